@@ -1,0 +1,23 @@
+"""Count the Milky Way's destroyed and surviving dwarf galaxies."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hpcmdf.errors import InputError
+
+if TYPE_CHECKING:
+    from hpcmdf.api import count_satellites, fit_mdf, load
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "count_satellites", "fit_mdf", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `hpcmdf --help` and `hpcmdf status` start at once.
+    if name in __all__:
+        return getattr(import_module("hpcmdf.api"), name)
+    raise AttributeError(f"module 'hpcmdf' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,30 @@
+"""The arrays of a finished fit."""
+
+from hpcmdf.work import CONVERGED, Dataset
+
+DATASETS = {
+    "bin_edges": Dataset("mag", "M_V of the bins' edges, from faint to bright, 1 mag apart"),
+    "counts": Dataset(
+        "galaxies", "(draw, bin): equally weighted posterior draws, without the main progenitor"
+    ),
+    "main_m_v": Dataset("mag", "(draw): M_V of the main progenitor"),
+    "relation": Dataset("dex", "(draw, 2): the relation's intercept and slope"),
+    "prior_counts": Dataset("galaxies", "(draw, bin): as counts, from the prior"),
+    "prior_main_m_v": Dataset("mag", "(draw): as main_m_v, from the prior"),
+    "log_evidence": Dataset("1", "ln Z of the metallicities"),
+    "log_evidence_err": Dataset("1", "error of ln Z, with the scatter between replicas"),
+    "replica_log_evidence": Dataset("1", "(replica): ln Z of each nested run that was used"),
+    CONVERGED: Dataset("1", "whether independent replicas agree"),
+    "verdict": Dataset("text", "JSON: 'text', a sentence on the agreement, and its figures"),
+    "histogram_edges": Dataset("dex", "[Fe/H] of the histogram's edges"),
+    "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
+    "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),
+    "predictive_p": Dataset("1", "chance that the fitted model gives a histogram this discrepant"),
+    "n_stars": Dataset("stars", "stars fitted"),
+    "n_effective": Dataset("stars", "sample size that the weights imply"),
+    "sample": Dataset(
+        "text", "JSON: 'source', 'mock' (true or false), 'rows' read, rows 'dropped' by each rule"
+    ),
+    "true_m_v": Dataset("mag", "(row): for a mock, M_V of the galaxies that it was made from"),
+    "true_number": Dataset("galaxies", "(row): for a mock, how many galaxies have each true_m_v"),
+}
