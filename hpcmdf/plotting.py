@@ -1,0 +1,94 @@
+"""What all figures share. Importing this module does not import matplotlib."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+SURVIVING, DESTROYED = COLOURS[:2]
+OBSERVED = "#000000"
+"""For data, and for the truth of a mock."""
+MUTED = "#767676"
+"""For guides, priors and what is left out."""
+
+INCHES = (5.0, 3.75)
+
+JOURNAL: dict[Any, Any] = {
+    "font.family": "STIXGeneral",
+    "mathtext.fontset": "stix",
+    "font.size": 12,
+    "legend.fontsize": 10,
+    "legend.frameon": False,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "xtick.top": True,
+    "ytick.right": True,
+    "pdf.fonttype": 42,  # Journals refuse matplotlib's default Type 3 fonts.
+    "savefig.dpi": 300,
+}
+
+
+def journal_style() -> AbstractContextManager[None]:
+    """Figures made and saved inside this are fit to print, whatever the user's matplotlibrc."""
+    from matplotlib import cycler, style
+
+    return style.context(["default", JOURNAL, {"axes.prop_cycle": cycler(color=COLOURS)}])
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """The user's axes, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=INCHES, layout="constrained")[1]
+
+
+def median_with_bands(
+    ax: Axes,
+    x: ArrayLike,
+    draws: ArrayLike,
+    colour: str,
+    label: str | None = None,
+    intervals: Sequence[float] = (68, 95),
+    steps: bool = False,
+) -> None:
+    """Draw the median of `draws` (one row each) against `x`, with central percent intervals."""
+    half_widths = np.asarray(intervals) / 2
+    percents = [50, *(50 - half_widths), *(50 + half_widths)]
+    median, *limits = np.percentile(np.asarray(draws), percents, axis=0)
+    for low, high in zip(limits[: len(intervals)], limits[len(intervals) :], strict=True):
+        ax.fill_between(x, low, high, step="mid" if steps else None, color=colour, alpha=0.2, lw=0)
+    ax.plot(x, median, color=colour, label=label, drawstyle="steps-mid" if steps else "default")
+
+
+def label_luminosity_function(ax: Axes) -> None:
+    """Set up axes for cumulative counts against M_V: faint to the left, and from one galaxy up."""
+    ax.set(xlabel=r"$M_V$", ylabel=r"$N\,(<M_V)$", yscale="log")
+    ax.set_ylim(bottom=0.7)
+    ax.xaxis.set_inverted(True)
+    ax.yaxis.set_major_formatter("{x:g}")
+
+
+def corner_label(ax: Axes, *warnings: str) -> None:
+    """Stamp warnings such as "mock" or "not converged" above the top right corner.
+
+    There they cover no data, and travel with the figure. Later calls add to the stamp.
+    """
+    earlier = ax.get_title(loc="right").split(" · ")
+    stamp = " · ".join(dict.fromkeys(text for text in [*earlier, *warnings] if text))
+    ax.set_title(stamp, loc="right", color=DESTROYED, fontsize="small", fontstyle="italic")
+
+
+def literal(text: object) -> str:
+    """A user's text, made safe for a label: matplotlib reads what is between two $ as maths."""
+    return str(text).replace("$", r"\$")
