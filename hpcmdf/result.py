@@ -38,7 +38,10 @@ class Chart:
 
 @dataclass(frozen=True)
 class Section:
-    """Content for the report. The keys of `charts` and `tables` name their files."""
+    """Content for the report. The keys of `charts` and `tables` name their files.
+
+    The first chart and the first table are the main ones, which are shown when room is short.
+    """
 
     findings: Sequence[str] = ()
     charts: Mapping[str, Chart] = field(default_factory=dict)
@@ -62,6 +65,10 @@ class Result(ABC):
     def converged(self) -> bool:
         verdicts = [name for name in self.data if name.rpartition("/")[2] == CONVERGED]
         return all(np.all(self.data[name][()]) for name in verdicts)
+
+    def stamps(self) -> list[str]:
+        """The cautions that must travel with its figures, in a word or two each."""
+        return [] if self.converged else ["not converged"]
 
     @abstractmethod
     def answer(self) -> str:
