@@ -23,7 +23,7 @@ MUTED = "#767676"
 INCHES = (5.0, 3.75)
 
 JOURNAL: dict[Any, Any] = {
-    "font.family": "STIXGeneral",
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
     "font.size": 12,
     "legend.fontsize": 10,
@@ -76,6 +76,7 @@ def label_luminosity_function(ax: Axes) -> None:
     ax.set(xlabel=r"$M_V$", ylabel=r"$N\,(<M_V)$", yscale="log")
     ax.set_ylim(bottom=0.7)
     ax.xaxis.set_inverted(True)
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
     ax.yaxis.set_major_formatter("{x:g}")
 
 

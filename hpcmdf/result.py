@@ -38,15 +38,14 @@ class Chart:
 
 @dataclass(frozen=True)
 class Section:
-    """Content for the report. The keys of `charts` and `tables` name their files.
-
-    The first chart and the first table are the main ones, which are shown when room is short.
-    """
+    """Content for the report. The keys of `charts` and `tables` name their files."""
 
     findings: Sequence[str] = ()
     charts: Mapping[str, Chart] = field(default_factory=dict)
     tables: Mapping[str, Table] = field(default_factory=dict)
     """Each has its caption in `meta["caption"]`."""
+    dropped: Table | None = None
+    """The rows of input that were left out, and why."""
 
 
 class Result(ABC):
