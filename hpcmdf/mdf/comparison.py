@@ -1,0 +1,28 @@
+"""What a sweep of fits shows as a whole: evidence, calibration or a forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hpcmdf.mdf.coverage import coverage_section
+from hpcmdf.mdf.evidence import evidence_section
+from hpcmdf.mdf.forecast import forecast_section
+from hpcmdf.mdf.grouping import Case, flatten
+from hpcmdf.result import Section
+
+
+def compare(cases: Sequence[Case]) -> Section:
+    cases = [(flatten(values), fit) for values, fit in cases]
+    mocks = [case for case in cases if case[1].has_truth]
+    toys = [case for case in mocks if _is_toy(case)]
+    from_prior = [case for case in mocks if not _is_toy(case)]
+    parts = [coverage_section(from_prior), evidence_section(cases), forecast_section(toys)]
+    return Section(
+        [finding for part in parts for finding in part.findings],
+        {name: chart for part in parts for name, chart in part.charts.items()},
+        {name: table for part in parts for name, table in part.tables.items()},
+    )
+
+
+def _is_toy(case: Case) -> bool:
+    return bool(case[1].settings["stars"].get("galaxies"))

@@ -1,0 +1,110 @@
+"""Do a fit's intervals hold the truth as often as they claim? Tested on mocks from the prior."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hpcmdf.mdf import plots
+from hpcmdf.mdf.grouping import Case, grouped
+from hpcmdf.plotting import MUTED, corner_label, literal
+from hpcmdf.result import Chart, Section
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from hpcmdf.mdf.result import MdfFit
+
+LEVELS = (68, 90)
+PLACES = ("host + 3", "host + 6", "0")
+TIE_SEED = 0
+
+
+def rank_of_truth(draws: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The share of draws below the truth, with ties broken at random: uniform for an exact fit."""
+    return (draws < truth).mean(axis=0) + rng.random(truth.shape) * (draws == truth).mean(axis=0)
+
+
+def is_covered(rank: np.ndarray, level: float) -> np.ndarray:
+    return np.abs(rank - 0.5) <= level / 200
+
+
+def coverage_section(cases: Sequence[Case]) -> Section:
+    from astropy.table import Table
+
+    studies = {
+        name or "all": [fit for _, fit in group]
+        for name, group in grouped(cases, ["stars.mock", "seed"]).items()
+        if len(group) > 1
+    }
+    if not studies:
+        return Section()
+    ranks = {name: _ranks(fits) for name, fits in studies.items()}
+    rows = {name: _rows(name, fits, ranks[name]) for name, fits in studies.items()}
+    table = Table([row for study in rows.values() for row in study])
+    for column in table.itercols():
+        column.format = ".3f" if column.dtype.kind == "f" else None
+    table.meta["caption"] = (
+        "The share of mocks from the prior whose true N(<M_V) is inside the 68% and 90% intervals, "
+        "with ties broken at random, and the standard error expected of an exact fit. "
+        "Fits that did not converge are included."
+    )
+    stamps = plots.stamps(*(fit for _, fit in cases))
+    chart = Chart(
+        "Where the truth ranks among the posterior's draws of N(<M_V), at three magnitudes. "
+        "An exact fit follows the diagonal.",
+        partial(_draw, ranks, stamps),
+        inches=(10, 3.75),
+    )
+    findings = [_finding(name, study) for name, study in rows.items()]
+    return Section(findings, {"calibration": chart}, {"calibration": table})
+
+
+def _ranks(fits: Sequence[MdfFit]) -> np.ndarray:
+    """(mock, place). Fits that did not converge stay in: dropping them could hide a bias."""
+    rng = np.random.default_rng(TIE_SEED)
+    ranks = []
+    for fit in fits:
+        m_v = [fit.settings["m_v"] + 3, fit.settings["m_v"] + 6, 0]
+        ranks.append(rank_of_truth(fit.n_brighter_than(m_v), fit.true_n_brighter_than(m_v), rng))
+    return np.array(ranks)
+
+
+def _rows(study: str, fits: Sequence[MdfFit], ranks: np.ndarray) -> list[dict[str, Any]]:
+    converged = float(np.mean([fit.converged for fit in fits]))
+    rows = []
+    for place, rank in zip(PLACES, ranks.T, strict=True):
+        row: dict[str, Any] = {"study": study, "mocks": len(fits), "m_v": place}
+        for level in LEVELS:
+            row[f"covered_{level}"] = is_covered(rank, level).mean()
+            row[f"err_{level}"] = np.sqrt(level * (100 - level) / len(fits)) / 100
+        rows.append(row | {"converged": converged})
+    return rows
+
+
+def _finding(study: str, rows: Sequence[Mapping[str, Any]]) -> str:
+    worst = max(
+        abs(row[f"covered_{level}"] - level / 100) / row[f"err_{level}"]
+        for row in rows
+        for level in LEVELS
+    )
+    verdict = "The intervals are calibrated" if worst <= 3 else "The intervals are NOT calibrated"
+    return (
+        f"{verdict} on {rows[0]['mocks']} mocks ({study}): coverage is at worst {worst:.1f} "
+        f"standard errors from nominal, and {rows[0]['converged']:.0%} of the fits converged."
+    )
+
+
+def _draw(ranks: Mapping[str, np.ndarray], stamps: Sequence[str], figure: Figure) -> None:
+    axes = figure.subplots(1, len(PLACES), sharey=True)
+    for place, ax in enumerate(axes):
+        ax.plot([0, 1], [0, 1], color=MUTED, ls="--", lw=1)
+        for study, rank in ranks.items():
+            ax.ecdf(rank[:, place], label=literal(study))
+        ax.set(xlabel=f"rank of the truth at $M_V$ = {PLACES[place]}", xlim=(0, 1), ylim=(0, 1))
+    axes[0].set_ylabel("share of mocks below")
+    axes[0].legend(loc="upper left", fontsize="x-small")
+    corner_label(axes[-1], *stamps)

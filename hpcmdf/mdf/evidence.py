@@ -1,0 +1,152 @@
+"""Fits of the same stars under several shapes or relations, compared by evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hpcmdf.mdf import cautions, plots
+from hpcmdf.mdf.grouping import Case, grouped, is_among, label
+from hpcmdf.mdf.progenitors import percentiles, with_interval
+from hpcmdf.plotting import (
+    COLOURS,
+    corner_label,
+    label_luminosity_function,
+    literal,
+    median_with_bands,
+)
+from hpcmdf.result import Chart, Section
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from hpcmdf.mdf.result import MdfFit
+
+MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
+
+STRENGTHS = {5.0: "strongly", 2.5: "moderately", 1.0: "weakly"}
+"""Jeffreys's scale, by the least difference in ln Z."""
+
+MOST_DESCRIBED = 12
+"""Samples beyond this many are only in the table."""
+
+Rivals = Mapping[str, "MdfFit"]
+"""Fits of one sample by their model's label, from the highest evidence down."""
+
+
+def evidence_section(cases: Sequence[Case]) -> Section:
+    from astropy.table import Table
+
+    samples = {
+        name: _ranked(group)
+        for name, group in grouped(cases, MODEL_SETTINGS).items()
+        if len(group) > 1 and _same_stars([fit for _, fit in group])
+    }
+    if not samples:
+        return Section()
+    table = Table([row for name, rivals in samples.items() for row in _rows(name, rivals)])
+    for name in ("log_evidence", "log_evidence_err", "difference", "difference_err"):
+        table[name].format = ".2f"
+    table["predictive_p"].format = ".2g"
+    table.meta["caption"] = (
+        f"{plots.stamp_text(*(fit for _, fit in cases))}ln Z of each model, its difference from "
+        "the best for the same stars, and N(<m_v) with its 16th and 84th percentiles."
+    )
+    if list(samples) == [""]:
+        table.remove_column("sample")
+    findings, charts = [], {}
+    for number, (name, rivals) in enumerate(list(samples.items())[:MOST_DESCRIBED], start=1):
+        start = plots.stamp_text(*rivals.values()) + (f"With {name}: " if name else "")
+        findings.append(start + " ".join(filter(None, [_preference(rivals), _dependence(rivals)])))
+        charts[f"models-{number}"] = Chart(
+            f"{start}Galaxies brighter than M_V under each model: medians and 16-84 bands.",
+            partial(_draw, rivals),
+        )
+    return Section(findings, charts, {"evidence": table})
+
+
+def _same_stars(fits: Sequence[MdfFit]) -> bool:
+    """A mock is made under its fit's model, so sweeping the model may change its stars."""
+    return all(np.array_equal(fit.array("histogram"), fits[0].array("histogram")) for fit in fits)
+
+
+def _ranked(group: Sequence[Case]) -> Rivals:
+    return {
+        label(
+            {name: value for name, value in values.items() if is_among(name, MODEL_SETTINGS)}
+        ): fit
+        for values, fit in sorted(group, key=lambda case: -case[1].log_evidence)
+    }
+
+
+def _difference(fit: MdfFit, best: MdfFit) -> tuple[float, float]:
+    error = 0.0 if fit is best else float(np.hypot(fit.log_evidence_err, best.log_evidence_err))
+    return fit.log_evidence - best.log_evidence, error
+
+
+def _rows(sample: str, rivals: Rivals) -> list[dict[str, Any]]:
+    best = next(iter(rivals.values()))
+    m_v = _most_telling_m_v(rivals)
+    rows = []
+    for model, fit in rivals.items():
+        difference, error = _difference(fit, best)
+        low, median, high = percentiles(fit.n_brighter_than(m_v))
+        rows.append(
+            {"sample": sample, "model": model}
+            | {"log_evidence": fit.log_evidence, "log_evidence_err": fit.log_evidence_err}
+            | {"difference": difference, "difference_err": error, "predictive_p": fit.predictive_p}
+            | {"m_v": m_v, "p16": low, "median": median, "p84": high, "converged": fit.converged}
+        )
+    return rows
+
+
+def _preference(rivals: Rivals) -> str:
+    (first, best), (second, runner_up), *_ = rivals.items()
+    difference, error = _difference(runner_up, best)
+    by = f"ln Z differs by {-difference:.1f} ± {error:.1f}"
+    strength = next((word for least, word in STRENGTHS.items() if -difference >= least), None)
+    if strength is None or -difference < 2 * error:
+        text = f"The evidence does not tell {first} from {second}: {by}."
+    else:
+        text = f"The evidence {strength} prefers {first} to the next best, {second}: {by}."
+    if cautions.poor_fit(best):
+        text += " Even the best model does not describe the stars."
+    return text
+
+
+def _limits(rivals: Rivals) -> tuple[np.ndarray, np.ndarray]:
+    """Magnitudes, and the (model, percentile, magnitude) of the counts brighter than them."""
+    m_v = next(iter(rivals.values())).posterior.bin_edges[:-1] + 0.0
+    return m_v, np.array([percentiles(fit.n_brighter_than(m_v)) for fit in rivals.values()])
+
+
+def _most_telling_m_v(rivals: Rivals) -> float:
+    """Where two models' 68% intervals lie furthest apart."""
+    m_v, limits = _limits(rivals)
+    highest_low, lowest_high = limits[:, 0].max(axis=0), limits[:, 2].min(axis=0)
+    return float(m_v[np.argmax(highest_low / np.maximum(lowest_high, 1))])
+
+
+def _dependence(rivals: Rivals) -> str | None:
+    m_v = _most_telling_m_v(rivals)
+    draws = {model: fit.n_brighter_than(m_v) for model, fit in rivals.items()}
+    low, _, high = np.transpose([percentiles(counts) for counts in draws.values()])
+    if low.max() <= high.min():
+        return None
+    answers = "; ".join(f"{with_interval(counts)} with {model}" for model, counts in draws.items())
+    return f"The answer depends on the model: N(<{m_v:g}) is {answers}."
+
+
+def _draw(rivals: Rivals, figure: Figure) -> None:
+    ax = figure.subplots()
+    for (model, fit), colour in zip(rivals.items(), cycle(COLOURS)):
+        posterior = fit.posterior
+        draws = np.maximum(posterior.cumulative(), plots.NONE)
+        median_with_bands(ax, posterior.bin_edges[:-1], draws, colour, literal(model), [68])
+    label_luminosity_function(ax)
+    ax.legend(loc="upper right")
+    corner_label(ax, *plots.stamps(*rivals.values()))

@@ -1,0 +1,44 @@
+"""Sorting the fits of a sweep by the settings that were swept."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hpcmdf.mdf.result import MdfFit
+
+Case = tuple[Mapping[str, Any], "MdfFit"]
+"""A fit, and its swept values by dotted name."""
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The same names whether `stars` was swept whole, or `stars.mock` and `stars.n_stars` were."""
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def is_among(name: str, settings: Collection[str]) -> bool:
+    return any(name == setting or name.startswith(f"{setting}.") for setting in settings)
+
+
+def label(values: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name} = {value if isinstance(value, str) else json.dumps(value, default=str)}"
+        for name, value in values.items()
+    )
+
+
+def grouped(cases: Sequence[Case], across: Collection[str]) -> dict[str, list[Case]]:
+    """Cases that differ only in the settings `across`, by the label of what they share."""
+    groups: dict[str, list[Case]] = {}
+    for values, fit in cases:
+        shared = {name: value for name, value in values.items() if not is_among(name, across)}
+        groups.setdefault(label(shared), []).append((values, fit))
+    return groups

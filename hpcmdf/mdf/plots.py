@@ -1,0 +1,97 @@
+"""The figures of one fit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf.plotting import (
+    DESTROYED,
+    MUTED,
+    OBSERVED,
+    axes_or_new,
+    corner_label,
+    label_luminosity_function,
+    median_with_bands,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from hpcmdf.mdf.result import MdfFit
+
+BANDS = (68, 98)
+NONE = 0.1
+"""Where a count of zero is drawn on a logarithmic axis, as in the paper."""
+
+
+def stamps(*fits: MdfFit) -> list[str]:
+    """The marks that go wherever any of these fits is shown."""
+    return sorted({mark for fit in fits for mark in fit.stamps()})
+
+
+def stamp_text(*fits: MdfFit) -> str:
+    """The marks, as the start of a sentence or a caption."""
+    marks = stamps(*fits)
+    return f"[{', '.join(marks)}] " if marks else ""
+
+
+def counts_band(
+    ax: Axes, m_v: np.ndarray, draws: np.ndarray, colour: str = DESTROYED, label: str | None = None
+) -> None:
+    median_with_bands(ax, m_v, np.maximum(draws, NONE), colour, label, BANDS)
+
+
+def cumulative(fit: MdfFit, ax: Axes | None = None) -> Axes:
+    ax = axes_or_new(ax)
+    m_v = fit.posterior.bin_edges[:-1]
+    _posterior_over_prior(ax, fit, m_v, fit.posterior.cumulative(), fit.prior.cumulative())
+    if fit.has_truth:
+        _truth(ax, m_v, fit.true_n_brighter_than(m_v))
+    ax.legend(loc="upper right")
+    return ax
+
+
+def differential(fit: MdfFit, ax: Axes | None = None) -> Axes:
+    ax = axes_or_new(ax)
+    m_v = fit.posterior.centres
+    _posterior_over_prior(ax, fit, m_v, fit.posterior.differential(), fit.prior.differential())
+    if fit.has_truth:
+        _truth(ax, m_v, -np.diff(fit.true_n_brighter_than(fit.posterior.bin_edges)))
+    ax.set_ylabel("galaxies in each magnitude")
+    ax.set_ylim(bottom=0.9 * NONE)
+    ax.legend(loc="upper right")
+    return ax
+
+
+def fitted_mdf(fit: MdfFit, ax: Axes | None = None) -> Axes:
+    """Logarithmic, because the faint galaxies are in the tail."""
+    ax = axes_or_new(ax)
+    edges, stars = fit.array("histogram_edges"), fit.array("histogram")
+    feh, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
+    median_with_bands(ax, feh, fit.array("histogram_model") / widths, DESTROYED, "fit", BANDS)
+    seen = stars > 0
+    density, error = (stars / widths)[seen], (np.sqrt(stars) / widths)[seen]
+    ax.errorbar(feh[seen], density, error, fmt="o", ms=3, lw=1, color=OBSERVED, label="stars")
+    ax.set(xlabel="[Fe/H]", ylabel="stars per dex", yscale="log")
+    ax.set_ylim(density.min() / 4, density.max() * 3)
+    ax.legend(loc="upper left")
+    corner_label(ax, *fit.stamps())
+    return ax
+
+
+def _posterior_over_prior(
+    ax: Axes, fit: MdfFit, m_v: np.ndarray, posterior: np.ndarray, prior: np.ndarray
+) -> None:
+    low, high = np.maximum(np.percentile(prior, (16, 84), axis=0), NONE)
+    ax.fill_between(m_v, low, high, color=MUTED, alpha=0.2, lw=0, label="prior, 16-84")
+    counts_band(ax, m_v, posterior, label="posterior")
+    ax.axvline(fit.settings["m_v"], color=MUTED, ls="--", lw=1, label="host")
+    ax.set_yscale("log")
+    label_luminosity_function(ax)
+    corner_label(ax, *fit.stamps())
+
+
+def _truth(ax: Axes, m_v: np.ndarray, number: np.ndarray) -> None:
+    ax.plot(m_v[number > 0], number[number > 0], "o", ms=4, color=OBSERVED, label="truth")
