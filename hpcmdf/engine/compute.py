@@ -1,0 +1,135 @@
+"""Computes a batch of units, on whichever process it was sent to."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hpcmdf.engine.checkpoints import CheckpointRules, CheckpointSlot
+from hpcmdf.engine.failure import Failure
+from hpcmdf.engine.stop import Paused
+from hpcmdf.work import Arrays, unit_rng
+
+POLL_SECONDS = 0.05
+MAX_REPLY_BYTES = 32 << 20
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """A unit, as a worker needs it."""
+
+    fingerprint: str
+    key: str
+    compute: Callable[..., Arrays]
+    arguments: tuple[Any, ...]
+    inputs: Sequence[Arrays]
+
+
+@dataclass(frozen=True)
+class Batch:
+    orders: Sequence[Order]
+    seed: int
+    checkpoints: CheckpointRules | None
+    seconds: float
+    """Orders that have not started after this long are handed back."""
+
+
+@dataclass(slots=True)
+class Reply:
+    """With neither arrays nor a failure, the unit is still to be done."""
+
+    fingerprint: str
+    arrays: Arrays | None = None
+    failure: Failure | None = None
+    seconds: float = 0.0
+    checkpointed: bool = False
+
+
+def map_here(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    return [function(item) for item in items]
+
+
+class UnitContext:
+    """The engine's side of `hpcmdf.work.Context`."""
+
+    def __init__(
+        self, order: Order, batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper
+    ) -> None:
+        self.inputs = order.inputs
+        self.map = mapper
+        self.slot: CheckpointSlot | None = None
+        self._order = order
+        self._batch = batch
+        self._time_is_up = time_is_up
+        self._next_poll = 0.0
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return unit_rng(self._batch.seed, self._order.key)
+
+    def restore(self) -> Any | None:
+        slot = self._open_slot()
+        return slot.restore() if slot else None
+
+    def checkpoint(self, state: Callable[[], Any]) -> None:
+        slot = self._open_slot()
+        pausing = False
+        if (now := time.monotonic()) >= self._next_poll:
+            self._next_poll = now + POLL_SECONDS
+            pausing = self._time_is_up()
+        if slot and (pausing or slot.is_due()):
+            slot.save(state)
+        if pausing:
+            raise Paused
+
+    def _open_slot(self) -> CheckpointSlot | None:
+        if self.slot is None and self._batch.checkpoints:
+            self.slot = CheckpointSlot(self._batch.checkpoints, self._order.fingerprint)
+        return self.slot
+
+
+def compute_batch(
+    batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper = map_here
+) -> list[Reply]:
+    replies = [Reply(order.fingerprint) for order in batch.orders]
+    deadline = time.monotonic() + batch.seconds
+    size = 0
+    for order, reply in zip(batch.orders, replies, strict=True):
+        began = time.monotonic()
+        context = UnitContext(order, batch, time_is_up, mapper)
+        _compute(order, context, reply)
+        if reply.failure and context.slot and context.slot.restored and not context.slot.advanced:
+            context.slot.discard(reply.failure.message)
+            reply.failure = None
+            _compute(order, UnitContext(order, batch, time_is_up, mapper), reply)
+        now = time.monotonic()
+        reply.seconds = now - began
+        if reply.arrays is None:
+            break
+        size += sum(array.nbytes for array in reply.arrays.values())
+        if now > deadline or size > MAX_REPLY_BYTES:
+            break
+    return replies
+
+
+def _compute(order: Order, context: UnitContext, reply: Reply) -> None:
+    try:
+        reply.arrays = _as_arrays(order.compute(context, *order.arguments))
+    except Paused:
+        pass
+    except (Exception, SystemExit) as error:
+        reply.failure = Failure.of(error, f"unit {order.key!r}")
+    reply.checkpointed = bool(context.slot and context.slot.advanced)
+
+
+def _as_arrays(computed: Arrays) -> dict[str, np.ndarray]:
+    arrays = {name: np.asarray(value, order="C") for name, value in computed.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biufcS":
+            raise TypeError(f"the array {name!r} holds {array.dtype}, which cannot be saved")
+    return arrays

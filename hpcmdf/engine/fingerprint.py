@@ -1,0 +1,78 @@
+"""Names for units that change exactly when their numbers could."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import BaseModel
+
+from hpcmdf.engine.checksums import Checksums
+from hpcmdf.work import Unit
+
+
+def digest_of(plain: Any) -> str:
+    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:32]
+
+
+class Fingerprints:
+    """With no `checksums`, nothing big is hashed, and the names hold only in this process."""
+
+    def __init__(self, seed: int, checksums: Checksums | None) -> None:
+        self._seed = seed
+        self._checksums = checksums
+        self._of_unit: WeakKeyDictionary[Unit, str] = WeakKeyDictionary()
+        # Each object is kept beside its digest, so that its id cannot be reused.
+        self._of_object: dict[int, tuple[object, str]] = {}
+
+    def of(self, unit: Unit) -> str:
+        fingerprint = self._of_unit.get(unit)
+        if fingerprint is None:
+            file_name = self._checksums.of if self._checksums else str
+            fingerprint = self._of_unit[unit] = digest_of(
+                [
+                    self._seed,
+                    unit.step.name,
+                    unit.step.version,
+                    unit.key,
+                    self._plain(unit.arguments),
+                    [file_name(path) for path in unit.files],
+                    [self.of(source) for source in unit.inputs],
+                ]
+            )
+        return fingerprint
+
+    def _plain(self, value: Any) -> Any:
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, tuple | list):
+            return [self._plain(item) for item in value]
+        if isinstance(value, Mapping):
+            return {"items": self._plain(list(value.items()))}
+        if isinstance(value, PurePath):
+            return {"path": None}
+        if isinstance(value, Enum):
+            return self._plain(value.value)
+        if isinstance(value, np.generic):
+            return self._plain(value.item())
+        if id(value) not in self._of_object:
+            self._of_object[id(value)] = value, digest_of(self._contents(value))
+        return {"digest": self._of_object[id(value)][1]}
+
+    def _contents(self, value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            names = sorted(type(value).model_fields)
+        elif dataclasses.is_dataclass(value):
+            names = sorted(field.name for field in dataclasses.fields(value))
+        elif self._checksums is None:
+            return id(value)
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        else:
+            raise TypeError(f"a unit's arguments cannot hold a {type(value).__name__}")
+        return [type(value).__name__, {name: self._plain(getattr(value, name)) for name in names}]

@@ -1,0 +1,287 @@
+"""Steps every task through its rounds, and keeps the queue of units that are ready."""
+
+import heapq
+import itertools
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from hpcmdf.engine.checksums import CHECKSUM, Checksums
+from hpcmdf.engine.compute import Order, Reply
+from hpcmdf.engine.failure import Failure
+from hpcmdf.engine.fingerprint import Fingerprints
+from hpcmdf.engine.plan import Heading, Plan
+from hpcmdf.engine.slices import WHOLE, Slice
+from hpcmdf.errors import InputError
+from hpcmdf.work import CONVERGED, Arrays, Finished, Output, Task, Unit
+
+LEAST_SECONDS = 1e-4
+"""The cost that is assumed for a unit that states none."""
+
+
+class Shelf(Protocol):
+    """Where finished units are kept, by fingerprint."""
+
+    def get(self, fingerprint: str, /) -> Arrays | None: ...
+
+    def __setitem__(self, fingerprint: str, arrays: Arrays, /) -> None: ...
+
+
+@dataclass(eq=False)
+class Track:
+    """A task on its way. It ends with an `output` or a `failure`."""
+
+    task: Task
+    number: int
+    """Its place among all the tasks of the plan."""
+    heading: Heading
+    owned: bool
+    """If not, its rounds are only replayed from the work that another slice saved."""
+    output: Output | None = None
+    failure: Failure | None = None
+    converged: bool = True
+    seconds_planned: float = 0.0
+    seconds_done: float = 0.0
+    rounds: Generator[Sequence[Unit], Sequence[Finished], Output] | None = None
+    round: Sequence[Unit] = ()
+    awaited: int = 0
+    """Unfinished units of its round or, before it starts, unfinished tasks that it needs."""
+    dependents: list["Track"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Work:
+    """A unit that is queued or running, and the tasks that wait for it."""
+
+    unit: Unit
+    fingerprint: str
+    waiting: list[Track]
+
+    @property
+    def reads_input(self) -> bool:
+        return bool(self.unit.files) or self.unit.step is CHECKSUM
+
+    @property
+    def seconds(self) -> float:
+        return self.unit.seconds or LEAST_SECONDS
+
+
+class Schedule:
+    def __init__(
+        self,
+        plan: Plan,
+        shelf: Shelf,
+        checksums: Checksums | None = None,
+        part: Slice = WHOLE,
+        on_end: Callable[[Track], None] = lambda track: None,
+    ) -> None:
+        self.seed = plan.seed
+        self.tracks = _tracks_of(plan, part)
+        self.fingerprints = Fingerprints(plan.seed, checksums)
+        self.running: dict[str, Work] = {}
+        self.halted = False
+        """Set by input so bad that nothing more should be computed."""
+        self.computed = self.reused = 0
+        self.checkpointed = False
+        self.seconds_computed = 0.0
+        """The stated, not the measured, cost of the units computed so far."""
+        self._shelf = shelf
+        self._checksums = checksums
+        self._on_end = on_end
+        self._open: dict[str, Work] = {}
+        self._failed: dict[str, Failure] = {}
+        self._seen: set[str] = set()
+        self._ready: list[tuple[bool, float, int, int, Work]] = []
+        self._drivers: deque[Work] = deque()
+        self._arrivals = itertools.count()
+        self._reading = 0
+        self._began_computing = False
+        self._measured: dict[str, float] = {}
+        self._agenda = deque(track for track in self.tracks.values() if not track.awaited)
+
+    def advance(self) -> None:
+        """Move on every task that is not waiting, until it needs a unit that is not finished."""
+        while self._agenda:
+            track = self._agenda.popleft()
+            try:
+                self._step(track)
+            except Exception as error:
+                self._fail(track, Failure.of(error, f"planning {track.task.name!r}"))
+                self.halted |= isinstance(error, InputError) and not self._began_computing
+
+    def take(self, workers: int, seconds: float) -> list[Order]:
+        """About `seconds` of work, but less as the queue drains, so that workers end together."""
+        orders: list[Order] = []
+        most = len(self._ready) // (2 * workers) + 1
+        room = seconds
+        while self._ready and len(orders) < most:
+            work = self._ready[0][-1]
+            room -= work.unit.seconds or self._measured.get(work.unit.step.name, seconds)
+            if (orders and room < 0) or not self._may_start(work):
+                break
+            heapq.heappop(self._ready)
+            orders.append(self._start(work))
+        return orders
+
+    def take_driver(self) -> list[Order]:
+        return [self._start(self._drivers.popleft())] if self._drivers else []
+
+    def settle(self, replies: Iterable[Reply]) -> None:
+        for reply in replies:
+            work = self.running.pop(reply.fingerprint)
+            self.checkpointed |= reply.checkpointed
+            if reply.arrays is not None:
+                self._finish(work, reply.arrays, reply.seconds)
+            elif reply.failure:
+                self._reject(work, reply.failure)
+            else:
+                self._enqueue(work)
+        self.advance()
+
+    def _may_start(self, work: Work) -> bool:
+        return work.reads_input or self._began_computing or not self._reading
+
+    def _start(self, work: Work) -> Order:
+        self._began_computing |= not work.reads_input
+        self.running[work.fingerprint] = work
+        unit = work.unit
+        inputs = [self._finished(source).arrays for source in unit.inputs]
+        return Order(work.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+
+    def _finish(self, work: Work, arrays: Arrays, seconds: float) -> None:
+        try:
+            if self._checksums:
+                self._checksums.require_unchanged(work.unit)
+        except InputError as error:
+            self._reject(work, Failure.of(error, work.unit.key))
+            return
+        self._shelf[work.fingerprint] = arrays
+        self._close(work)
+        self._measured[work.unit.step.name] = seconds
+        self.computed += work.unit.step is not CHECKSUM
+        self.seconds_computed += work.seconds
+        work.waiting[0].seconds_done += work.seconds
+        for track in work.waiting:
+            self._release(track)
+
+    def _reject(self, work: Work, failure: Failure) -> None:
+        self._close(work)
+        self._failed[work.fingerprint] = failure
+        self.halted |= failure.bad_input and work.reads_input
+        for track in work.waiting:
+            self._fail(track, failure)
+
+    def _close(self, work: Work) -> None:
+        del self._open[work.fingerprint]
+        self._reading -= work.reads_input
+
+    def _enqueue(self, work: Work) -> None:
+        if work.unit.drives_pool:
+            self._drivers.append(work)
+            return
+        # Long tasks go first, so that the run does not end with one worker on one of them.
+        track = work.waiting[0]
+        rank = (not work.reads_input, -track.task.seconds, track.number, next(self._arrivals))
+        heapq.heappush(self._ready, (*rank, work))
+
+    def _release(self, track: Track) -> None:
+        track.awaited -= 1
+        if not track.awaited:
+            self._agenda.append(track)
+
+    def _fail(self, track: Track, failure: Failure) -> None:
+        if track.failure is None:
+            track.failure = failure
+            self._on_end(track)
+
+    def _step(self, track: Track) -> None:
+        try:
+            if track.rounds is None:
+                track.rounds = self._all_rounds(track.task)
+                self._admit(track, next(track.rounds))
+            while not track.awaited:
+                self._admit(track, track.rounds.send([*map(self._finished, track.round)]))
+        except StopIteration as end:
+            self._complete(track, end.value)
+
+    def _all_rounds(self, task: Task) -> Generator[Sequence[Unit], Sequence[Finished], Output]:
+        """The task's rounds, each after a round that hashes the files which it reads."""
+        rounds = task.rounds(*(self.tracks[need].output for need in task.needs))
+        finished = None
+        while True:
+            try:
+                units = list(rounds.send(finished))  # type: ignore[arg-type]
+            except StopIteration as end:
+                return {group: [*map(self._finished, units)] for group, units in end.value.items()}
+            if self._checksums and (hashing := self._checksums.units_for(units)):
+                self._checksums.learn((yield hashing))
+            finished = yield units
+
+    def _admit(self, track: Track, units: Sequence[Unit]) -> None:
+        track.round = units
+        for unit in units:
+            fingerprint = self.fingerprints.of(unit)
+            if fingerprint in self._open:
+                self._open[fingerprint].waiting.append(track)
+                track.awaited += 1
+            elif self._shelf.get(fingerprint) is None:
+                track.awaited += 1
+                if fingerprint in self._failed:
+                    self._fail(track, self._failed[fingerprint])
+                elif track.owned or unit.step is CHECKSUM:
+                    self._add(Work(unit, fingerprint, [track]))
+            else:
+                track.seconds_planned += unit.seconds
+                track.seconds_done += unit.seconds
+                is_new = fingerprint not in self._seen and unit.step is not CHECKSUM
+                self.reused += track.owned and is_new
+            self._seen.add(fingerprint)
+
+    def _add(self, work: Work) -> None:
+        self._open[work.fingerprint] = work
+        self._reading += work.reads_input
+        work.waiting[0].seconds_planned += work.seconds
+        self._enqueue(work)
+
+    def _finished(self, unit: Unit) -> Finished:
+        arrays = self._shelf.get(self.fingerprints.of(unit))
+        if arrays is None:
+            raise LookupError(f"the unit {unit.key!r} is used before a round has computed it")
+        return Finished(unit, arrays)
+
+    def _complete(self, track: Track, output: Output) -> None:
+        track.converged = all(
+            np.all(item.arrays[CONVERGED])
+            for group in output.values()
+            for item in group
+            if CONVERGED in item.arrays
+        )
+        track.output, track.rounds, track.round = output, None, ()
+        self._on_end(track)
+        for dependent in track.dependents:
+            self._release(dependent)
+
+
+def _tracks_of(plan: Plan, part: Slice) -> dict[Task, Track]:
+    """A track for each task that the slice owns or needs."""
+    if part.is_whole:
+        owned = set(plan.tasks)
+    else:
+        stages = plan.stages()
+        stage = stages[part.stage] if part.stage < len(stages) else []
+        owned = set(sorted(stage, key=lambda task: -task.seconds)[part.index :: part.count])
+    wanted = set(owned)
+    for task in reversed(plan.tasks):
+        if task in wanted:
+            wanted.update(task.needs)
+    tracks: dict[Task, Track] = {}
+    headed = ((case.heading, task) for case in plan.cases for task in case.tasks)
+    for number, (heading, task) in enumerate(headed):
+        if task in wanted:
+            tracks[task] = Track(task, number, heading, task in owned, awaited=len(task.needs))
+            for need in task.needs:
+                tracks[need].dependents.append(tracks[task])
+    return tracks
