@@ -1,7 +1,10 @@
 """What all settings share: a frozen base class, and the types of files and quantities."""
 
+import difflib
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,9 +15,15 @@ from pydantic import (
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    model_validator,
 )
+from pydantic_core import PydanticCustomError
 
-from hpcmdf.errors import InputError
+from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.problems import UNKNOWN_KEY, Keys, dotted, problems_in
+
+_PROBLEMS_SHOWN = 10
+_NUMBERS = (int, float, int | None, float | None)
 
 
 class Settings(BaseModel):
@@ -28,23 +37,58 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        """Name a misspelt key alone, and not also the setting that is missing because of it."""
+        if not isinstance(values, Mapping):
+            return values
+        fields = cls.model_fields
+        known = [field.alias or name for name, field in fields.items()]
+        if unknown := [str(key) for key in values if key not in known and key not in fields]:
+            near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
+            advice = did_you_mean(unknown[0], known)
+            context = {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
+            raise PydanticCustomError(UNKNOWN_KEY, "{key} is not a setting. {advice}", context)
+        # Pydantic would take true for the number 1; as text it is refused.
+        return {
+            key: str(value).lower()
+            if isinstance(value, bool) and key in fields and fields[key].annotation in _NUMBERS
+            else value
+            for key, value in values.items()
+        }
+
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
 def validate(
-    model: type[SomeSettings], values: Mapping[str, Any], folder: Path | None = None
+    model: type[SomeSettings],
+    values: Mapping[str, Any],
+    folder: Path | None = None,
+    place: Callable[[Keys], str] = dotted,
 ) -> SomeSettings:
-    """Settings from keywords or YAML, with files taken relative to `folder`."""
+    """Settings from keywords or YAML, with files taken relative to `folder`.
+
+    In an error, `place` says where the user wrote the setting with these keys.
+    """
     try:
         return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(str(error)) from None
+        problems = problems_in(error, values)[:_PROBLEMS_SHOWN]
+    lines = [": ".join(filter(None, [place(each.keys), each.text])) for each in problems]
+    raise InputError("\n".join(lines))
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
+    for name in re.findall(r"\$\{(\w+)\}", str(path)):
+        if not os.environ.get(name):
+            raise ValueError(
+                f"the environment variable {name} is not set. "
+                f"Run `export {name}=...`, or write the path in full."
+            )
     folder = (info.context or {}).get("folder") or Path.cwd()
-    return folder / Path(os.path.expandvars(path)).expanduser()
+    return folder / os.path.expanduser(os.path.expandvars(path))  # noqa: PTH111 (never raises)
 
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
@@ -57,10 +101,19 @@ def in_units(unit: str) -> BeforeValidator:
     def convert(value: Any) -> Any:
         if not isinstance(value, str) and not hasattr(value, "unit"):
             return value
+        if isinstance(value, str):
+            value = value.replace("\N{MINUS SIGN}", "-")
+            with suppress(ValueError):  # The usual case, without the time to import astropy.
+                return float(value.removesuffix(unit))
         from astropy.units import Quantity
 
-        quantity = Quantity(value)
-        return float(quantity.value if quantity.unit == "" else quantity.to_value(unit))
+        try:
+            quantity = Quantity(value)
+            return float(quantity.value if quantity.unit == "" else quantity.to_value(unit))
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"must be one number, in {unit} or with a unit that converts to it, not '{value}'"
+            ) from None
 
     return BeforeValidator(convert)
 

@@ -1,0 +1,65 @@
+"""Tell measured metallicities from missing ones, and from other quantities."""
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+
+FEH_RANGE = (-9.0, 3.0)
+"""No star lies outside these, in dex. Catalogues put their markers for "missing" there."""
+LARGEST_ERROR = 9.0
+
+_STRAY_SHARE = 0.05
+
+
+def possible_feh(feh: np.ndarray) -> np.ndarray:
+    return (feh > FEH_RANGE[0]) & (feh < FEH_RANGE[1])
+
+
+def possible_errors(errors: np.ndarray) -> np.ndarray:
+    return np.abs(errors) < LARGEST_ERROR
+
+
+def require_feh(feh: np.ndarray, label: str) -> None:
+    """Refuse values that are plainly not [Fe/H]."""
+    possible = possible_feh(feh)
+    measured = feh[possible]
+    strays = _strays(feh[~possible], len(measured))
+    if strays.size:
+        cause = f"{strays.size:,} of its values, such as {strays[0]:g}, are impossible"
+    elif measured.size and (median := np.median(measured)) > 0.7:
+        cause = f"its median is {median:.3g}"
+    elif measured.size >= 5 and measured.min() >= 0:
+        cause = "none of its values is negative"
+    else:
+        return
+    raise InputError(
+        f"{label} does not look like [Fe/H]: {cause}. "
+        "Give log10 of the iron abundance over the Sun's, which is mostly between -4 and 0."
+    )
+
+
+def require_errors(errors: np.ndarray, label: str) -> None:
+    """Refuse values that are plainly not errors of [Fe/H]."""
+    possible = possible_errors(errors)
+    measured = errors[possible]
+    strays = _strays(errors[~possible], len(measured))
+    if strays.size or (measured.size and np.median(measured) > 1):
+        typical = np.median(np.concatenate([measured, strays]))
+        raise InputError(
+            f"{label} does not look like the error of [Fe/H]: its median is {typical:.3g}. "
+            "Give standard deviations in dex, which are mostly below 0.5."
+        )
+
+
+def _strays(impossible: np.ndarray, n_possible: int) -> np.ndarray:
+    """The impossible values that are not markers, if they are too many to be a few bad fits."""
+    values, counts = np.unique(impossible[np.isfinite(impossible)], return_counts=True)
+    size = np.abs(values)
+    # 9, -9.99, 99.99, -100, -9999 and their kin lie at or just under a power of ten.
+    power = 10.0 ** np.round(np.log10(size))
+    gap = power - size
+    is_marker = (size > 1e9) | np.isin(np.round(gap, 6), [0, 1, 0.1, 0.01, 0.001, 0.0001])
+    if np.count_nonzero(~is_marker) == 1 and n_possible:
+        return values[:0]  # One value, however often it comes, is this catalogue's own marker.
+    strays = np.repeat(values[~is_marker], counts[~is_marker])
+    return strays if strays.size > _STRAY_SHARE * (strays.size + n_possible) else values[:0]

@@ -1,0 +1,22 @@
+"""The one place where files of rows are read. Importing it loads no astropy."""
+
+from hpcmdf.tables.columns import find_column, floats, match_column, numbers, row_numbers, texts
+from hpcmdf.tables.reading import column_names, header_comments, read_chunks, read_table
+from hpcmdf.tables.table_file import TableFile
+from hpcmdf.tables.where import Tally, Where
+
+__all__ = [
+    "TableFile",
+    "Tally",
+    "Where",
+    "column_names",
+    "find_column",
+    "floats",
+    "header_comments",
+    "match_column",
+    "numbers",
+    "read_chunks",
+    "read_table",
+    "row_numbers",
+    "texts",
+]

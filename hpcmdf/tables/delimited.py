@@ -1,0 +1,104 @@
+"""Text tables with separators (CSV, TSV, ECSV, spaces), a block of lines at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, takewhile
+from pathlib import Path
+
+from hpcmdf.errors import InputError
+from hpcmdf.tables.columns import plain_minus
+from hpcmdf.tables.layout import EMPTY_ROW, Layout, find_layout, is_row, split
+from hpcmdf.tables.source import Chunk, Source, numbered_names, open_text, units_in_header
+
+BLOCK_CHARACTERS = 8 * 2**20
+MAX_LINE = 2**20
+MAX_HEADER_LINES = 50_000
+SAMPLE_ROWS = 200
+
+_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}| *#(?!N/A).*)(?=\n)")
+_COMMON_BLANKS = [(text, "0") for text in ("", "null", "NULL", "NA", "--")]
+
+
+def open_delimited(path: Path, names: Sequence[str] | None) -> Source:
+    lines = _top_lines(path)
+    layout = find_layout(lines)
+    if names is not None and len(names) == len(layout.names):
+        layout = replace(layout, names=names, hint="")
+    units = dict(zip(layout.names, layout.units, strict=False))
+    if lines[0].startswith("# %ECSV"):
+        units = units_in_header([line[2:] for line in lines[1:] if line.startswith("# ")])
+
+    def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
+        from astropy.io.ascii import InconsistentTableError
+
+        with open_text(path) as file:
+            next(islice(file, layout.start, layout.start), None)
+            while block := file.read(BLOCK_CHARACTERS):
+                block += file.readline(MAX_LINE)
+                try:
+                    yield _parse(block, layout, columns)
+                except InconsistentTableError:
+                    raise _uneven_row(path, layout) from None
+
+    return Source(layout.names, chunks, units, layout.hint)
+
+
+def leading_comments(path: Path) -> list[str]:
+    """The comment lines above the first row, without their "#"."""
+    above = takewhile(lambda line: not is_row(line), _top_lines(path))
+    return [line.strip("# \t") for line in above if line.strip("# \t")]
+
+
+def _top_lines(path: Path) -> list[str]:
+    lines, rows = [], 0
+    with open_text(path) as file:
+        for line in islice(iter(lambda: file.readline(MAX_LINE), ""), MAX_HEADER_LINES):
+            if len(line) == MAX_LINE:
+                raise InputError(f"{path} has a line of over a million characters: is it a table?")
+            lines.append(line.rstrip("\n"))
+            rows += is_row(lines[-1])
+            if rows == SAMPLE_ROWS:
+                break
+    if not rows:
+        raise InputError(f"{path} has no rows.")
+    return lines
+
+
+def _parse(block: str, layout: Layout, columns: Sequence[str]) -> Chunk:
+    from astropy.io import ascii as astropy_ascii
+
+    block = _SKIPPED_LINE.sub("", f"\n{plain_minus(block)}\n")
+    if layout.decimal_comma and layout.separator == ",":
+        block = re.sub(r'"([-+]?\d*),(\d[-+\deE]*)"', r"\1.\2", block)
+    elif layout.decimal_comma:
+        block = re.sub(r",(?=\d)", ".", block)
+    if layout.separator == " ":
+        block = block.replace("\t", " ")
+    # The file's own names may be repeated or hard to quote, so astropy is given plain ones.
+    plain = numbered_names(len(layout.names))
+    wanted = {name: plain[layout.names.index(name)] for name in columns}
+    table = astropy_ascii.read(
+        layout.separator.join(plain) + block,
+        format="tab" if layout.separator == "\t" else "basic",
+        delimiter=layout.separator,
+        guess=False,
+        comment=None,
+        include_names=list(wanted.values()),
+        fill_values=_COMMON_BLANKS,
+        fast_reader=block.isascii(),
+    )
+    return {name: table[alias] for name, alias in wanted.items()}
+
+
+def _uneven_row(path: Path, layout: Layout) -> InputError:
+    with open_text(path) as file:
+        for number, line in enumerate(islice(file, layout.start, None), layout.start + 1):
+            line = line.rstrip("\n")
+            if is_row(line) and (count := len(split(line, layout.separator))) != len(layout.names):
+                return InputError(
+                    f"{path}, line {number} has {count} cells, but the table has "
+                    f"{len(layout.names)} columns: {line[:80]!r}. Complete the row, put quotes "
+                    "round text that holds the separator, or start a line of notes with #."
+                )
+    return InputError(f"{path} has a quotation mark that is never closed.")
