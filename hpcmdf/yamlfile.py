@@ -54,7 +54,9 @@ class Document:
     def place(self, keys: Keys) -> str:
         """The file, the line and the key."""
         line = self.line(keys)
-        return ", ".join(filter(None, [str(self.path), line and f"line {line}", dotted(keys)]))
+        return ", ".join(
+            filter(None, [str(self.path), f"line {line}" if line else "", dotted(keys)])
+        )
 
     def line(self, keys: Keys) -> int | None:
         """The line of these keys or, if they were not written, of the block that lacks them."""

@@ -48,6 +48,8 @@ class HaloSelection(Settings):
     """Keep stars whose parallax's error is below this share of it. `null` needs no parallax."""
     max_distance: Kpc | None = Field(10.0, gt=0)
     """Keep stars nearer than this to the Sun, in kpc."""
+    max_radius: Kpc | None = Field(None, gt=0)
+    """Keep stars nearer than this to the Galactic centre, in kpc."""
     min_height: Kpc | None = Field(1.0, ge=0)
     """Keep stars further than this from the Galactic plane, in kpc."""
     max_v_phi: KmPerSecond | None = -50.0
@@ -78,28 +80,35 @@ def select_halo(halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tall
         good = (error >= 0) & (error < halo.max_parallax_error * parallax)
         keep = tally.cut(keep, good, f"parallax error not < {halo.max_parallax_error:g} parallax")
     distance = _distances(halo, chunk, keep)
-    keep = tally.cut(keep, (distance > 0) & np.isfinite(distance), "no distance")
+    keep = tally.require(keep, (distance > 0) & np.isfinite(distance), "distance")
     if halo.max_distance is not None:
         rule = f"distance not < {halo.max_distance:g} kpc"
         keep = tally.cut(keep, distance < halo.max_distance, rule)
     position = _sky_positions(halo, chunk, keep)
-    keep = tally.cut(keep, np.isfinite(position).all(axis=0), "no position")
+    keep = tally.require(keep, np.isfinite(position.sum(axis=0)), "position")
     motion = np.zeros((3, len(chunk)))
     if halo.max_v_phi is not None:
         motion = _motions(halo, chunk, keep)
-        keep = tally.cut(keep, np.isfinite(motion).all(axis=0), "no proper motion or velocity")
-    height, v_phi = np.full((2, len(chunk)), np.nan)
-    height[keep], v_phi[keep] = _height_and_rotation(
-        position[:, keep], distance[keep], motion[:, keep]
-    )
+        keep = tally.require(keep, np.isfinite(motion.sum(axis=0)), "proper motion or velocity")
+    radius, height, v_phi = orbits = np.full((3, len(chunk)), np.nan)
+    if keep.any():
+        orbits[:, keep] = _galactocentric(position[:, keep], distance[keep], motion[:, keep])
+    if halo.max_radius is not None:
+        keep = tally.cut(keep, radius < halo.max_radius, f"radius not < {halo.max_radius:g} kpc")
     if halo.min_height is not None:
         rule = f"|z| not > {halo.min_height:g} kpc"
         keep = tally.cut(keep, np.abs(height) > halo.min_height, rule)
     if halo.max_v_phi is not None:
         keep = tally.cut(keep, v_phi < halo.max_v_phi, f"v_phi not < {halo.max_v_phi:g} km/s")
+    return _cut_on_gravity(halo, chunk, keep, tally)
+
+
+def _cut_on_gravity(
+    halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tally
+) -> np.ndarray:
     if halo.min_logg is not None or halo.max_logg is not None:
         logg = numbers(chunk, halo.logg, keep)
-        keep = tally.cut(keep, np.abs(logg) < 9, "no log g")
+        keep = tally.require(keep, np.abs(logg) < 9, "log g")
         if halo.min_logg is not None:
             keep = tally.cut(keep, logg > halo.min_logg, f"log g not > {halo.min_logg:g}")
         if halo.max_logg is not None:
@@ -131,7 +140,7 @@ def _sky_positions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.nd
     position[np.abs(position) >= 999] = np.nan
     if (wrong := np.flatnonzero(keep & (np.abs(position[1]) > 90))).size:
         raise InputError(
-            f"{chunk.meta['file']}, column {halo.dec!r}, row {row_numbers(chunk)[wrong[0]]}: "
+            f"{chunk.meta['file']}, column {halo.dec!r}, data row {row_numbers(chunk)[wrong[0]]}: "
             f"{position[1, wrong[0]]:g} is not a declination in degrees."
         )
     return position
@@ -145,15 +154,11 @@ def _motions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
     return motion
 
 
-def _height_and_rotation(
-    position: np.ndarray, distance: np.ndarray, motion: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Galactocentric z in kpc, and v_phi in km/s, positive with the disc."""
+def _galactocentric(position: np.ndarray, distance: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """Radius and z in kpc, and v_phi in km/s, positive with the disc."""
     from astropy import units
     from astropy.coordinates import ICRS, Galactocentric, galactocentric_frame_defaults
 
-    if not distance.size:
-        return distance, distance
     with galactocentric_frame_defaults.set("v4.0"):  # Fixed, so that upgrades change no sample.
         frame = Galactocentric()
     stars = ICRS(
@@ -167,4 +172,4 @@ def _height_and_rotation(
     x, y, z = stars.cartesian.xyz.to_value("kpc")
     v_x, v_y, _ = stars.velocity.d_xyz.to_value("km/s")
     # The Sun is at negative x and moves towards positive y.
-    return z, (y * v_x - x * v_y) / np.hypot(x, y)
+    return np.array([np.sqrt(x**2 + y**2 + z**2), z, (y * v_x - x * v_y) / np.hypot(x, y)])

@@ -198,27 +198,24 @@ def _usable(columns: Mapping[str, _Column], rows: np.ndarray, tally: Tally) -> n
     """Mark the rows that have all their values, and refuse values that cannot be meant."""
     keep = np.ones(len(rows), dtype=bool)
 
-    def drop_unless(passes: np.ndarray, rule: str) -> np.ndarray:
-        return tally.cut(keep, passes, rule) if np.any(keep & ~passes) else keep
-
     def refuse_negative(column: _Column, what: str) -> None:
         if (negative := np.flatnonzero(keep & (column.values < 0))).size:
             raise InputError(
-                f"{column.label}, row {rows[negative[0]]}: {what} cannot be negative, but is "
+                f"{column.label}, data row {rows[negative[0]]}: {what} cannot be negative, but is "
                 f"{column.values[negative[0]]:g}. Correct it, or leave it blank to drop the star."
             )
 
     feh = columns["feh"]
     require_feh(feh.values, feh.label)
-    keep = drop_unless(possible_feh(feh.values), "missing [Fe/H]")
+    keep = tally.require(keep, possible_feh(feh.values), "[Fe/H]")
     if errors := columns.get("feh_err"):
         require_errors(errors.values[keep], errors.label)
-        keep = drop_unless(possible_errors(errors.values), "missing error")
+        keep = tally.require(keep, possible_errors(errors.values), "error")
         refuse_negative(errors, "an error")
     if weights := columns.get("weights"):
-        keep = drop_unless(np.isfinite(weights.values), "missing weight")
+        keep = tally.require(keep, np.isfinite(weights.values), "weight")
         refuse_negative(weights, "a weight")
-        keep = drop_unless(weights.values > 0, "zero weight")
+        keep = tally.cut(keep, weights.values > 0, "weight not > 0")
     return keep
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.stars import StarTable, read_stars
 from hpcmdf.settings import validate
-from hpcmdf.tables import TableFile, Tally, find_column, texts
+from hpcmdf.tables import SeveralTables, TableFile, Tally, column_names, find_column, texts
 from hpcmdf.tables.columns import split_suffix
 
 Ask = Callable[[str, list[str]], str]
@@ -42,12 +42,21 @@ def starter_config(
     Where several could be meant it calls `ask` or, without that, raises an error that lists them.
     """
     source = validate(TableFile, {"file": file, "table": table})
-    names = source.column_names()
+    try:
+        names = source.column_names()
+    except SeveralTables as several:
+        likely = [
+            key for key in several.keys if _feh_candidates(column_names(source.file, table=key))
+        ]
+        keys = [str(key) for key in likely or several.keys]
+        table = _choose(f"Which table of {source.file.name} holds the stars?", keys, "--table", ask)
+        return starter_config(file, feh=feh, feh_err=feh_err, table=table, m_v=m_v, ask=ask)
+    which = f"Which column of {source.file.name} is"
     if feh is None:
-        feh = _choose(source.file, "[Fe/H]", _feh_candidates(names) or names, "--feh", ask)
+        feh = _choose(f"{which} [Fe/H]?", _feh_candidates(names) or names, "--feh", ask)
     feh = find_column(names, feh, source.file)
     if feh_err is None and (candidates := _error_candidates(names, feh)):
-        feh_err = _choose(source.file, f"the error of {feh}", candidates, "--feh-err", ask)
+        feh_err = _choose(f"{which} the error of {feh}?", candidates, "--feh-err", ask)
     feh_err = None if feh_err in (None, NO_COLUMN) else find_column(names, feh_err, source.file)
     chosen = {"file": str(source.file), "table": table, "feh": feh, "feh_err": feh_err}
     stars = read_stars(validate(StarTable, chosen))
@@ -70,10 +79,9 @@ def starter_config(
     return "\n".join(lines) + "\n"
 
 
-def _choose(file: Path, what: str, candidates: Sequence[str], option: str, ask: Ask | None) -> str:
+def _choose(question: str, candidates: Sequence[str], option: str, ask: Ask | None) -> str:
     if len(candidates) == 1:
         return candidates[0]
-    question = f"Which column of {file.name} is {what}?"
     if ask is None:
         raise InputError(
             f"{question} It could be any of: {', '.join(candidates)}. "
@@ -113,7 +121,9 @@ def _suggested_cuts(source: TableFile, names: Sequence[str]) -> list[str]:
         if len(systems) > 1:
             order = np.argsort(-counts, kind="stable")[:_SYSTEMS_SHOWN]
             listing = ", ".join(f"{systems[index]} ({counts[index]:,})" for index in order)
-            notes.append(f"The table holds {len(systems)} systems. Choose one by {name}: {listing}.")
+            notes.append(
+                f"The table holds {len(systems)} systems. Choose one by {name}: {listing}."
+            )
             cuts.append(f"{_quoted(name)}: {_quoted(str(systems[order[0]]))}")
     for name in _named(names, _MEMBERSHIP_NAMES)[:1]:
         notes.append(f"If {name} marks members, keep only those.")

@@ -2,10 +2,12 @@
 
 from hpcmdf.tables.columns import find_column, floats, match_column, numbers, row_numbers, texts
 from hpcmdf.tables.reading import column_names, header_comments, read_chunks, read_table
+from hpcmdf.tables.source import SeveralTables
 from hpcmdf.tables.table_file import TableFile
 from hpcmdf.tables.where import Tally, Where
 
 __all__ = [
+    "SeveralTables",
     "TableFile",
     "Tally",
     "Where",

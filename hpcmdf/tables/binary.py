@@ -11,29 +11,13 @@ from hpcmdf.tables.source import (
     CHUNK_ROWS,
     Chunk,
     Source,
+    choose_table,
     is_gzipped,
     numbered_names,
     open_bytes,
     row_slices,
     units_in_header,
 )
-
-
-def choose_table(path: Path, tables: Mapping[Any, str], wanted: int | str | None) -> Any:
-    """The key of the wanted table, from each table's key and name."""
-    if not tables:
-        raise InputError(f"{path} holds no table.")
-    listing = ", ".join(
-        f"{key} ({name})" if name and name != key else str(key) for key, name in tables.items()
-    )
-    if wanted is None:
-        if len(tables) == 1:
-            return next(iter(tables))
-        raise InputError(f"{path} holds several tables: {listing}. Choose one with `table`.")
-    for key, name in tables.items():
-        if str(wanted).strip("/").lower() in (str(key), name.strip("/").lower()):
-            return key
-    raise InputError(f"{path} has no table {wanted!r}. Choose from: {listing}.")
 
 
 def open_fits(path: Path, table: int | str | None) -> Source:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,12 +24,21 @@ ROW_NUMBER = "row in file"
 """The column in which a table that was cut keeps each row's place in its file."""
 
 _SUFFIX = re.compile(r"(.*[^\s_])\s*[(\[]([^()\[\]]*)[)\]]")
-_TYPOGRAPHIC_MINUS = re.compile("[\N{MINUS SIGN}\N{EN DASH}](?=[.\\d])")
+_TYPOGRAPHIC_MINUS = re.compile(
+    "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}\N{NON-BREAKING HYPHEN}](?=[.\\d])"
+)
 
 
-def plain_minus(text: str) -> str:
-    """Numbers pasted from a paper carry a typographic minus."""
-    return text if text.isascii() else _TYPOGRAPHIC_MINUS.sub("-", text)
+def as_typed(text: str) -> str:
+    """Text pasted from a paper or a web page has typographic minus signs and spaces."""
+    if text.isascii():
+        return text
+    return _TYPOGRAPHIC_MINUS.sub("-", text.replace("\N{NO-BREAK SPACE}", " "))
+
+
+def folded(text: str) -> str:
+    """Text without what people do not tell apart: case, spacing, and how an accent is stored."""
+    return "_".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def split_suffix(name: str) -> tuple[str, str]:
@@ -39,12 +49,12 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 def _matches(names: Sequence[str], wanted: str) -> list[str]:
     """The names that are spelled most nearly as `wanted`."""
-    loose = " ".join(wanted.split()).casefold()
+    loose = folded(wanted)
     return (
         [name for name in names if name == wanted]
         or [name for name in names if split_suffix(name)[0] == wanted]
-        or [name for name in names if " ".join(name.split()).casefold() == loose]
-        or [name for name in names if split_suffix(name)[0].casefold() == loose]
+        or [name for name in names if folded(name) == loose]
+        or [name for name in names if folded(split_suffix(name)[0]) == loose]
     )
 
 
@@ -141,7 +151,7 @@ def _parse(
     values = np.full(text.size, np.nan)
     for index, cell in enumerate(text.ravel().tolist()):
         try:
-            values[index] = float(plain_minus(cell))
+            values[index] = float(as_typed(cell))
         except ValueError:
             row = index * len(text) // text.size
             if cell.lower() in BLANKS or (among is not None and not among[row]):
@@ -153,7 +163,7 @@ def _parse(
             )
             number = row + 1 if rows is None else rows[row]
             raise InputError(
-                f"{label}, row {number}: {cell[:60]!r} is not a number. {cure}"
+                f"{label}, data row {number}: {cell[:60]!r} is not a number. {cure}"
             ) from None
     return values.reshape(text.shape)
 

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.tables.columns import plain_minus
+from hpcmdf.tables.columns import as_typed
 from hpcmdf.tables.layout import EMPTY_ROW, Layout, find_layout, is_row, split
 from hpcmdf.tables.source import Chunk, Source, numbered_names, open_text, units_in_header
 
@@ -17,6 +20,9 @@ MAX_HEADER_LINES = 50_000
 SAMPLE_ROWS = 200
 
 _SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}| *#(?!N/A).*)(?=\n)")
+_SUMMARY_ROW = re.compile(
+    rf"\n{EMPTY_ROW}((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|\"].*", re.IGNORECASE
+)
 _COMMON_BLANKS = [(text, "0") for text in ("", "null", "NULL", "NA", "--")]
 
 
@@ -30,16 +36,18 @@ def open_delimited(path: Path, names: Sequence[str] | None) -> Source:
         units = units_in_header([line[2:] for line in lines[1:] if line.startswith("# ")])
 
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        from astropy.io.ascii import InconsistentTableError
-
         with open_text(path) as file:
             next(islice(file, layout.start, layout.start), None)
             while block := file.read(BLOCK_CHARACTERS):
                 block += file.readline(MAX_LINE)
-                try:
-                    yield _parse(block, layout, columns)
-                except InconsistentTableError:
-                    raise _uneven_row(path, layout) from None
+                block = _tidy(block, layout)
+                if summary := _SUMMARY_ROW.search(block[-4096:]):
+                    raise InputError(
+                        f"{path} has a row that sums up the others: {summary[0].strip()[:80]!r}. "
+                        "Delete it, or start it with #."
+                    )
+                if block.strip():
+                    yield _parse(path, block, layout, columns)
 
     return Source(layout.names, chunks, units, layout.hint)
 
@@ -65,30 +73,50 @@ def _top_lines(path: Path) -> list[str]:
     return lines
 
 
-def _parse(block: str, layout: Layout, columns: Sequence[str]) -> Chunk:
-    from astropy.io import ascii as astropy_ascii
-
-    block = _SKIPPED_LINE.sub("", f"\n{plain_minus(block)}\n")
+def _tidy(block: str, layout: Layout) -> str:
+    """The block's rows, each after a line end, with decimal points."""
+    block = _SKIPPED_LINE.sub("", f"\n{as_typed(block)}\n")
     if layout.decimal_comma and layout.separator == ",":
         block = re.sub(r'"([-+]?\d*),(\d[-+\deE]*)"', r"\1.\2", block)
     elif layout.decimal_comma:
         block = re.sub(r",(?=\d)", ".", block)
-    if layout.separator == " ":
-        block = block.replace("\t", " ")
+    return block.replace("\t", " ") if layout.separator == " " else block
+
+
+def _parse(path: Path, block: str, layout: Layout, columns: Sequence[str]) -> Chunk:
+    from astropy.io import ascii as astropy_ascii
+
     # The file's own names may be repeated or hard to quote, so astropy is given plain ones.
     plain = numbered_names(len(layout.names))
     wanted = {name: plain[layout.names.index(name)] for name in columns}
-    table = astropy_ascii.read(
-        layout.separator.join(plain) + block,
-        format="tab" if layout.separator == "\t" else "basic",
-        delimiter=layout.separator,
-        guess=False,
-        comment=None,
-        include_names=list(wanted.values()),
-        fill_values=_COMMON_BLANKS,
-        fast_reader=block.isascii(),
-    )
-    return {name: table[alias] for name, alias in wanted.items()}
+    # Astropy's compiled reader takes only ASCII, so other letters pass through it escaped.
+    escaped = not block.isascii()
+    if escaped:
+        block = block.replace("\\", "\\\\").encode("ascii", "backslashreplace").decode()
+    try:
+        table = astropy_ascii.read(
+            layout.separator.join(plain) + block,
+            format="tab" if layout.separator == "\t" else "basic",
+            delimiter=layout.separator,
+            guess=False,
+            comment=None,
+            include_names=list(wanted.values()),
+            fill_values=_COMMON_BLANKS,
+        )
+    except astropy_ascii.InconsistentTableError:
+        raise _uneven_row(path, layout) from None
+    if block.count('"') % 2 and len(table) < block.count("\n") - 1:
+        raise _uneven_row(path, layout)
+    return {
+        name: _unescape(table[alias]) if escaped else table[alias] for name, alias in wanted.items()
+    }
+
+
+def _unescape(column: Any) -> np.ndarray:
+    if column.dtype.kind != "U":
+        return column
+    text = np.char.decode(np.asarray(column).astype(bytes), "unicode_escape")
+    return np.ma.masked_array(text, np.ma.getmask(column))
 
 
 def _uneven_row(path: Path, layout: Layout) -> InputError:

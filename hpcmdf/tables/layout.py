@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hpcmdf.tables.columns import BLANKS, plain_minus
+from hpcmdf.tables.columns import BLANKS, as_typed
 from hpcmdf.tables.source import numbered_names
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -47,7 +47,7 @@ def is_row(line: str) -> bool:
 
 def find_layout(lines: Sequence[str]) -> Layout:
     """The layout of a table that starts with these lines, of which some must be rows."""
-    lines = [plain_minus(line) for line in lines]
+    lines = [as_typed(line) for line in lines]
     readings = [_Reading(lines, separator) for separator in SEPARATORS]
     readings = [reading for reading in readings if reading.width > 1 or reading.separator == " "]
     readings = [reading for reading in readings if reading.numeric] or readings

@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcmdf.tables.binary import choose_table
-from hpcmdf.tables.columns import plain_minus
-from hpcmdf.tables.source import Chunk, Source, open_bytes, open_text
+from hpcmdf.errors import InputError
+from hpcmdf.tables.columns import as_typed
+from hpcmdf.tables.source import Chunk, Source, choose_table, open_bytes, open_text
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
 
+MAX_BYTES = 2**30
+
+
 def open_votable(path: Path, table: int | str | None) -> Source:
     from astropy.io import votable
 
+    _require_modest_size(path)
     with open_bytes(path) as file:
         tables = list(votable.parse(file, verify="ignore").iter_tables())
     index = choose_table(path, {i: each.name or "" for i, each in enumerate(tables)}, table)
@@ -25,8 +29,9 @@ def open_votable(path: Path, table: int | str | None) -> Source:
 def open_fixed(path: Path, format: str, readme: Path | None) -> Source:
     from astropy.io import ascii as astropy_ascii
 
+    _require_modest_size(path)
     with open_text(path) as file:
-        lines = [line for line in plain_minus(file.read()).split("\n") if line.strip()]
+        lines = [line for line in as_typed(file.read()).split("\n") if line.strip()]
     if readme:
         lines = [*_description(readme, path), "-" * 80, *lines]
     # Astropy's reader of CDS tables also reads the AAS's, which are a dialect of them.
@@ -52,6 +57,14 @@ def _description(readme: Path, path: Path) -> list[str]:
         if len(rulers) >= 3 and any(map(name.match, patterns)):
             return lines[: rulers[2]]
     return []
+
+
+def _require_modest_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(
+            f"{path} is over {MAX_BYTES >> 30} GB, the limit for a format that must be read whole. "
+            "Save it as FITS, HDF5, Parquet or CSV, which have no limit."
+        )
 
 
 def _in_memory(table: "Table") -> Source:

@@ -13,8 +13,8 @@ import numpy as np
 
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.tables import binary, delimited, published
-from hpcmdf.tables.columns import find_column, split_suffix, texts
-from hpcmdf.tables.source import Source, open_bytes
+from hpcmdf.tables.columns import find_column, match_column, split_suffix, texts
+from hpcmdf.tables.source import SeveralTables, Source, open_bytes
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -31,8 +31,8 @@ _SIGNATURES: dict[Format, bytes] = {
     "npy": rb"\A\x93NUMPY",
     "npz": rb"\APK\x03\x04",
     "votable": rb"<VOTABLE",
-    "mrt": rb"(?im)^Byte-by-byte Description of file",
-    "ipac": rb"(?m)^\|\s*(char|double|float|real|int|long)\s*\|",
+    "mrt": rb"(?im)(^|\r)Byte-by-byte Description of file",
+    "ipac": rb"(?m)(^|\r)\|\s*(char|double|float|real|int|long)\s*\|",
     "latex": rb"(?m)^\s*\\begin\{tabular",
 }
 
@@ -60,12 +60,19 @@ def read_chunks(
     """A file's rows, a bounded number at a time. There is at least one row.
 
     The `columns` are named as they are asked for. `table` chooses a FITS extension, an HDF5 path
-    or one of a VOTable's tables. `names` replaces the names of all the file's columns.
+    or one of a VOTable's tables; by default it is the one that has the `columns`. `names` replaces
+    the names of all the file's columns.
     """
     from astropy.table import Table
 
     path = Path(path)
-    source, own_name = _open(path, format, table, names)
+    try:
+        source, own_name = _open(path, format, table, names)
+    except SeveralTables as several:
+        holders = [key for key in several.keys if columns and _holds(path, format, key, columns)]
+        if len(holders) != 1:
+            raise
+        source, own_name = _open(path, format, holders[0], names)
     wanted = {
         name: own_name[find_column(names or source.names, name, path, source.hint)]
         for name in columns or own_name
@@ -139,6 +146,11 @@ def _open(
     if names is not None and len(names) != len(source.names):
         raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
     return source, dict(zip(names or source.names, source.names, strict=True))
+
+
+def _holds(path: Path, format: Format | None, table: int | str, columns: Sequence[str]) -> bool:
+    names = column_names(path, format=format, table=table)
+    return all(match_column(names, column) for column in columns)
 
 
 def _source(

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
 
+from hpcmdf.errors import InputError
+
 CHUNK_ROWS = 500_000
 CHUNK_BYTES = 64 * 2**20
 
@@ -26,6 +28,30 @@ class Source:
     units: Mapping[str, Any] = field(default_factory=dict)
     hint: str = ""
     """Why the columns may not have the names that the user expects."""
+
+
+class SeveralTables(InputError):
+    keys: Sequence[int | str]
+    """The values of `table` that would choose each."""
+
+
+def choose_table(path: Path, tables: Mapping[Any, str], wanted: int | str | None) -> Any:
+    """The key of the wanted table, from each table's key and name."""
+    if not tables:
+        raise InputError(f"{path} holds no table.")
+    listing = ", ".join(
+        f"{key} ({name})" if name and name != key else str(key) for key, name in tables.items()
+    )
+    if wanted is None:
+        if len(tables) == 1:
+            return next(iter(tables))
+        error = SeveralTables(f"{path} holds several tables: {listing}. Choose one with `table`.")
+        error.keys = list(tables)
+        raise error
+    for key, name in tables.items():
+        if str(wanted).strip("/").lower() in (str(key), name.strip("/").lower()):
+            return key
+    raise InputError(f"{path} has no table {wanted!r}. Choose from: {listing}.")
 
 
 def row_slices(rows: int, row_bytes: int = 1) -> Iterator[slice]:

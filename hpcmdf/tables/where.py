@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.settings import Settings
-from hpcmdf.tables.columns import numbers, texts
+from hpcmdf.tables.columns import folded, numbers, texts
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -71,6 +71,10 @@ class Tally:
         self.dropped[rule] = self.dropped.get(rule, 0) + int(np.count_nonzero(keep & ~passes))
         return keep & passes
 
+    def require(self, keep: np.ndarray, present: np.ndarray, what: str) -> np.ndarray:
+        """As `cut`, for missing values: they are mentioned only if there are any."""
+        return self.cut(keep, present, f"missing {what}") if np.any(keep & ~present) else keep
+
     def __str__(self) -> str:
         causes = "; ".join(f"{rule}: {count:,}" for rule, count in self.dropped.items() if count)
         return f"Rows read: {self.rows:,}." + (f" Dropped for {causes}." if causes else "")
@@ -110,6 +114,8 @@ class Selection:
         """A name that is in no row is a slip, even if others in its list were found."""
         for name, value in sorted(self._unseen):
             advice = did_you_mean(value, sorted(self._seen[name] - {""})[:50])
+            if value.startswith(("<", ">", "=", "!")):
+                advice = "Write limits as in {above: 0.5}, with min, max, above, below or not."
             raise InputError(f"{file} has no row where {name} is {value!r}. {advice}")
 
     def _limit(self, chunk: Table, name: str, rule: Condition, keep: np.ndarray) -> np.ndarray:
@@ -149,9 +155,9 @@ def _equalities(chunk: Table, name: str, values: tuple[Value, ...]) -> Iterator[
             yield (cells == _as_number(value)) & filled
         return
     distinct, inverse = np.unique(texts(chunk, name), return_inverse=True)
-    distinct = np.char.lower(distinct)
+    distinct = np.array([folded(cell) for cell in distinct.tolist()])
     for value in values:
-        spellings = _SPELLINGS[value] if isinstance(value, bool) else [str(value).strip().lower()]
+        spellings = _SPELLINGS[value] if isinstance(value, bool) else [folded(str(value))]
         equal = np.isin(distinct, spellings)
         if not isinstance(value, str):
             equal |= np.array([_as_number(cell) == value for cell in distinct.tolist()])
