@@ -59,9 +59,15 @@ def read_config(path: str | Path) -> Config:
     document = read_yaml(path)
     if "kind" in document.values and "analyses" not in document.values:
         raise document.error(("kind",), "belongs under `analyses:` and a name of your choice.")
+    for keys in document.blanks:
+        # A bare `halo:` or `max_err:` would otherwise turn off the cut that it seems to ask for.
+        if keys[0] == "analyses":
+            raise document.error(
+                keys, "has no value. Give one, or {} for a block's defaults, or delete the line."
+            )
     top = document.validate(TopLevel, document.values)
     analyses = {name: _entry(document, name, values) for name, values in top.analyses.items()}
-    return Config(document.path, document.values, document.lines, top.seed, top.resources, analyses)
+    return Config(**vars(document), seed=top.seed, resources=top.resources, analyses=analyses)
 
 
 def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:

@@ -4,7 +4,6 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -103,8 +102,8 @@ def in_units(unit: str) -> BeforeValidator:
             return value
         if isinstance(value, str):
             value = value.replace("\N{MINUS SIGN}", "-")
-            with suppress(ValueError):  # The usual case, without the time to import astropy.
-                return float(value.removesuffix(unit))
+            if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):
+                return number.strip()  # The usual case, without the time to import astropy.
         from astropy.units import Quantity
 
         try:

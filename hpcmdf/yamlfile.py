@@ -5,7 +5,7 @@ of `12:00:00`, text of `1e12` and false of `no`, and would let the last of two e
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,8 @@ class Document:
     path: Path
     values: dict[str, Any]
     lines: Mapping[Keys, int]
+    blanks: Sequence[Keys]
+    """Keys with nothing after them, whose value is None as for `null`."""
 
     def validate(
         self, model: type[SomeSettings], values: Mapping[str, Any], at: Keys = ()
@@ -72,7 +74,7 @@ def read_yaml(path: str | Path) -> Document:
         found = "is empty" if root is None else "is not a YAML file of settings"
         raise InputError(f"{path} {found}. It should hold lines of `key: value`.")
     builder = _Builder(path)
-    return Document(path, builder.build(root, ()), builder.lines)
+    return Document(path, builder.build(root, ()), builder.lines, builder.blanks)
 
 
 def _read_text(path: Path) -> str:
@@ -113,6 +115,7 @@ class _Builder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lines: dict[Keys, int] = {}
+        self.blanks: list[Keys] = []
         self.count = 0
 
     def build(self, node: yaml.Node, keys: Keys) -> Any:
@@ -128,6 +131,8 @@ class _Builder:
 
     def _item(self, start: yaml.Node, node: yaml.Node, keys: Keys) -> Any:
         self.lines[keys] = _line(start)
+        if node.value == "" and not getattr(node, "style", None):
+            self.blanks.append(keys)
         return self.build(node, keys)
 
     def _pairs(self, node: yaml.Node, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:

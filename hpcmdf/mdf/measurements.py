@@ -26,7 +26,7 @@ def require_feh(feh: np.ndarray, label: str) -> None:
     strays = _strays(feh[~possible], len(measured))
     if strays.size:
         cause = f"{strays.size:,} of its values, such as {strays[0]:g}, are impossible"
-    elif measured.size and (median := np.median(measured)) > 0.7:
+    elif measured.size and not -6 < (median := np.median(measured)) < 0.7:
         cause = f"its median is {median:.3g}"
     elif measured.size >= 5 and measured.min() >= 0:
         cause = "none of its values is negative"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from hpcmdf.tables.source import Chunk, Source, numbered_names, open_text, units
 BLOCK_CHARACTERS = 8 * 2**20
 MAX_LINE = 2**20
 MAX_HEADER_LINES = 50_000
+MAX_LINES_IN_CELL = 100
 SAMPLE_ROWS = 200
 
 _SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}| *#(?!N/A).*)(?=\n)")
@@ -38,8 +39,7 @@ def open_delimited(path: Path, names: Sequence[str] | None) -> Source:
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         with open_text(path) as file:
             next(islice(file, layout.start, layout.start), None)
-            while block := file.read(BLOCK_CHARACTERS):
-                block += file.readline(MAX_LINE)
+            while block := _next_block(file):
                 block = _tidy(block, layout)
                 if summary := _SUMMARY_ROW.search(block[-4096:]):
                     raise InputError(
@@ -71,6 +71,16 @@ def _top_lines(path: Path) -> list[str]:
     if not rows:
         raise InputError(f"{path} has no rows.")
     return lines
+
+
+def _next_block(file: IO[str]) -> str:
+    """Whole rows, although a quoted cell may run over several lines."""
+    parts = [file.read(BLOCK_CHARACTERS), file.readline(MAX_LINE)]
+    quotes = sum(part.count('"') for part in parts)
+    while quotes % 2 and len(parts) < MAX_LINES_IN_CELL:
+        parts.append(file.readline(MAX_LINE))
+        quotes += parts[-1].count('"')
+    return "".join(parts)
 
 
 def _tidy(block: str, layout: Layout) -> str:

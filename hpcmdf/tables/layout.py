@@ -96,11 +96,11 @@ class _Reading:
         if not headers:
             return None
         index = max(
-            (i for i in headers if i - 1 not in headers or not _are_units(headers[i])),
+            (i for i in headers if i - 1 not in headers or not self._are_units(headers[i])),
             key=lambda i: (not _is_comment(self.lines[i]), headers[i][0].endswith("(0)"), i),
         )
         start, units = index + 1, []
-        if start < self.first_row and _are_units(self.rows.get(start, ["?"])):
+        if start < self.first_row and start in self.rows and self._are_units(self.rows[start]):
             start, units = start + 1, self.rows[start]
         while start < self.first_row and _RULER.fullmatch(self.lines[start]):
             start += 1
@@ -131,6 +131,10 @@ class _Reading:
         named = [cell for cell in over_numbers if cell.lower() not in BLANKS]
         return 2 * len(named) >= len(over_numbers) and not any(map(_NUMBER.fullmatch, named))
 
+    def _are_units(self, cells: Sequence[str]) -> bool:
+        filled = [cells[column] for column in self.numeric if cells[column].lower() not in BLANKS]
+        return 2 * sum(map(_is_unit, filled)) > len(filled)
+
     def _has_decimal_commas(self) -> bool:
         cells = [cell for i, row in self.rows.items() if i >= self.first_row for cell in row]
         return any(
@@ -147,14 +151,11 @@ def _are_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
 
 
-def _are_units(cells: Sequence[str]) -> bool:
+def _is_unit(cell: str) -> bool:
     from astropy.units import Unit, UnrecognizedUnit
 
-    filled = [cell for cell in cells if cell.lower() not in BLANKS]
-    known = [
-        (cell[0] in "[(" and cell[-1] in "])" and "/H" not in cell)
-        or not isinstance(Unit(cell, parse_strict="silent"), UnrecognizedUnit)
-        for cell in filled
-        if not _NUMBER.fullmatch(cell)
-    ]
-    return 2 * sum(known) > len(filled)
+    if re.fullmatch(r"[(\[].*[)\]]", cell):
+        return "/H" not in cell
+    return not _NUMBER.fullmatch(cell) and not isinstance(
+        Unit(cell, parse_strict="silent"), UnrecognizedUnit
+    )
