@@ -1,0 +1,106 @@
+"""The census of satellites, as the engine sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hpcmdf.satellites import datasets, paper
+from hpcmdf.satellites.blocks import BLOCK, POINTINGS_IN_BLOCK
+from hpcmdf.satellites.hosts import describe_hosts, host_rounds, likely_hosts, run_rounds
+from hpcmdf.satellites.observed import OBSERVE, Scope
+from hpcmdf.satellites.result import Census
+from hpcmdf.satellites.settings import CensusSettings
+from hpcmdf.work import Analysis, Arrays, Outline, Rounds, Task, Unit, unpack_json
+
+TEMPLATE = """\
+seed: 1
+analyses:
+  milky-way:
+    kind: satellites         # Every value below is the default, and that of Newton et al. (2018).
+    pointings: 1000          # for each host and each of six observers
+    outer_radius: 300 kpc    # from the Sun
+    halo_mass: 1e12 Msun     # the M200 to which hosts are rescaled
+    surveys: [sdss, des]     # or {name: hsc, area: 1140, ra: 0, dec: 0, response: {a: 0.2, b: 1}}
+    lmc: true                # satellites of the LMC count once, and are not extrapolated
+
+    # With no `hosts`, five synthetic ones follow the paper's radial profile.
+    # hosts:
+    #   file: elvis_*.dat
+    #   layout: elvis        # or newton, rockstar, consistent-trees, subfind, via-lactea, table
+
+    # With no `satellites`, the paper's list is used.
+    # satellites:
+    #   file: satellites.csv # columns name, M_V, distance (kpc) and survey
+
+    # forecast: lsst         # count what a planned survey would add
+"""
+
+STARTUP_SECONDS = 0.6
+"""To import numba and load the compiled kernel."""
+
+
+def _observation(settings: CensusSettings) -> Unit:
+    scope = Scope.of(settings)
+    files = [
+        file for source in (*settings.all_surveys, *settings.satellites) for file in source.files
+    ]
+    arguments = (scope, settings.satellites, settings.lmc)
+    return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=0.3 * len(files))
+
+
+def _rounds(settings: CensusSettings) -> Rounds:
+    observed, *hosts = yield from host_rounds(settings, [_observation(settings)])
+    blocks = []
+    for number, host in enumerate(hosts):
+        each = realization_seconds(observed.arrays, host.arrays, settings.method)
+        blocks += [
+            Unit(
+                BLOCK,
+                f"host/{number}/observer/{observer}/pointing/{first}",
+                (number, observer, first, settings.pointings, settings.method, settings.isotropic),
+                inputs=(observed.unit, host.unit),
+                seconds=each * min(POINTINGS_IN_BLOCK, settings.pointings - first),
+            )
+            for observer in range(paper.OBSERVERS)
+            for first in range(0, settings.pointings, POINTINGS_IN_BLOCK)
+        ]
+    yield blocks
+    return {"": blocks, "hosts": [host.unit for host in hosts], "observed": [observed.unit]}
+
+
+def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
+    return 2e-6
+
+
+def plan(settings: CensusSettings) -> Sequence[Task]:
+    seconds = 2e-6 * likely_hosts(settings) * paper.OBSERVERS * settings.pointings
+    return [Task("census", partial(_rounds, settings), seconds=seconds)]
+
+
+def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
+    observed, *hosts = run_rounds(host_rounds(settings, [_observation(settings)]), compute)
+    realizations = paper.OBSERVERS * settings.pointings
+    seconds = STARTUP_SECONDS + realizations * sum(
+        realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts
+    )
+    classical, found = observed.arrays["classical"].sum(), observed.arrays["member"].sum(axis=0)
+    finds = [f"{n} in {survey.name}" for n, survey in zip(found, settings.surveys, strict=True)]
+    lines = [
+        describe_hosts(settings, hosts),
+        f"{len(observed.arrays['m_v'])} satellites: {classical} classical, {', '.join(finds)}",
+        *(f"  left out, {why}" for _, why, _ in unpack_json(observed.arrays["dropped"])),
+        f"{realizations * len(hosts):,} realizations:"
+        f" {len(hosts)} x {paper.OBSERVERS} observers x {settings.pointings:,} pointings",
+    ]
+    return Outline(lines, seconds)
+
+
+ANALYSIS = Analysis(
+    settings=CensusSettings,
+    plan=plan,
+    outline=outline,
+    result=Census,
+    datasets=datasets.BLOCKS | datasets.HOSTS | datasets.OBSERVED,
+    template=TEMPLATE,
+)

@@ -1,0 +1,207 @@
+"""From a host's subhaloes to its tracers: rescaled, depleted, fitted and filled out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.catalogues import catalogue_units
+from hpcmdf.satellites.grids import RADII
+from hpcmdf.satellites.profile import Einasto, r200_of, surviving_fraction
+from hpcmdf.satellites.settings import HostArrays, Model, SyntheticHosts
+from hpcmdf.work import Arrays, Context, Finished, Step, Unit
+
+FEWEST_TRACERS = 10
+SYNTHETIC_SEED = 2018
+_CUBE_STEPS = np.linspace(0, 1, 257) ** 3
+
+HostRounds = Generator[Sequence[Unit], Sequence[Finished], Sequence[Finished]]
+
+
+def isotropic(radii: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    directions = rng.standard_normal((len(radii), 3))
+    return directions * (radii / np.sqrt(np.einsum("ij,ij->i", directions, directions)))[:, None]
+
+
+def _even_sample(profile: Einasto, start: float, edge: float, size: int) -> np.ndarray:
+    """Radii at even steps of the profile, which so carry no sampling noise."""
+    inner = profile.fraction_within(start, edge)
+    return profile.radius_of(inner + (1 - inner) * (np.arange(size) + 0.5) / size, edge)
+
+
+def synthetic_positions(hosts: SyntheticHosts, number: int, m200: float, edge: float) -> np.ndarray:
+    profile = Einasto(hosts.alpha, r200_of(m200) / hosts.concentration)
+    rng = np.random.default_rng([SYNTHETIC_SEED, number])
+    return isotropic(_even_sample(profile, 0, edge, hosts.tracers), rng)
+
+
+def prepare(
+    name: str,
+    positions: np.ndarray,
+    edge: float,
+    rng: np.random.Generator,
+    *,
+    fill_shell: bool,
+    r200: float = np.nan,
+    deplete: bool = False,
+) -> Arrays:
+    """A host's tracers within `edge`, in an order that does not depend on that of the input."""
+    positions = positions.astype(np.float32, copy=False)
+    radii = np.sqrt(np.einsum("ij,ij->i", positions, positions))
+    # The small second term parts tracers of equal radius. One at the very centre is the host.
+    order = np.argsort(radii + positions @ np.array([1e-10, 1.7e-10, 2.3e-10]))
+    order = order[((radii > 0) & (radii <= edge))[order]]
+    _check_extent(name, radii, len(order), edge, fill_shell)
+    radii = radii[order]
+    tracers = np.ones((len(order), 4), np.float32)
+    tracers[:, :3] = positions.take(order, axis=0)
+    if deplete:
+        tracers[:, 3] = surviving_fraction(radii / r200)
+    within = np.concatenate([[0], np.cumsum(tracers[:, 3], dtype=float)])
+    own = within[np.searchsorted(radii, RADII.astype(np.float32), "right")]
+
+    extent = float(radii[-1])
+    profile = Einasto.fit(radii, within, extent)
+    missing = within[-1] * (1 / profile.fraction_within(extent, edge) - 1)
+    # A shell that should hold only a few tracers may be empty by chance.
+    filled = round(missing) if fill_shell and missing > 7 else 0
+    if filled:
+        shell = isotropic(_even_sample(profile, extent, edge, filled), rng)
+        tracers = np.vstack([tracers, np.c_[shell, np.ones(filled)]], dtype=np.float32)
+        shell_share = profile.fraction_within(np.clip(RADII, extent, edge), edge)
+        own += (shell_share - profile.fraction_within(extent, edge)) * (within[-1] + filled)
+    reach = edge if fill_shell else extent
+    return {
+        "name": np.array([name.encode()]),
+        "tracers": tracers,
+        "own": np.array([len(order)]),
+        "filled": np.array([filled]),
+        "extent": np.array([extent]),
+        "r200": np.array([r200]),
+        "depleted": np.array([deplete]),
+        "einasto": np.array([[profile.alpha, profile.scale_radius]]),
+        "fitted_radii": profile.radius_of(_CUBE_STEPS, reach)[np.newaxis],
+        "within": own[np.newaxis],
+    }
+
+
+def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_shell: bool) -> None:
+    outer = edge - paper.SOLAR_RADIUS
+    if kept < FEWEST_TRACERS:
+        far = len(radii) >= FEWEST_TRACERS and np.median(radii) > 10 * edge
+        cure = (
+            f"Half lie beyond {np.median(radii):.3g} kpc, so the positions seem to be in the wrong"
+            " unit, or not centred on the host."
+            if far
+            else "Check the unit of the positions, or lower v_peak."
+        )
+        raise InputError(
+            f"Host {name!r} has {kept} tracers within {outer:g} kpc, and needs"
+            f" {FEWEST_TRACERS}. {cure}"
+        )
+    extent = radii[radii <= edge].max()
+    if extent < (outer / 4 if fill_shell else paper.SOLAR_RADIUS):
+        raise InputError(
+            f"The tracers of host {name!r} stop at {extent:.3g} kpc, far short of the outer radius"
+            f" of {outer:g} kpc. Their positions seem to be in the wrong unit (Mpc for kpc?)."
+            " If they are right, lower outer_radius or set fill_shell: false."
+        )
+
+
+def _synthetic(
+    context: Context, hosts: SyntheticHosts, number: int, m200: float, edge: float
+) -> Arrays:
+    positions = synthetic_positions(hosts, number, m200, edge)
+    name = f"synthetic-{number}"
+    return prepare(name, positions, edge, context.rng, fill_shell=True, r200=r200_of(m200))
+
+
+def _given(context: Context, name: str, positions: np.ndarray, edge: float, fill: bool) -> Arrays:
+    return prepare(name, positions, edge, context.rng, fill_shell=fill)
+
+
+def _from_catalogue(
+    context: Context,
+    number: int,
+    halo_mass: float | None,
+    deplete: bool,
+    edge: float,
+    fill: bool,
+) -> Arrays:
+    (catalogue,) = context.inputs
+    name = catalogue["names"][number].decode()
+    positions = catalogue[f"host-{number}"]
+    r200 = float(catalogue["r200"][number])
+    if halo_mass:
+        positions, r200 = positions * (r200_of(halo_mass) / r200), r200_of(halo_mass)
+    host = prepare(name, positions, edge, context.rng, fill_shell=fill, r200=r200, deplete=deplete)
+    return {**host, "dropped": catalogue["dropped"]} if number == 0 else host
+
+
+SYNTHETIC = Step("synthetic host", 1, _synthetic)
+GIVEN = Step("host from an array", 1, _given)
+FROM_CATALOGUE = Step("host from a catalogue", 1, _from_catalogue)
+
+
+def host_rounds(model: Model, alongside: Sequence[Unit]) -> HostRounds:
+    """Prepare every host, with other units that read input in the first round.
+
+    Returns those units finished, and then the hosts.
+    """
+    edge, fill = model.outer_radius + paper.SOLAR_RADIUS, model.fill_shell
+    if isinstance(model.hosts, HostArrays):
+        hosts = [
+            Unit(GIVEN, f"host/{number}", (f"array-{number}", positions, edge, fill))
+            for number, positions in enumerate(model.hosts.arrays)
+        ]
+        return (yield [*alongside, *hosts])
+    if not model.hosts:
+        shape = model.synthetic.model_copy(update={"hosts": 1})
+        hosts = [
+            Unit(SYNTHETIC, f"host/{number}", (shape, number, model.halo_mass, edge))
+            for number in range(model.synthetic.hosts)
+        ]
+        return (yield [*alongside, *hosts])
+
+    readings = catalogue_units(model)
+    finished = yield [*alongside, *(unit for unit, _ in readings)]
+    hosts = [
+        Unit(FROM_CATALOGUE, "", (number, model.halo_mass, deplete, edge, fill), (read.unit,))
+        for read, (_, deplete) in zip(finished[len(alongside) :], readings, strict=True)
+        for number in range(len(read.arrays["names"]))
+    ]
+    keyed = [replace(host, key=f"host/{number}") for number, host in enumerate(hosts)]
+    return [*finished[: len(alongside)], *(yield keyed)]
+
+
+def run_rounds(rounds: HostRounds, compute: Callable[[Unit], Arrays]) -> Sequence[Finished]:
+    """Take `host_rounds` to its end, here and now."""
+    units = next(rounds)
+    while True:
+        try:
+            units = rounds.send([Finished(unit, compute(unit)) for unit in units])
+        except StopIteration as end:
+            return end.value
+
+
+def likely_hosts(model: Model) -> int:
+    """As far as can be told with no file read."""
+    if isinstance(model.hosts, HostArrays):
+        return len(model.hosts.arrays)
+    counts = [
+        len(each.file_sets()) * (len(each.host_id) or each.largest or 1) for each in model.hosts
+    ]
+    return sum(counts) or model.synthetic.hosts
+
+
+def describe_hosts(model: Model, hosts: Sequence[Finished]) -> str:
+    own = sorted(int(host.arrays["own"][0]) for host in hosts)
+    tracers = f"{own[0]:,}" if own[0] == own[-1] else f"{own[0]:,} to {own[-1]:,}"
+    filled = sum(bool(host.arrays["filled"][0]) for host in hosts)
+    kind = ("host" if model.hosts else "synthetic host") + "s" * (len(hosts) > 1)
+    shells = f"; an outer shell is filled in {filled}" if filled else ""
+    return f"{len(hosts):,} {kind} of {tracers} tracers{shells}"

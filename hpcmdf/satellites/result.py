@@ -1,0 +1,248 @@
+"""The result of a census."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.result import Result, Section
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.curves import BrokenPowerLaw, Curves
+from hpcmdf.satellites.profile import Einasto
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+
+SYNTHETIC = (
+    "The hosts are synthetic: isotropic tracers on an Einasto profile, not simulated haloes,"
+    " so the intervals leave out the scatter from host to host."
+)
+_SAMPLE = 60_000
+
+
+def with_interval(values: np.ndarray) -> str:
+    low, median, high = np.percentile(values, [16, 50, 84])
+    return f"{median:.0f} (68%: {low:.0f} to {high:.0f})"
+
+
+class Census(Result):
+    """The Milky Way's satellite luminosity function, once for each realization."""
+
+    kind = "satellites"
+
+    def observed(self, name: str) -> np.ndarray:
+        """An array about the known satellites or the surveys, such as "m_v"."""
+        return self.data[f"observed/{name}"][()]
+
+    def of_hosts(self, name: str) -> np.ndarray:
+        """An array about the hosts, such as "r200"."""
+        return self.data[f"hosts/{name}"][()]
+
+    @cached_property
+    def curves(self) -> Curves:
+        m_v, classical = self.observed("m_v").round(6), self.observed("classical")
+        brightest, faintest, _ = self.observed("limits")
+        fixed = np.array([[brightest, *m_v[~classical], faintest]], np.float32)
+        drawn = self.data.get("drawn_m_v", fixed)
+        return Curves(self.data["counts"], drawn, m_v[classical].astype(np.float32))
+
+    @cached_property
+    def sample(self) -> Curves:
+        """Enough evenly spaced realizations for a figure."""
+        return self.curves.thinned(_SAMPLE)
+
+    @property
+    def synthetic(self) -> bool:
+        return not self.settings["hosts"]
+
+    @property
+    def limit(self) -> float:
+        """The magnitude of the headline count: 0, unless the census ends before that."""
+        return min(0.0, self.settings["faintest"])
+
+    @property
+    def host_names(self) -> list[str]:
+        return [name.decode() for name in self.of_hosts("name")]
+
+    @property
+    def host(self) -> np.ndarray:
+        """The number of each realization's host."""
+        return np.repeat(self.data["block_host"][()].astype(np.int32), self.data["block_size"][()])
+
+    @property
+    def ran_out(self) -> float:
+        """The fraction of realizations that needed more tracers than their host has."""
+        return float(self.data["block_ran_out"][()].sum() / len(self.curves))
+
+    def n_brighter_than(self, m_v: float) -> np.ndarray:
+        """The number of satellites at least this bright, in each realization."""
+        if np.isnan(m_v).any():
+            raise InputError("m_v must be a magnitude, not NaN.")
+        if np.max(m_v) > self.settings["faintest"] + 1e-6:
+            warnings.warn(
+                f"The census ends at M_V = {self.settings['faintest']:g}, so this is the count"
+                " there. To go further, set `faintest`.",
+                stacklevel=2,
+            )
+        values = self.curves.at(m_v)
+        return values.T if np.ndim(m_v) else values[0]
+
+    def n_between(self, brightest: float, faintest: float) -> np.ndarray:
+        """The number with brightest < M_V <= faintest, in each realization."""
+        brightest, faintest = sorted([brightest, faintest])
+        return self.n_brighter_than(faintest) - self.n_brighter_than(brightest)
+
+    def n_new(self) -> np.ndarray:
+        """The number that the planned survey sees and the others did not, in each realization."""
+        if "new" not in self.data:
+            raise InputError("This census has no forecast. Run it with, say, forecast='lsst'.")
+        return self.data["new"][()].astype(int)
+
+    def n_observed(self, m_v: np.ndarray) -> np.ndarray:
+        """How many of the known satellites that went in are at least this bright."""
+        inside = self.observed("distance") <= self.settings["outer_radius"]
+        return np.searchsorted(self.observed("m_v")[inside].round(6), np.round(m_v, 6), "right")
+
+    def profiles(self) -> list[Einasto]:
+        """Each host's fitted Einasto profile."""
+        return [Einasto(*map(float, row)) for row in self.of_hosts("einasto")]
+
+    @cached_property
+    def _total(self) -> np.ndarray:
+        return self.curves.percentiles(np.array([self.limit]), [16, 50, 84])[0]
+
+    def answer(self) -> str:
+        low, median, high = self._total
+        hosts = len(self.of_hosts("own"))
+        kind = ("synthetic host" if self.synthetic else "host") + "s" * (hosts > 1)
+        text = (
+            f"The Milky Way has {median:.0f} (68%: {low:.0f} to {high:.0f}) satellites brighter than"
+            f" M_V = {self.limit:g} within {self.settings['outer_radius']:g} kpc, from"
+            f" {self.survey_names} and {hosts:,} {kind}."
+        )
+        if planned := self.settings["forecast"]:
+            text += f" {_title(planned['name'])} would add {with_interval(self.n_new())}."
+        return text
+
+    @property
+    def survey_names(self) -> str:
+        return " + ".join(_title(survey["name"]) for survey in self.settings["surveys"])
+
+    def cautions(self) -> list[str]:
+        cautions = [SYNTHETIC] if self.synthetic else []
+        if self.settings["method"] == "tollerud":
+            cautions.append(
+                "Tollerud's estimator leaves out counting noise: its intervals are too narrow."
+            )
+        if self.ran_out >= 0.001:
+            cautions.append(
+                f"In {self.ran_out:.1%} of realizations the host's tracers ran out, and isotropic"
+                " ones from its fitted profile were added."
+            )
+        extent = self.of_hosts("extent")
+        short = extent < 0.98 * self.settings["outer_radius"]
+        if (filled := short & (self.of_hosts("filled") > 0)).any():
+            cautions.append(
+                f"{filled.sum()} of {len(extent)} hosts stop short of the outer radius, the shortest"
+                f" at {extent[filled].min():.0f} kpc. The rest was filled from their fitted profiles."
+            )
+        elif short.any() and not self.settings["fill_shell"]:
+            cautions.append(
+                f"Hosts stop as near as {extent.min():.0f} kpc, and nothing beyond that is counted."
+            )
+        found = self.observed("member").any(axis=0)
+        cautions += [
+            f"No satellite is listed as found by {survey['name']}, which lowers the count. If it"
+            " did find some, check its name against the satellites' survey column."
+            for survey, any_found in zip(self.settings["surveys"], found, strict=True)
+            if not any_found
+        ]
+        if not self.observed("classical").any():
+            cautions.append(
+                f"No satellite is as bright as M_V = {self.settings['complete_to']:g}: the count"
+                " lacks the classical ones. Add them to the table."
+            )
+        median, slope, scatter = self.observed("sizes")
+        if not np.isnan(median):
+            origin = (
+                ""
+                if self.settings["sizes"]
+                else (
+                    " That is the relation of those already found, so more diffuse ones are not counted."
+                )
+            )
+            cautions.append(
+                f"The count is of satellites with log10(size / {median:.0f} pc) = {slope:.2f}"
+                f" (M_V + 6), and a scatter of {scatter:.2f} dex.{origin}"
+            )
+        return cautions
+
+    def stamps(self) -> list[str]:
+        return ["synthetic hosts"] if self.synthetic else []
+
+    def row(self) -> dict[str, float | str | bool]:
+        low, median, high = map(float, self._total)
+        row: dict[str, float | str | bool] = {
+            "m_v": self.limit,
+            "n_median": median,
+            "n_16": low,
+            "n_84": high,
+            "hosts": len(self.of_hosts("own")),
+            "synthetic": self.synthetic,
+            "ran_out": self.ran_out,
+        }
+        if self.settings["forecast"]:
+            new = map(float, np.percentile(self.n_new(), [50, 16, 84]))
+            row |= dict(zip(["new_median", "new_16", "new_84"], new, strict=True))
+        return row
+
+    def table(self) -> Table:
+        """As the paper's Table 5."""
+        from hpcmdf.satellites.summaries import luminosity_table
+
+        return luminosity_table(self)
+
+    def by_host(self, m_v: float | None = None) -> Table:
+        """Each host's count, with its tracers and fitted profile."""
+        from hpcmdf.satellites.summaries import host_table
+
+        return host_table(self, self.limit if m_v is None else m_v)
+
+    def broken_power_law(self) -> BrokenPowerLaw:
+        """The form of equation 10, fitted to the median."""
+        return BrokenPowerLaw.fit(self.sample, self.settings["complete_to"], self.limit)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        from hpcmdf.plotting import axes_or_new
+        from hpcmdf.satellites.plots import luminosity_function
+
+        return luminosity_function(self, axes_or_new(ax))
+
+    def section(self) -> Section:
+        from hpcmdf.satellites.sections import census_section
+
+        return census_section(self)
+
+    @classmethod
+    def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
+        from hpcmdf.satellites.sections import sweep_section
+
+        return sweep_section(cases)
+
+    def citations(self) -> list[str]:
+        cited = [paper.CITATION]
+        if self.settings["method"] == "tollerud":
+            cited.append("Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277")
+        if self.of_hosts("depleted").any():
+            cited.append("Sawala et al. (2017), MNRAS 467, 4383")
+        return cited
+
+
+def _title(name: str) -> str:
+    return name.upper() if name.islower() and len(name) <= 5 else name
