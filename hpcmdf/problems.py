@@ -51,21 +51,32 @@ def dotted(keys: Keys) -> str:
 
 
 def _fault(error: Mapping[str, Any], value: Any) -> _Fault:
+    """Follow the error's path through what the user gave. A step that is not there is a branch."""
     keys: Keys = ()
     branches = []
     for position, part in enumerate(error["loc"], 1):
-        is_last = position == len(error["loc"])
+        rest = error["loc"][position:]
+        if isinstance(part, int) and isinstance(value, Mapping | str):
+            continue  # One item was given for a list of them.
         if isinstance(part, int):
             keys += (part,)
             value = value[part] if isinstance(value, list | tuple) and part < len(value) else None
-        elif is_last and error["type"] == "missing":
+        elif not rest and error["type"] == "missing":
             keys += (part,)
-        elif isinstance(value, Mapping) and part in value:
+        elif isinstance(value, Mapping) and part in value and not _is_tag(part, rest, value, error):
             keys += (part,)
             value = value[part]
         else:
             branches.append((keys, part))
     return _Fault(error, keys, tuple(branches))
+
+
+def _is_tag(part: str, rest: Keys, block: Mapping[Any, Any], error: Mapping[str, Any]) -> bool:
+    """Whether a step names a union's branch, although the block has a key of that name too."""
+    if isinstance(block[part], Mapping):
+        return False
+    about_block = isinstance(error["input"], Mapping) and error["input"].keys() == block.keys()
+    return about_block or (bool(rest) and rest[0] in block)
 
 
 def _resolve(faults: Sequence[_Fault], depth: int) -> list[Problem]:

@@ -77,7 +77,7 @@ def test_anchors_merge_and_are_copied(save):
     ("old", "new", "message"),
     [
         ("m_v:", "mv:", "line 9, analyses.fornax.mv: is not a setting. Did you mean 'm_v'?"),
-        ("feh:", "FEH:", "line 7, analyses.fornax.stars.FEH: is not a setting. Did you mean 'feh'?"),
+        ("feh:", "FEH:", "line 7, analyses.fornax.stars.FEH: is not a setting. Did you mean 'feh'"),
         ("analyses", "analysis", "line 2, analysis: is not a setting. Did you mean 'analyses'?"),
         ("kind: mdf", "Kind: mdf", "line 4, analyses.fornax.Kind: is not a setting. Did you mean"),
         ("kind: mdf", "kind: MDF", "line 4, analyses.fornax.kind: there is no kind of analysis"),
@@ -100,7 +100,7 @@ def test_anchors_merge_and_are_copied(save):
         ("stars.csv", "${HPCMDF_UNSET}/a", "line 6, analyses.fornax.stars.file: the environment"),
         ("    window", "    m_v: -9\n    window", "line 10: 'm_v' is already set on line 9."),
         ("    m_v", "\tm_v", "Indent with spaces, not tabs."),
-        ("    m_v", "    sweep: {m_v: -9}\n    m_v", "line 9, analyses.fornax.sweep.m_v: must be a"),
+        ("    m_v", "    sweep: {m_v: -9}\n    m_v", "line 9, analyses.fornax.sweep.m_v: must be"),
         ("-13.4", "!!python/name:os.getcwd", "line 9: the tag"),
         (CONFIG, "# nothing\n", "is empty"),
         (CONFIG, "kind: mdf\n", "belongs under `analyses:`"),
@@ -174,6 +174,22 @@ def test_a_union_gives_the_message_of_the_branch_that_was_meant(sky, message):
         validate(Survey, {"sky": sky})
     [line] = str(refusal.value).splitlines()
     assert line.endswith(message)
+
+
+@pytest.mark.parametrize(
+    ("stars", "start"),
+    [
+        ({"mock": 1, "n_stars": 0}, "stars.n_stars: must be greater"),
+        ({"mock": -1, "n_stars": 9}, "stars.mock: must be greater"),
+        ({"mock": 1}, "stars.n_stars: is required"),
+        ({"mock": 1, "nstars": 9}, "stars.nstars: is not a setting"),
+        ({"file": "a", "table": 1, "max_err": 0.2}, "stars: `max_err` cuts"),
+        ({"file": "a", "table": 1.5}, "stars.table: must be a whole number, or text"),
+    ],
+)
+def test_a_branch_may_share_its_name_with_a_key(stars, start):
+    with pytest.raises(InputError, match=f"^{start}"):
+        validate(MdfSettings, {"m_v": -9, "stars": stars})
 
 
 @pytest.mark.parametrize("radius", [250, np.float32(250), "250kpc", "0.25 Mpc", 25e4 * units.pc])

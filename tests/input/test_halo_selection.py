@@ -71,7 +71,7 @@ def test_distances_in_kpc_need_their_unit(select):
     rows = [star(-1.0, r_med_photogeo=2.0)] * 10
     assert len(select(rows, units={"r_med_photogeo": "kpc"}).feh) == 10
     assert len(select(rows, distance_unit="kpc").feh) == 10
-    with pytest.raises(InputError, match="typically 0.002 kpc away. Check `halo.distance_unit`"):
+    with pytest.raises(InputError, match=r"typically 0.002 kpc away. Check `halo.distance_unit`"):
         select(rows)
 
 

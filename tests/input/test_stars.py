@@ -117,7 +117,7 @@ def test_feh_may_be_left_out_only_for_one_column(tmp_path):
     np.save(tmp_path / "one.npy", FEH)
     np.save(tmp_path / "two.npy", np.c_[FEH, FEH])
     np.testing.assert_array_equal(from_file(tmp_path / "one.npy", None).feh, FEH)
-    with pytest.raises(InputError, match="has 2 columns. Name the one"):
+    with pytest.raises(InputError, match=r"has 2 columns. Name the one"):
         from_file(tmp_path / "two.npy", None)
 
 
@@ -135,6 +135,8 @@ def test_too_many_stars_are_refused(tmp_path, monkeypatch):
 
 
 AAS = ("[Fe/H]", "e_[Fe/H]")
+MEMBERS = {"where": {"Mm": {"above": 0.5}}}
+WINDOW = {"where": {"FeH": {"above": -4, "below": -0.8}}}
 FORNAX = {"where": {"dSph": "For"}, "max_err": 0.2}
 
 
@@ -153,9 +155,9 @@ FORNAX = {"where": {"dSph": "For"}, "max_err": 0.2}
         ("geha_bootes_1.npz", ("FeH", "FeH_err"), {}, 254, 84),
         ("geha_segue_1.npz", ("FeH", "FeH_err"), {}, 437, 6),
         ("ji2021_table4.csv", ("[Fe/H]1", "e_[Fe/H]1"), {}, 508, 474),
-        ("ji2021_table4.csv", ("[Fe/H]2", "e_[Fe/H]2"), {"where": {"Mm": {"above": 0.5}}}, 508, 290),
+        ("ji2021_table4.csv", ("[Fe/H]2", "e_[Fe/H]2"), MEMBERS, 508, 290),
         ("EriII_MDF.dat", ("FeH", "dFeH"), {}, 60, 60),
-        ("segue_kgiants.txt", ("FeH",), {"where": {"FeH": {"above": -4, "below": -0.8}}}, 6016, 5667),
+        ("segue_kgiants.txt", ("FeH",), WINDOW, 6016, 5667),
         ("segue_bhb.txt", ("FeH [dex]",), {}, 4921, 4799),
         ("Gaia-SDSS_highE_local.csv", ("feh", "feh_e"), {}, 1534, 1534),
         ("apogee_halo.fits", ("fe_h", "fe_h_err"), {}, 1612, 1612),
