@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hpcmdf.mdf import plots
+from hpcmdf.mdf.captions import captioned, stamps
 from hpcmdf.mdf.grouping import Case, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
 from hpcmdf.result import Chart, Section
@@ -33,8 +33,6 @@ def is_covered(rank: np.ndarray, level: float) -> np.ndarray:
 
 
 def coverage_section(cases: Sequence[Case]) -> Section:
-    from astropy.table import Table
-
     studies = {
         name or "all": [fit for _, fit in group]
         for name, group in grouped(cases, ["stars.mock", "seed"]).items()
@@ -44,19 +42,17 @@ def coverage_section(cases: Sequence[Case]) -> Section:
         return Section()
     ranks = {name: _ranks(fits) for name, fits in studies.items()}
     rows = {name: _rows(name, fits, ranks[name]) for name, fits in studies.items()}
-    table = Table([row for study in rows.values() for row in study])
-    for column in table.itercols():
-        column.format = ".3f" if column.dtype.kind == "f" else None
-    table.meta["caption"] = (
+    table = captioned(
+        [row for study in rows.values() for row in study],
         "The share of mocks from the prior whose true N(<M_V) is inside the 68% and 90% intervals, "
         "with ties broken at random, and the standard error expected of an exact fit. "
-        "Fits that did not converge are included."
+        "Fits that did not converge are included.",
+        style=".3f",
     )
-    stamps = plots.stamps(*(fit for _, fit in cases))
     chart = Chart(
         "Where the truth ranks among the posterior's draws of N(<M_V), at three magnitudes. "
         "An exact fit follows the diagonal.",
-        partial(_draw, ranks, stamps),
+        partial(_draw, ranks, stamps(*(fit for _, fit in cases))),
         inches=(10, 3.75),
     )
     findings = [_finding(name, study) for name, study in rows.items()]
@@ -98,7 +94,7 @@ def _finding(study: str, rows: Sequence[Mapping[str, Any]]) -> str:
     )
 
 
-def _draw(ranks: Mapping[str, np.ndarray], stamps: Sequence[str], figure: Figure) -> None:
+def _draw(ranks: Mapping[str, np.ndarray], marks: Sequence[str], figure: Figure) -> None:
     axes = figure.subplots(1, len(PLACES), sharey=True)
     for place, ax in enumerate(axes):
         ax.plot([0, 1], [0, 1], color=MUTED, ls="--", lw=1)
@@ -107,4 +103,4 @@ def _draw(ranks: Mapping[str, np.ndarray], stamps: Sequence[str], figure: Figure
         ax.set(xlabel=f"rank of the truth at $M_V$ = {PLACES[place]}", xlim=(0, 1), ylim=(0, 1))
     axes[0].set_ylabel("share of mocks below")
     axes[0].legend(loc="upper left", fontsize="x-small")
-    corner_label(axes[-1], *stamps)
+    corner_label(axes[-1], *marks)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.mdf import cautions, plots
+from hpcmdf.mdf.captions import captioned, stamp_text, stamps
 from hpcmdf.mdf.grouping import Case, grouped, is_among, label
 from hpcmdf.mdf.progenitors import percentiles, with_interval
 from hpcmdf.plotting import (
@@ -39,8 +40,6 @@ Rivals = Mapping[str, "MdfFit"]
 
 
 def evidence_section(cases: Sequence[Case]) -> Section:
-    from astropy.table import Table
-
     samples = {
         name: _ranked(group)
         for name, group in grouped(cases, MODEL_SETTINGS).items()
@@ -48,19 +47,17 @@ def evidence_section(cases: Sequence[Case]) -> Section:
     }
     if not samples:
         return Section()
-    table = Table([row for name, rivals in samples.items() for row in _rows(name, rivals)])
-    for name in ("log_evidence", "log_evidence_err", "difference", "difference_err"):
-        table[name].format = ".2f"
-    table["predictive_p"].format = ".2g"
-    table.meta["caption"] = (
-        f"{plots.stamp_text(*(fit for _, fit in cases))}ln Z of each model, its difference from "
-        "the best for the same stars, and N(<m_v) with its 16th and 84th percentiles."
+    table = captioned(
+        [row for name, rivals in samples.items() for row in _rows(name, rivals)],
+        f"{stamp_text(*(fit for _, fit in cases))}ln Z of each model, its difference from "
+        "the best for the same stars, and N(<m_v) with its 16th and 84th percentiles.",
     )
+    table["predictive_p"].format = ".2g"
     if list(samples) == [""]:
         table.remove_column("sample")
     findings, charts = [], {}
     for number, (name, rivals) in enumerate(list(samples.items())[:MOST_DESCRIBED], start=1):
-        start = plots.stamp_text(*rivals.values()) + (f"With {name}: " if name else "")
+        start = stamp_text(*rivals.values()) + (f"With {name}: " if name else "")
         findings.append(start + " ".join(filter(None, [_preference(rivals), _dependence(rivals)])))
         charts[f"models-{number}"] = Chart(
             f"{start}Galaxies brighter than M_V under each model: medians and 16-84 bands.",
@@ -149,4 +146,4 @@ def _draw(rivals: Rivals, figure: Figure) -> None:
         median_with_bands(ax, posterior.bin_edges[:-1], draws, colour, literal(model), [68])
     label_luminosity_function(ax)
     ax.legend(loc="upper right")
-    corner_label(ax, *plots.stamps(*rivals.values()))
+    corner_label(ax, *stamps(*rivals.values()))

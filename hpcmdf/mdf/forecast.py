@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.mdf import plots
+from hpcmdf.mdf.captions import captioned, stamps
 from hpcmdf.mdf.grouping import Case, grouped
 from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
@@ -94,7 +95,7 @@ def forecast_section(cases: Sequence[Case]) -> Section:
             partial(_draw, toys),
             inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys)),
         )
-    tables = {name: _table(found, CAPTIONS[name]) for name, found in rows.items() if found}
+    tables = {name: captioned(found, CAPTIONS[name]) for name, found in rows.items() if found}
     return Section(findings, charts, tables)
 
 
@@ -144,15 +145,6 @@ def _row(name: str, toy: Series, size: int) -> dict[str, Any]:
     return row | {"converged": np.mean([fit.converged for fit in fits])}
 
 
-def _table(rows: Sequence[Mapping[str, Any]], caption: str) -> Any:
-    from astropy.table import Table
-
-    table = Table(list(rows), meta={"caption": caption})
-    for column in table.itercols():
-        column.format = ".2f" if column.dtype.kind == "f" else None
-    return table
-
-
 def _start(rows: Sequence[Mapping[str, Any]]) -> str:
     unsure = "" if all(row["converged"] == 1 for row in rows) else " (some not converged)"
     return f"In mocks of {rows[0]['galaxies']}{unsure}"
@@ -194,7 +186,7 @@ def _draw(toys: Sequence[Series], figure: Figure) -> None:
             if toy.is_lone:
                 ax.axvline(percentiles([reach(fit) for fit in fits], 50), color=MUTED, ls=":")
             ax.text(0.95, 0.95, f"{size:,} stars", ha="right", va="top", transform=ax.transAxes)
-            corner_label(ax, *plots.stamps(*fits))
+            corner_label(ax, *stamps(*fits))
     grid[0, 0].set(yscale="log", ylim=(0.9 * plots.NONE, 2e4))
     grid[0, 0].xaxis.set_inverted(True)
     figure.supxlabel("$M_V$")

@@ -26,17 +26,6 @@ NONE = 0.1
 """Where a count of zero is drawn on a logarithmic axis, as in the paper."""
 
 
-def stamps(*fits: MdfFit) -> list[str]:
-    """The marks that go wherever any of these fits is shown."""
-    return sorted({mark for fit in fits for mark in fit.stamps()})
-
-
-def stamp_text(*fits: MdfFit) -> str:
-    """The marks, as the start of a sentence or a caption."""
-    marks = stamps(*fits)
-    return f"[{', '.join(marks)}] " if marks else ""
-
-
 def counts_band(
     ax: Axes, m_v: np.ndarray, draws: np.ndarray, colour: str = DESTROYED, label: str | None = None
 ) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcmdf.mdf import cautions, plots
+from hpcmdf.mdf.captions import captioned, stamp_text
 from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.result import Chart, Result, Section
@@ -122,7 +123,7 @@ class MdfFit(Result):
             for m_v in self._headline_magnitudes()
         )
         return (
-            f"{plots.stamp_text(self)}Galaxies that made these {self.n_stars:,} stars: {counts}. "
+            f"{stamp_text(self)}Galaxies that made these {self.n_stars:,} stars: {counts}. "
             f"The brightest has M_V = {with_interval(posterior.brightest_m_v(), '.1f')}. "
             "Ranges hold 68%."
         )
@@ -170,7 +171,7 @@ class MdfFit(Result):
         if self.has_truth:
             table["true"] = self.true_n_brighter_than(table["m_v"])
         table.meta["caption"] = (
-            f"{plots.stamp_text(self)}Percentiles of the number of galaxies brighter than m_v, of "
+            f"{stamp_text(self)}Percentiles of the number of galaxies brighter than m_v, of "
             "the number in the magnitude that ends at m_v (bin_), and of the first under the prior."
         )
         table.meta.update(converged=self.converged, mock=self.is_mock)
@@ -238,14 +239,9 @@ class MdfFit(Result):
         return findings
 
     def _rows(self) -> Table:
-        from astropy.table import Table
-
         dropped = [(f"dropped: {rule}", n) for rule, n in self.sample["dropped"].items()]
-        return Table(
-            rows=[("read", self.sample["rows"]), *dropped, ("fitted", self.n_stars)],
-            names=("stars", "rows"),
-            meta={"caption": f"The stars of {self.sample['source']}."},
-        )
+        rows = [("read", self.sample["rows"]), *dropped, ("fitted", self.n_stars)]
+        return captioned(rows, f"The stars of {self.sample['source']}.", ("stars", "rows"))
 
 
 def _largest_gap(first: np.ndarray, second: np.ndarray) -> float:

@@ -1,1 +1,1 @@
-"""Tests of the MDF fit on haloes whose progenitors are known (Deason et al., section 4)."""
+"""Fit haloes whose history is known, and score the method (Deason et al. 2023, section 4)."""

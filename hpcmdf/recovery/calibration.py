@@ -1,0 +1,102 @@
+"""A suite's own luminosity-metallicity relation, from its progenitors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.mdf.relation import NARROWEST_MDF, Relation, log_luminosity
+from hpcmdf.settings import validate
+from hpcmdf.work import Arrays
+
+PARAMETERS = tuple(Relation.model_fields)
+LEAST_PARTICLES = 2.5
+"""The paper asks for more than two. Unequal weights make three count as a little less."""
+LEAST_FOR_WIDTH = 10
+LEAST_GALAXIES = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    """Intercept, slope and intrinsic scatter."""
+
+    values: np.ndarray
+    errors: np.ndarray
+
+
+def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Line:
+    """A weighted fit, with the scatter that brings chi-squared down to its degrees of freedom."""
+    from scipy.optimize import brentq
+
+    def solve(scatter: float) -> tuple[np.ndarray, np.ndarray, float]:
+        sigma = np.hypot(scatter, noise)
+        line, covariance = np.polyfit(x, y, 1, w=1 / sigma, cov="unscaled")
+        return line, covariance, np.sum(((y - np.polyval(line, x)) / sigma) ** 2) - (len(x) - 2)
+
+    scatter = brentq(lambda s: solve(s)[2], 0, 2 * np.ptp(y)) if solve(0)[2] > 0 else 0.0
+    line, covariance, _ = solve(scatter)
+    variance_err = np.sqrt(2 / np.sum(np.hypot(scatter, noise) ** -4))
+    scatter_err = np.sqrt(scatter**2 + variance_err) - scatter
+    return Line(
+        np.append(line[::-1], scatter), np.append(np.sqrt(np.diag(covariance))[::-1], scatter_err)
+    )
+
+
+def calibrates(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
+    """Which progenitors are used. One whose accretion time is not known is."""
+    resolved = haloes["progenitor_particles"] >= LEAST_PARTICLES
+    return (
+        resolved & (haloes["progenitor_m_v"] < faintest) & ~(haloes["progenitor_lookback"] < late)
+    )
+
+
+def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
+    used = [calibrates(halo, faintest, late) for halo in haloes]
+    m_v, feh, width, n = (
+        np.concatenate(
+            [halo[f"progenitor_{name}"][rows] for halo, rows in zip(haloes, used, strict=True)]
+        )
+        for name in ("m_v", "feh", "width", "particles")
+    )
+    rich = n >= LEAST_FOR_WIDTH
+    if len(np.unique(m_v[rich])) < LEAST_GALAXIES:
+        raise InputError(
+            f"The relation cannot be calibrated: only {rich.sum()} progenitors brighter than M_V = "
+            f"{faintest:g}, of {LEAST_FOR_WIDTH} particles or more, were accreted over {late:g} "
+            f"Gyr ago, and it takes {LEAST_GALAXIES}. Add haloes, or name a `relation`."
+        )
+    log_l = log_luminosity(m_v)
+    freedom = n[rich] - 1
+    unbiased = width[rich] / (1 - 1 / (4 * freedom))
+    # Noise comes from the line: a galaxy's own width would favour those that are narrow by chance.
+    expected = np.full(len(n), max(np.median(unbiased), NARROWEST_MDF))
+    for _ in range(2):
+        widths = fit_line(log_l[rich] - 5, unbiased, expected[rich] / np.sqrt(2 * freedom))
+        expected = np.maximum(widths.values[0] + widths.values[1] * (log_l - 5), NARROWEST_MDF)
+    means = fit_line(log_l - 6, feh, expected / np.sqrt(n))
+    values = np.append(means.values, widths.values[:2])
+    values[PARAMETERS.index("width")] = max(widths.values[0], NARROWEST_MDF)
+    as_relation(values)
+    return {
+        "calibration": values,
+        "calibration_err": np.append(means.errors, widths.errors[:2]),
+        "calibration_galaxies": np.array([len(m_v)]),
+    }
+
+
+def as_relation(values: np.ndarray) -> Relation:
+    numbers = dict(zip(PARAMETERS, values.tolist(), strict=True))
+    return validate(Relation, numbers, place=lambda keys: f"The calibrated relation's {keys[0]}")
+
+
+def describe(found: Arrays) -> str:
+    numbers = ", ".join(
+        f"{name} {value:.3f} ± {error:.3f}"
+        for name, value, error in zip(
+            PARAMETERS, found["calibration"], found["calibration_err"], strict=True
+        )
+    )
+    return f"Calibrated on {found['calibration_galaxies'][0]:,} progenitors: {numbers}."

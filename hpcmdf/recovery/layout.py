@@ -1,0 +1,75 @@
+"""Where an Auriga suite keeps its files, and what their columns mean."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from hpcmdf.errors import InputError
+
+LISTS = Path("lists", "accretedstardata")
+STARS = "PartType4"
+HYDROGEN, IRON = 0, 8
+"""Columns of GFM_Metals."""
+IRON_ATOMIC_MASS = 56
+V_BAND = 2
+"""Column of GFM_StellarPhotometrics."""
+STRIPPED = 0
+"""AccretedFlag of a star that now belongs to the host."""
+MOCK_MARK = "hpcmdf_mock"
+"""A header attribute of the snapshots that we write, so that they never pass for real."""
+CM_PER_KPC = 3.085678e21
+
+
+def snapshot_stem(halo: Path, number: int) -> Path:
+    return halo / f"snapdir_{number:03d}" / f"snapshot_{number:03d}"
+
+
+def catalogue_stem(halo: Path, number: int) -> Path:
+    return halo / f"groups_{number:03d}" / f"fof_subhalo_tab_{number:03d}"
+
+
+def chunk_file(stem: Path, chunk: int) -> Path:
+    return stem.with_name(f"{stem.name}.{chunk}.hdf5")
+
+
+def list_file(lists: Path, name: str, number: int) -> Path:
+    return lists / name / f"{name}starID_accreted_all_newmtree_{number:03d}.hdf5"
+
+
+def natural_order(name: str) -> list[str]:
+    """A sort key that puts halo_2 before halo_10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+@dataclass(frozen=True)
+class AurigaFiles:
+    chunks: tuple[Path, ...]
+    catalogue: Path
+    """The first chunk of SubFind's tables, which starts with the host."""
+    lists: tuple[Path, ...]
+    """From the newest back."""
+
+    @classmethod
+    def find(cls, suite: Path, name: str, number: int, lists: Path | None = None) -> AurigaFiles:
+        halo = suite / name
+        if (halo / "output").is_dir():
+            halo /= "output"
+        stem = snapshot_stem(halo, number)
+        found = len(list(stem.parent.glob(f"{stem.name}.[0-9]*.hdf5")))
+        chunks = [_require(chunk_file(stem, k), "a snapshot's chunk") for k in range(found or 1)]
+        catalogue = _require(chunk_file(catalogue_stem(halo, number), 0), "the SubFind table")
+        newest, *older = (list_file(lists or suite / LISTS, name, n) for n in range(number, -1, -1))
+        _require(newest, "the list of accreted particles", "Set `lists` to the lists' folder")
+        return cls(tuple(chunks), catalogue, (newest, *filter(Path.is_file, older)))
+
+    @property
+    def all(self) -> tuple[Path, ...]:
+        return (*self.chunks, self.catalogue, *self.lists)
+
+
+def _require(path: Path, what: str, cure: str = "Check `folder` and `snapshot`") -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is missing: it is {what}. {cure}, or download it.")
+    return path

@@ -1,0 +1,105 @@
+"""The accreted stars of any simulation, from a plain table."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.mdf.measurements import possible_feh, require_feh
+from hpcmdf.mdf.relation import log_luminosity, magnitude
+from hpcmdf.recovery.particles import Halo, Particles, assemble
+from hpcmdf.recovery.sources import MAX_PROGENITORS, OLDEST, ParticleTable, Selection
+from hpcmdf.tables import numbers, row_numbers, texts
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+
+def read_particle_table(source: ParticleTable, selection: Selection) -> Halo:
+    optional = [source.light, source.progenitor_m_v, source.lookback, source.distance]
+    table, tally = source.read([source.feh, source.progenitor, *filter(None, optional)])
+    if not len(table):
+        raise InputError(f"There are no particles in {source.file}. {tally}")
+    names, progenitor = _progenitors(source, table)
+    feh = numbers(table, source.feh)
+    require_feh(feh, f"{source.file}, column {source.feh!r}")
+    everywhere = np.ones(len(table), dtype=bool)
+    inside = everywhere
+    if source.distance:
+        distance = numbers(table, source.distance, unit="kpc")
+        _require(distance >= 0, source, table, source.distance, "a distance in kpc")
+        inside = distance < selection.radius
+    particles = Particles(
+        progenitor,
+        np.where(possible_feh(feh), feh, np.nan),
+        _light(source, table, progenitor),
+        everywhere,
+        inside,
+    )
+    by_light = selection.weight_by_light and source.light is not None
+    lookback = _lookback(source, table, progenitor)
+    halo = assemble([particles], names, lookback, source.file.name, by_light)
+    dropped = tally.dropped | halo.stars.dropped
+    halo = replace(halo, stars=replace(halo.stars, rows=tally.rows, dropped=dropped))
+    return _with_stated_light(halo, source, table, progenitor) if source.progenitor_m_v else halo
+
+
+def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Their names, and each row's place among those."""
+    labels = table[source.progenitor]
+    if labels.dtype.kind not in "iu" or np.ma.is_masked(labels):
+        labels = texts(table, source.progenitor)
+        _require(~np.isin(labels, ["", "nan"]), source, table, source.progenitor, "a progenitor")
+    names, rows = np.unique(np.asarray(labels), return_inverse=True)
+    if len(names) > MAX_PROGENITORS:
+        raise InputError(
+            f"{source.file}, column {source.progenitor!r} has over {MAX_PROGENITORS:,} values. "
+            "Name a column that is the same for all the stars of one progenitor."
+        )
+    return (np.char.encode(names) if names.dtype.kind == "U" else names), rows
+
+
+def _light(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
+    if source.light is None:
+        return np.ones(len(progenitor))
+    light = numbers(table, source.light, unit="Lsun")
+    _require((light > 0) & np.isfinite(light), source, table, source.light, "a luminosity above 0")
+    return light
+
+
+def _lookback(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
+    """Each progenitor's mean, or NaN where it is not known."""
+    times = np.full(len(progenitor), np.nan)
+    if source.lookback:
+        times = numbers(table, source.lookback, unit="Gyr")
+        _require(~(times > OLDEST), source, table, source.lookback, "a lookback time in Gyr")
+    known = times >= 0
+    with np.errstate(invalid="ignore"):
+        return np.bincount(progenitor, np.where(known, times, 0)) / np.bincount(progenitor, known)
+
+
+def _with_stated_light(
+    halo: Halo, source: ParticleTable, table: Table, progenitor: np.ndarray
+) -> Halo:
+    """The table may hold only a sample of each galaxy's particles."""
+    column = str(source.progenitor_m_v)
+    stated = numbers(table, column)
+    _require((stated > -28) & (stated < 5), source, table, column, "an absolute magnitude")
+    m_v = np.empty(progenitor.max() + 1)
+    m_v[progenitor] = stated
+    same = np.abs(m_v[progenitor] - stated) < 0.01
+    _require(same, source, table, column, "the M_V that its progenitor's last row has")
+    total = magnitude(float(np.log10(np.sum(10 ** log_luminosity(m_v)))))
+    return replace(halo, progenitors=halo.progenitors | {"progenitor_m_v": m_v}, m_v=total)
+
+
+def _require(good: np.ndarray, source: ParticleTable, table: Table, column: str, what: str) -> None:
+    if not good.all():
+        row = np.argmin(good)
+        raise InputError(
+            f"{source.file}, column {column!r}, row {row_numbers(table)[row]}: "
+            f"'{table[column][row]}' is not {what}. Correct it, or leave the row out with `where`."
+        )

@@ -1,0 +1,140 @@
+"""Figures 7 to 9 of Deason et al., and the relation behind them."""
+
+from __future__ import annotations
+
+import math
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf.mdf.plots import NONE, counts_band
+from hpcmdf.mdf.relation import log_luminosity
+from hpcmdf.plotting import (
+    COLOURS,
+    DESTROYED,
+    MUTED,
+    OBSERVED,
+    SURVIVING,
+    axes_or_new,
+    corner_label,
+    literal,
+)
+from hpcmdf.recovery.calibration import calibrates
+from hpcmdf.recovery.scores import LEVELS
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from hpcmdf.recovery.result import Recovery
+
+MOST_PANELS = 40
+MARKERS = "osD^"
+
+
+def _grid(panels: int) -> tuple[int, int]:
+    columns = min(panels, 4)
+    return math.ceil(panels / columns), columns
+
+
+def grid_inches(panels: int) -> tuple[float, float]:
+    rows, columns = _grid(panels)
+    return max(5, 1 + 2.3 * columns), 1.2 + 1.7 * rows
+
+
+def haloes(suite: Recovery, figure: Figure) -> None:
+    shown = dict(islice(suite.fits.items(), MOST_PANELS))
+    grid = figure.subplots(*_grid(len(shown)), sharex=True, sharey=True, squeeze=False)
+    scores = suite.scores
+    early = f"accreted over {suite.settings['late']:g} Gyr ago"
+    for row, (ax, (name, fit)) in enumerate(zip(grid.flat, shown.items(), strict=False)):
+        counts_band(ax, scores.m_v, fit.posterior.cumulative(), label="fit")
+        for truth, shift, colour, label in (
+            (scores.true[row], 0.0, OBSERVED, "all progenitors"),
+            (scores.true_early[row], 0.25, SURVIVING, early),
+        ):
+            m_v, number = scores.m_v[truth > 0] + shift, truth[truth > 0]
+            ax.errorbar(m_v, number, np.sqrt(number), fmt="o", ms=2, lw=0.7, c=colour, label=label)
+        ax.axvline(fit.settings["m_v"], color=MUTED, ls="--", lw=1)
+        ax.set_title(literal(name), loc="left", fontsize="small")
+        corner_label(ax, *fit.stamps())
+    for ax in grid.flat[len(shown) :]:
+        ax.set_axis_off()
+    first = grid[0, 0]
+    first.set(yscale="log", ylim=(0.5, 2 * max(scores.by_percent[84].max(), scores.true.max())))
+    first.xaxis.set_inverted(True)
+    figure.legend(*first.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.supxlabel("$M_V$")
+    figure.supylabel(r"$N\,(<M_V)$")
+
+
+def shares(suite: Recovery, ax: Axes | None = None) -> Axes:
+    ax = axes_or_new(ax)
+    places = np.arange(len(suite.fits))
+    for level, colour, marker, shift in zip(
+        LEVELS, COLOURS, MARKERS, (-0.15, 0, 0.15), strict=False
+    ):
+        share = suite.scores.shares_inside(level)
+        ax.plot(places + shift, share, marker, ms=4, color=colour, label=f"{level}%")
+        ax.axhline(float(np.median(share)), color=colour, lw=1)
+    if len(places) <= MOST_PANELS:
+        names = [literal(name.removeprefix("halo_")) for name in suite.fits]
+        ax.set_xticks(places, names, fontsize="x-small", rotation=90 * (max(map(len, names)) > 3))
+    ax.set(xlabel="halo", ylabel="share of bins inside the interval", ylim=(-0.15, 1.05))
+    ax.legend(loc="lower center", ncols=3)
+    corner_label(ax, *suite.stamps())
+    return ax
+
+
+def ratios(suite: Recovery, figure: Figure) -> None:
+    left, right = figure.subplots(1, 2)
+    scores = suite.scores
+    any_scored = scores.scored.any(axis=0)
+    ratio = np.maximum(scores.ratios()[:, any_scored], NONE)
+    lowest, low, median, high, highest = np.nanpercentile(ratio, (1, 16, 50, 84, 99), axis=0)
+    for band in ((lowest, highest), (low, high)):
+        left.fill_between(scores.m_v[any_scored], *band, color=DESTROYED, alpha=0.2, lw=0)
+    left.plot(scores.m_v[any_scored], median, color=DESTROYED)
+    left.axhline(1, color=MUTED, ls="--", lw=1)
+    left.set(xlabel="$M_V$", ylabel=r"estimated / true $N\,(<M_V)$", yscale="log")
+    left.yaxis.set_major_formatter("{x:g}")
+    left.xaxis.set_inverted(True)
+
+    low, high = np.maximum(scores.interval(68), NONE)
+    columns = np.unique(np.linspace(0, 0.75 * (any_scored.sum() - 1), len(MARKERS)).astype(int))
+    for column, colour, marker in zip(columns, COLOURS, MARKERS, strict=False):
+        at = scores.scored[:, column], column
+        true, estimate = scores.true[at], np.maximum(scores.by_percent[50][at], NONE)
+        errors = [estimate - low[at], high[at] - estimate]
+        label = f"$M_V < {scores.m_v[column]:g}$"
+        right.errorbar(
+            true, estimate, errors, np.sqrt(true), marker, ms=3, lw=0.5, c=colour, label=label
+        )
+    ends = 0.5, 2 * scores.true.max()
+    right.plot(ends, ends, color=MUTED, ls="--", lw=1)
+    right.set(
+        xlabel="true number", ylabel="estimated number", xscale="log", yscale="log", xlim=ends
+    )
+    right.legend(loc="upper left")
+    for ax in (left, right):
+        corner_label(ax, *suite.stamps())
+
+
+def relation(suite: Recovery, ax: Axes) -> None:
+    names = [f"progenitor_{name}" for name in ("m_v", "feh", "lookback", "particles")]
+    galaxies = {
+        name: np.concatenate([fit.array(name) for fit in suite.fits.values()]) for name in names
+    }
+    m_v, feh = galaxies["progenitor_m_v"], galaxies["progenitor_feh"]
+    used = calibrates(galaxies, suite.scores.m_v[0], suite.settings["late"])
+    for rows, colour, label in ((used, MUTED, "early"), (~used, SURVIVING, "late, or too faint")):
+        ax.plot(m_v[rows], feh[rows], ".", ms=3, color=colour, label=label, rasterized=True)
+    ends = np.array([m_v.max(), m_v.min()])
+    mean, scatter = suite.relation.mean_at(log_luminosity(ends)), suite.relation.scatter
+    ax.plot(ends, mean, color=DESTROYED, label="relation")
+    ax.fill_between(ends, mean - scatter, mean + scatter, color=DESTROYED, alpha=0.2, lw=0)
+    ax.set(xlabel="$M_V$", ylabel="mean [Fe/H]")
+    ax.xaxis.set_inverted(True)
+    ax.legend(loc="upper left")
+    corner_label(ax, *["mock"] * suite.is_mock)

@@ -1,0 +1,200 @@
+"""A finished recovery test."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hpcmdf.mdf import cautions
+from hpcmdf.mdf.captions import captioned, stamp_text
+from hpcmdf.mdf.relation import Relation
+from hpcmdf.mdf.result import MdfFit
+from hpcmdf.recovery import calibration, plots
+from hpcmdf.recovery.layout import natural_order
+from hpcmdf.recovery.scores import LEVELS, PAPER_RATIO, PAPER_SHARES, PERCENTS, Scores
+from hpcmdf.result import Chart, Result, Section, Stored
+from hpcmdf.work import Arrays, unpack_json
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+
+NAMED = 5
+"""A caution names this many haloes at most."""
+
+
+class Recovery(Result):
+    """How well the MDF fit recovers the known progenitors of a suite of haloes."""
+
+    kind = "recovery"
+
+    @cached_property
+    def fits(self) -> dict[str, MdfFit]:
+        """Each halo's fit, by the halo's name."""
+        groups: dict[str, dict[str, Stored]] = {}
+        for path in self.data:
+            group, _, name = path.rpartition("/")
+            groups.setdefault(group, {})[name] = self.data[path]
+        return {
+            name: MdfFit(unpack_json(groups[name]["fit_settings"][()]), groups[name], self.seed)
+            for name in sorted(filter(None, groups), key=natural_order)
+        }
+
+    @cached_property
+    def scores(self) -> Scores:
+        fits = list(self.fits.values())
+        true, early, limits = (
+            np.array([fit.array(f"score_{name}") for fit in fits])
+            for name in ("true", "true_early", "percentiles")
+        )
+        by_percent = dict(zip(PERCENTS, limits.swapaxes(0, 1), strict=True))
+        return Scores(fits[0].array("bin_edges")[:-1], true, early, by_percent)
+
+    @property
+    def relation(self) -> Relation:
+        """The relation that the fits used, whether calibrated or given."""
+        return Relation.model_construct(**next(iter(self.fits.values())).settings["relation"])
+
+    @property
+    def is_mock(self) -> bool:
+        return any(fit.is_mock for fit in self.fits.values())
+
+    def stamps(self) -> list[str]:
+        return ["mock"] * self.is_mock + super().stamps()
+
+    def answer(self) -> str:
+        row = self.row()
+        shares = ", ".join(f"{row[f'inside_{level}']:.2f}" for level in LEVELS)
+        low, median, high = self._ratio()
+        return (
+            f"{stamp_text(self)}In the median of {len(self.fits)} haloes, the true N(<M_V) is "
+            f"inside the 68, 90 and 98% intervals in {shares} of the bins. "
+            f"Estimated over true counts: {median:.2f} +{high - median:.2f} -{median - low:.2f}."
+        )
+
+    def cautions(self) -> list[str]:
+        found = [
+            self._about(lambda fit: not fit.converged, "Not converged, but in the scores"),
+            "These haloes are mocks, not a simulation." if self.is_mock else None,
+            self._about(cautions.poor_fit, "The model does not describe the stars"),
+            self._about(cautions.at_ceiling, "A bin's count presses on the prior's ceiling"),
+        ]
+        return [text for text in found if text]
+
+    def row(self) -> dict[str, float | str | bool]:
+        shares = {f"inside_{n}": float(np.median(self.scores.shares_inside(n))) for n in LEVELS}
+        low, median, high = self._ratio()
+        return {
+            "haloes": len(self.fits),
+            **shares,
+            "ratio": median,
+            "ratio_p16": low,
+            "ratio_p84": high,
+            "converged": self.converged,
+            "mock": self.is_mock,
+        }
+
+    def table(self) -> Table:
+        """Estimated over true N(<m_v), across the haloes that have a progenitor that bright."""
+        rows = [
+            (m_v, np.isfinite(ratios).sum(), *np.nanpercentile(ratios, (16, 50, 84)))
+            for m_v, ratios in zip(self.scores.m_v, self.scores.ratios().T, strict=True)
+            if np.isfinite(ratios).any()
+        ]
+        names = ("m_v", "haloes", "p16", "median", "p84")
+        caption = "Percentiles, over the haloes, of the estimated over the true N(<m_v)."
+        return self._table(rows[::-1], names, caption)
+
+    def halo_table(self) -> Table:
+        shares = np.transpose([self.scores.shares_inside(level) for level in LEVELS])
+        rows = [
+            (name, fit.settings["m_v"], fit.n_stars, true[0], median[0], *share, fit.converged)
+            for (name, fit), true, median, share in zip(
+                self.fits.items(), self.scores.true, self.scores.by_percent[50], shares, strict=True
+            )
+        ]
+        names = ["halo", "m_v", "n_stars", "true", "estimated"]
+        names += [*(f"inside_{level}" for level in LEVELS), "converged"]
+        caption = "Each halo's progenitors in all bins, and its share of bins inside each interval."
+        return self._table(rows, names, caption)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Each halo's share of bins inside the intervals, as in Figure 8 of Deason et al."""
+        return plots.shares(self, ax)
+
+    def section(self) -> Section:
+        shown = min(len(self.fits), plots.MOST_PANELS)
+        charts = {
+            "haloes": Chart(
+                f"Progenitors brighter than M_V in {shown} of {len(self.fits)} haloes, as in "
+                "Figure 7 of Deason et al.: the median, the 16-84 and 1-99 bands, and the truth "
+                "with Poisson errors. The dashed line is the halo's light.",
+                partial(plots.haloes, self),
+                plots.grid_inches(shown),
+            ),
+            "shares": Chart(
+                "The share of bins whose truth is inside each interval, as in their Figure 8. "
+                "Lines are the medians.",
+                lambda figure: self.plot(figure.subplots()),
+                (7, 3.75),
+            ),
+            "ratios": Chart(
+                "Estimated against true counts, as in their Figure 9. Left: the median over the "
+                "haloes, with the 16-84 and 1-99 bands. Right: each halo, with 68% errors.",
+                partial(plots.ratios, self),
+                (10, 3.75),
+            ),
+            "relation": Chart(
+                "The progenitors, and the relation that the fits used, with its scatter.",
+                lambda figure: plots.relation(self, figure.subplots()),
+            ),
+        }
+        tables = {
+            "scores": self._beside_paper(),
+            "haloes": self.halo_table(),
+            "ratios": self.table(),
+        }
+        findings = [calibration.describe(self.calibration)] if self.calibration else []
+        return Section(findings, charts, tables, self._dropped())
+
+    @property
+    def calibration(self) -> Arrays:
+        """The fitted relation and its errors. It is empty if a relation was given."""
+        return {name: self.data[name][()] for name in self.data if "/" not in name}
+
+    def citations(self) -> list[str]:
+        auriga = ["Grand et al. 2017 and 2024, for the Auriga simulations"]
+        cited = next(iter(self.fits.values())).citations()
+        return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
+
+    def _ratio(self) -> list[float]:
+        return np.nanpercentile(self.scores.ratios(), (16, 50, 84)).tolist()
+
+    def _about(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
+        names = [name for name, fit in self.fits.items() if applies(fit)]
+        listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")
+        return f"{text}: {len(names)} of {len(self.fits)} haloes ({listed})." if names else None
+
+    def _beside_paper(self) -> Table:
+        row = self.row()
+        rows = [(f"inside {n}%", row[f"inside_{n}"], PAPER_SHARES[n]) for n in LEVELS]
+        names = [f"estimated / true, {part}" for part in ("16th", "median", "84th")]
+        rows += zip(names, self._ratio(), PAPER_RATIO, strict=True)
+        caption = "This suite's scores, beside those of Deason et al. on 28 real Auriga haloes."
+        return self._table(rows, ("score", "this_suite", "paper"), caption)
+
+    def _dropped(self) -> Table:
+        totals: Counter[str] = Counter()
+        for fit in self.fits.values():
+            totals["read"] += fit.sample["rows"]
+            totals.update({f"dropped: {rule}": n for rule, n in fit.sample["dropped"].items()})
+        totals["fitted"] = sum(fit.n_stars for fit in self.fits.values())
+        caption = "The accreted particles of all the haloes, and why some were left out."
+        return self._table(list(totals.items()), ("particles", "rows"), caption)
+
+    def _table(self, rows: Sequence[Any], names: Sequence[str], caption: str) -> Table:
+        return captioned(rows, stamp_text(self) + caption, names)
