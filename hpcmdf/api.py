@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hpcmdf.analyses import analysis_of
-from hpcmdf.campaign import case_of
+from hpcmdf.campaign import Point
 from hpcmdf.engine.memory import compute_case
 from hpcmdf.errors import InputError
 from hpcmdf.result import Result
 from hpcmdf.settings import validate
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from hpcmdf.results import Results
 
 
 def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: int = 1) -> Any:
@@ -20,7 +25,7 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
         if not isinstance(value, Integral) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
     analysis = analysis_of(kind)
-    case = case_of(kind, kind, validate(analysis.settings, settings), {})
+    case = Point(kind, kind, validate(analysis.settings, settings), {}).case()
     data = compute_case(case, int(seed), int(workers))
     return analysis.result(case.heading.settings, data, int(seed))
 
@@ -48,3 +53,13 @@ def count_satellites(
     if hosts is not None:
         settings["hosts"] = hosts
     return compute("satellites", settings, seed=seed, workers=workers)
+
+
+def load(path: str | Path) -> Results:
+    """The results in a run's folder, or in an archive, by the names of their analyses.
+
+    `load("run")["fornax"]` is a result, or for an analysis with a sweep, a `Sweep` of them.
+    """
+    from hpcmdf.results import load
+
+    return load(path)

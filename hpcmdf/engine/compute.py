@@ -48,6 +48,7 @@ class Reply:
     failure: Failure | None = None
     seconds: float = 0.0
     checkpointed: bool = False
+    write_error: OSError | None = None
 
 
 def map_here(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -83,7 +84,10 @@ class UnitContext:
             self._next_poll = now + POLL_SECONDS
             pausing = self._time_is_up()
         if slot and (pausing or slot.is_due()):
-            slot.save(state)
+            try:
+                slot.save(state)
+            except OSError as error:
+                raise Paused(error) from None
         if pausing:
             raise Paused
 
@@ -120,8 +124,8 @@ def compute_batch(
 def _compute(order: Order, context: UnitContext, reply: Reply) -> None:
     try:
         reply.arrays = _as_arrays(order.compute(context, *order.arguments))
-    except Paused:
-        pass
+    except Paused as pause:
+        reply.write_error = pause.args[0] if pause.args else None
     except (Exception, SystemExit) as error:
         reply.failure = Failure.of(error, f"unit {order.key!r}")
     reply.checkpointed = bool(context.slot and context.slot.advanced)

@@ -1,6 +1,5 @@
 """The one loop that feeds a pool from a schedule."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from hpcmdf.engine.checkpoints import CheckpointRules
@@ -16,13 +15,9 @@ def message_seconds(workers: int) -> float:
 
 
 def dispatch(
-    schedule: Schedule,
-    pool: Pool,
-    stop: Stop,
-    checkpoints: CheckpointRules | None = None,
-    check: Callable[[], None] = lambda: None,
+    schedule: Schedule, pool: Pool, stop: Stop, checkpoints: CheckpointRules | None = None
 ) -> None:
-    """Compute units until none is left or `stop` is requested. `check` raises to end the run."""
+    """Compute units until none is left, the schedule halts, or `stop` is requested."""
     seconds = message_seconds(pool.size)
 
     def batch_of(orders: list[Order]) -> Batch:
@@ -30,7 +25,6 @@ def dispatch(
 
     schedule.advance()
     while not (stop.overdue or schedule.halted):
-        check()
         if stop.is_requested():
             pool.pause()
         else:

@@ -1,7 +1,11 @@
 """How the outputs of a result's tasks become its datasets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hpcmdf.engine.failure import RunError
 
 Piece = TypeVar("Piece")
 
@@ -17,3 +21,15 @@ def pieces_by_dataset(
                 for name, piece in unit.items():
                     pieces.setdefault(f"{group}/{name}" if group else name, []).append(piece)
     return pieces
+
+
+def joined_form(name: str, pieces: Sequence[Any]) -> tuple[tuple[int, ...], np.dtype]:
+    """The shape and type of the pieces, joined. A lone piece stays as it is."""
+    dtype = np.result_type(*{piece.dtype for piece in pieces})
+    if len(pieces) == 1:
+        return tuple(pieces[0].shape), dtype
+    row_shapes = {tuple(piece.shape[1:]) for piece in pieces}
+    if len(row_shapes) > 1:
+        raise RunError(f"The pieces of {name!r} have rows of different shapes: {row_shapes}.")
+    rows = sum(piece.shape[0] if piece.shape else 1 for piece in pieces)
+    return (rows, *row_shapes.pop()), dtype

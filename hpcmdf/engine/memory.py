@@ -1,40 +1,94 @@
-"""Runs one case with nothing saved: for the Python functions, and for `hpcmdf check`."""
+"""Computes with nothing saved, for the Python functions and for `hpcmdf check`."""
 
-from collections.abc import Sequence
+import sys
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
+from hpcmdf.engine.compute import Batch, Order, compute_batch
 from hpcmdf.engine.dispatch import dispatch
-from hpcmdf.engine.joining import pieces_by_dataset
+from hpcmdf.engine.display import showing_progress
+from hpcmdf.engine.failure import Failure
+from hpcmdf.engine.fingerprint import Fingerprints
+from hpcmdf.engine.joining import joined_form, pieces_by_dataset
 from hpcmdf.engine.plan import Case, Plan
 from hpcmdf.engine.pools import local_pool
 from hpcmdf.engine.schedule import Schedule, Track
 from hpcmdf.engine.stop import Stop
+from hpcmdf.work import Arrays, Unit
+
+MOST_REMEMBERED = 64
 
 
 def compute_case(case: Case, seed: int, workers: int) -> dict[str, np.ndarray]:
     """The datasets of the case's result. The first failure is raised."""
-    failed: list[Track] = []
+    shelf: dict[str, Any] = {}
+    failures: list[Failure] = []
 
-    def note(track: Track) -> None:
+    def halt_on_failure(track: Track) -> None:
         if track.failure:
-            failed.append(track)
+            failures.append(track.failure)
+            schedule.halted = True
 
-    def check() -> None:
-        if failed and failed[0].failure:
-            raise failed[0].failure.as_error()
-
-    schedule = Schedule(Plan(seed, [case]), {}, on_end=note)
+    schedule = Schedule(Plan(seed, [case]), shelf, on_end=halt_on_failure)
     stop = Stop()
-    with local_pool(workers, stop) as pool:
-        dispatch(schedule, pool, stop, check=check)
-    check()
-    outputs = (
-        {group: [item.arrays for item in items] for group, items in (track.output or {}).items()}
+    with (
+        _thread_pools(len(sys.modules)).limit(limits=1),
+        local_pool(workers, stop) as pool,
+        showing_progress(schedule),
+    ):
+        dispatch(schedule, pool, stop)
+    if failures:
+        raise failures[0].as_error()
+    pieces = pieces_by_dataset(
+        {group: [shelf[name] for name in names] for group, names in track.output_names.items()}
         for track in schedule.tracks.values()
     )
-    return {name: _joined(pieces) for name, pieces in pieces_by_dataset(outputs).items()}
+    for arrays in shelf.values():
+        arrays.clear()
+    return {name: _joined(name, parts) for name, parts in pieces.items()}
 
 
-def _joined(pieces: Sequence[np.ndarray]) -> np.ndarray:
-    return pieces[0] if len(pieces) == 1 else np.concatenate([*map(np.atleast_1d, pieces)])
+class UnitComputer:
+    """Computes a unit at once. It remembers the last few, so a sweep reads a shared file once."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._fingerprints = Fingerprints(seed, None)
+        self._recent: dict[str, Arrays] = {}
+
+    def __call__(self, unit: Unit) -> Arrays:
+        fingerprint = self._fingerprints.of(unit)
+        arrays = self._recent.pop(fingerprint, None)
+        if arrays is None:
+            inputs = [self(source) for source in unit.inputs]
+            order = Order(fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+            [reply] = compute_batch(Batch([order], self._seed, None, 0.0), lambda: False)
+            if reply.failure:
+                raise reply.failure.as_error()
+            arrays = reply.arrays or {}
+        self._recent[fingerprint] = arrays
+        if len(self._recent) > MOST_REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        return arrays
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding the BLAS libraries takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def _joined(name: str, pieces: list[np.ndarray]) -> np.ndarray:
+    """Each piece is freed as it is copied, so that a large result is not held twice."""
+    if len(pieces) == 1:
+        return pieces[0]
+    joined = np.empty(*joined_form(name, pieces))
+    end = len(joined)
+    while pieces:
+        piece = np.atleast_1d(pieces.pop())
+        joined[end - len(piece) : end] = piece
+        end -= len(piece)
+    return joined

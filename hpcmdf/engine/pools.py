@@ -128,6 +128,9 @@ class SerialPool(Pool, schwimmbad.SerialPool):
         self._stop = stop
         self._message: Any = None
 
+    def __str__(self) -> str:
+        return "1 process"
+
     def _post(self, worker: int, message: Any) -> None:
         if message != PAUSE:
             self._message = message
@@ -161,6 +164,9 @@ class ProcessPool(Pool):
             self._links.append(ours)
             self._processes.append(process)
         self.enlist(range(size))
+
+    def __str__(self) -> str:
+        return f"{self.size} processes"
 
     def _post(self, worker: int, message: Any) -> None:
         try:

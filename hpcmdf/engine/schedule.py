@@ -41,6 +41,8 @@ class Track:
     owned: bool
     """If not, its rounds are only replayed from the work that another slice saved."""
     output: Output | None = None
+    output_names: dict[str, list[str]] = field(default_factory=dict)
+    """The fingerprints of the output's units."""
     failure: Failure | None = None
     converged: bool = True
     seconds_planned: float = 0.0
@@ -84,6 +86,8 @@ class Schedule:
         self.running: dict[str, Work] = {}
         self.halted = False
         """Set by input so bad that nothing more should be computed."""
+        self.has_read_its_input = False
+        """Until it has, only units that read files are started."""
         self.computed = self.reused = 0
         self.checkpointed = False
         self.seconds_computed = 0.0
@@ -98,7 +102,6 @@ class Schedule:
         self._drivers: deque[Work] = deque()
         self._arrivals = itertools.count()
         self._reading = 0
-        self._began_computing = False
         self._measured: dict[str, float] = {}
         self._agenda = deque(track for track in self.tracks.values() if not track.awaited)
 
@@ -110,7 +113,8 @@ class Schedule:
                 self._step(track)
             except Exception as error:
                 self._fail(track, Failure.of(error, f"planning {track.task.name!r}"))
-                self.halted |= isinstance(error, InputError) and not self._began_computing
+                self.halted |= isinstance(error, InputError) and not self.has_read_its_input
+        self.has_read_its_input |= not (self._reading or self.halted)
 
     def take(self, workers: int, seconds: float) -> list[Order]:
         """About `seconds` of work, but less as the queue drains, so that workers end together."""
@@ -120,7 +124,7 @@ class Schedule:
         while self._ready and len(orders) < most:
             work = self._ready[0][-1]
             room -= work.unit.seconds or self._measured.get(work.unit.step.name, seconds)
-            if (orders and room < 0) or not self._may_start(work):
+            if (orders and room < 0) or not (work.reads_input or self.has_read_its_input):
                 break
             heapq.heappop(self._ready)
             orders.append(self._start(work))
@@ -139,13 +143,11 @@ class Schedule:
                 self._reject(work, reply.failure)
             else:
                 self._enqueue(work)
+            if reply.write_error:
+                raise reply.write_error
         self.advance()
 
-    def _may_start(self, work: Work) -> bool:
-        return work.reads_input or self._began_computing or not self._reading
-
     def _start(self, work: Work) -> Order:
-        self._began_computing |= not work.reads_input
         self.running[work.fingerprint] = work
         unit = work.unit
         inputs = [self._finished(source).arrays for source in unit.inputs]
@@ -259,6 +261,10 @@ class Schedule:
             for item in group
             if CONVERGED in item.arrays
         )
+        track.output_names = {
+            group: [self.fingerprints.of(item.unit) for item in items]
+            for group, items in output.items()
+        }
         track.output, track.rounds, track.round = output, None, ()
         self._on_end(track)
         for dependent in track.dependents:

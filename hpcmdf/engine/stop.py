@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-TIME_IS_UP = "time is up"
-TERMINATED = "terminated"
-INTERRUPTED = "interrupted"
+from hpcmdf.engine.ending import Ending
 
 REASONS = {
-    signal.SIGALRM: TIME_IS_UP,
-    signal.SIGUSR1: TIME_IS_UP,
-    signal.SIGTERM: TERMINATED,
-    signal.SIGINT: INTERRUPTED,
+    signal.SIGALRM: Ending.TIME_IS_UP,
+    signal.SIGUSR1: Ending.TIME_IS_UP,
+    signal.SIGTERM: Ending.TERMINATED,
+    signal.SIGINT: Ending.INTERRUPTED,
 }
 
 
@@ -25,7 +23,8 @@ class Stop:
     """A request to pause. Units then have `grace` seconds to finish or save a checkpoint."""
 
     def __init__(self, grace: float = 20.0) -> None:
-        self.reason = ""
+        self.reason: Ending | None = None
+        self._listening = False
         self.overdue = False
         self._grace = grace
         self._in_unit = False
@@ -33,14 +32,28 @@ class Stop:
     def is_requested(self) -> bool:
         return bool(self.reason)
 
+    def request(self, reason: Ending) -> None:
+        """Any later reason replaces "time is up", the only one after which a job requeues."""
+        if self.reason is None and self._listening:
+            grace = min(self._grace, 2.0) if reason is Ending.INTERRUPTED else self._grace
+            signal.setitimer(signal.ITIMER_REAL, max(grace, 1e-3))
+        if self.reason is None or reason is not Ending.TIME_IS_UP:
+            self.reason = reason
+
     def listen(self, time_limit: float | None) -> None:
         """Take over this process's signals."""
+        self._listening = True
         for number in REASONS:
             signal.signal(number, self._on_signal)
         if time_limit is not None:
             signal.setitimer(signal.ITIMER_REAL, max(time_limit, 1e-3))
-        # The batch script blocks SIGUSR1 until there is a handler for it.
+        # A batch script may block SIGUSR1 until there is a handler for it.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, REASONS)
+
+    def release(self) -> None:
+        """All is saved, so Ctrl-C and SIGTERM may end the process again."""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     @contextmanager
     def computing(self) -> Iterator[None]:
@@ -52,17 +65,12 @@ class Stop:
             self._in_unit = False
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        reason = REASONS[signal.Signals(number)]
-        if not self.reason:
-            self.reason = reason
-            grace = min(self._grace, 2.0) if reason == INTERRUPTED else self._grace
-            signal.setitimer(signal.ITIMER_REAL, max(grace, 1e-3))
-        elif number == signal.SIGALRM:
+        if number == signal.SIGALRM and self.reason:
             self.overdue = True
             if self._in_unit:
                 raise Paused
-        elif reason != TIME_IS_UP:
-            self.reason = reason
+        else:
+            self.request(REASONS[signal.Signals(number)])
 
 
 def leave_signals_to_the_dispatcher() -> None:

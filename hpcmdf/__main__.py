@@ -1,0 +1,5 @@
+import sys
+
+from hpcmdf.cli import main
+
+sys.exit(main())

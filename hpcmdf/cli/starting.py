@@ -1,0 +1,86 @@
+"""The commands for before a run: init and check."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, TextIO
+
+from hpcmdf.analyses import analysis_of
+from hpcmdf.engine.durations import duration
+from hpcmdf.errors import InputError
+
+if TYPE_CHECKING:
+    from hpcmdf.config import Config
+    from hpcmdf.engine.plan import Plan
+
+
+def init(options: Namespace) -> int:
+    analysis = analysis_of(options.kind)
+    choices = {name: getattr(options, name) for name in ("feh", "feh_err", "table", "m_v")}
+    if options.file is None and all(choice is None for choice in choices.values()):
+        print(analysis.template, end="")
+    elif options.file is None or options.kind != "mdf":
+        raise InputError("A table of stars and its options go with `hpcmdf init mdf FILE`.")
+    else:
+        from hpcmdf.mdf.starter import starter_config
+
+        ask = _ask if sys.stdin.isatty() else None
+        print(starter_config(options.file, ask=ask, **choices), end="")
+    return 0
+
+
+def _ask(question: str, choices: Sequence[str]) -> str:
+    from rich.console import Console
+    from rich.prompt import Prompt
+    from rich.text import Text
+
+    return Prompt.ask(Text(question), choices=list(choices), console=Console(stderr=True))
+
+
+def check(options: Namespace) -> int:
+    from hpcmdf.config import read_config
+
+    config = read_config(options.config)
+    if config.resources is not None:
+        from hpcmdf.engine.slurm.site import Resources
+
+        config.validate(Resources, config.resources, at=("resources",))
+    checked_plan(config, sys.stdout)
+    return 0
+
+
+def checked_plan(config: Config, out: TextIO) -> Plan:
+    """Read every input, and print what each analysis would do."""
+    from hpcmdf.campaign import plan_of, points_of
+    from hpcmdf.engine.memory import UnitComputer
+
+    points = points_of(config)
+    plan = plan_of(config, points)
+    compute = UnitComputer(config.seed)
+    total = 0.0
+    for name, group in itertools.groupby(points, key=lambda point: point.name):
+        swept = list(group)
+        first = swept[0]
+        try:
+            outlines = [analysis_of(first.kind).outline(point.settings, compute) for point in swept]
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        seconds = sum(outline.seconds for outline in outlines)
+        total += seconds
+        lines = list(outlines[0].lines)
+        if first.at:
+            values = ", ".join(f"{key}={value}" for key, value in first.at.items())
+            lines.insert(0, f"A sweep of {len(swept):,} results. The first has {values}:")
+        print(f"{name} ({first.kind})", *lines, sep="\n  ", file=out)
+        print(f"  Likely cost: {duration(seconds)} on one core", file=out, flush=True)
+    hours = total / 3600
+    rounded = f"{hours:,.0f}" if hours >= 10 else f"{Decimal(f'{hours:.2g}'):f}"
+    results = f"{len(points):,} result{'s' * (len(points) > 1)}"
+    print(
+        f"In all: {results}, about {rounded} core-hours ({duration(total)} on one core).", file=out
+    )
+    return plan

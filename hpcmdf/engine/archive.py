@@ -1,0 +1,173 @@
+"""Writes archive.h5, in the format that docs/archive.md describes.
+
+One process lays out the whole file, with room for every dataset. The datasets are then filled block
+by block, by one process or by many.
+"""
+
+import errno
+import json
+import math
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import h5py
+import numpy as np
+
+import hpcmdf
+from hpcmdf.engine.durable import replacing
+from hpcmdf.engine.joining import joined_form
+from hpcmdf.engine.plan import Heading
+from hpcmdf.work import Dataset
+
+FORMAT = "hpcmdf archive"
+VERSION = 1
+BLOCK_BYTES = 8 << 20
+
+PROVENANCE = {
+    "config": "the seed, and each result's name, kind, swept values, settings and group",
+    "config_text": "the config as it was written",
+    "versions": "the packages that computed the results",
+    "inputs": "the SHA-256 of each input file",
+    "history": "each attempt at the run: its host, software, progress and ending",
+}
+
+
+class Readable(Protocol):
+    """A piece of a dataset."""
+
+    @property
+    def shape(self) -> Sequence[int]: ...
+
+    @property
+    def dtype(self) -> Any: ...
+
+    def read(self) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A result: the pieces of its datasets, or else why it is unfinished."""
+
+    heading: Heading
+    pieces: Mapping[str, Sequence[Readable]] = field(default_factory=dict)
+    unfinished: str = ""
+
+
+@dataclass(frozen=True)
+class Contents:
+    seed: int
+    entries: Iterable[Entry]
+    labels: Mapping[str, Mapping[str, Dataset]]
+    """By kind, and then by the dataset's name within its group."""
+    provenance: Mapping[str, Any]
+    """Everything in `PROVENANCE` but the config."""
+    state: str = ""
+    """Identifies the state of the run's folder that was gathered."""
+
+
+class Block(NamedTuple):
+    """Consecutive pieces of one dataset, which are written together."""
+
+    dataset: str
+    first_row: int
+    pieces: Sequence[Readable]
+
+
+def fill_alone(path: Path, blocks: Sequence[Block]) -> None:
+    with h5py.File(path, "r+") as file:
+        fill(file, blocks)
+
+
+def write_archive(
+    path: Path, contents: Contents, filler: Callable[[Path, Sequence[Block]], None] = fill_alone
+) -> None:
+    with replacing(path) as temporary:
+        blocks = _lay_out(temporary, contents)
+        # The file is still sparse, and HDF5 recovers badly from a write that fails.
+        stat = temporary.stat()
+        if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        filler(temporary, blocks)
+
+
+def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        dataset = h5py.h5d.open(file.id, block.dataset.encode())
+        arrays = [np.atleast_1d(piece.read()) for piece in block.pieces]
+        rows = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+        rows = np.ascontiguousarray(rows, dataset.dtype)
+        place = dataset.get_space()
+        if dataset.rank:
+            place.select_hyperslab((block.first_row, *[0] * (rows.ndim - 1)), rows.shape)
+        dataset.write(h5py.h5s.create_simple(rows.shape), place, rows)
+
+
+def _lay_out(path: Path, contents: Contents) -> list[Block]:
+    blocks: list[Block] = []
+    results = []
+    places: Counter[str] = Counter()
+    with h5py.File(path, "w") as file:
+        file.attrs.update(
+            format=FORMAT,
+            format_version=VERSION,
+            hpcmdf_version=hpcmdf.__version__,
+            state=contents.state,
+        )
+        file.create_group("results")
+        for entry in contents.entries:
+            heading = entry.heading
+            group = f"results/{_escaped(heading.name)}"
+            group += f"/{places[heading.name]}" if heading.at else ""
+            places[heading.name] += 1
+            if entry.unfinished:
+                results.append({**vars(heading), "unfinished": entry.unfinished})
+            else:
+                results.append({**vars(heading), "group": group})
+                labels = contents.labels[heading.kind]
+                blocks += _lay_out_result(file.create_group(group), entry, labels)
+        records = {"config": {"seed": contents.seed, "results": results}, **contents.provenance}
+        for name, record in records.items():
+            dataset = file.create_dataset(f"provenance/{name}", data=json.dumps(record))
+            dataset.attrs.update(units="text", description=f"JSON: {PROVENANCE[name]}")
+    return blocks
+
+
+def _lay_out_result(
+    group: h5py.Group, entry: Entry, labels: Mapping[str, Dataset]
+) -> Iterator[Block]:
+    heading = entry.heading
+    group.attrs.update(
+        kind=heading.kind, at=json.dumps(heading.at), settings=json.dumps(heading.settings)
+    )
+    for name, pieces in entry.pieces.items():
+        shape, dtype = joined_form(name, pieces)
+        options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        dataset = group.create_dataset(name, shape, dtype, dcpl=options, fill_time="never")
+        if label := labels.get(name.rpartition("/")[2]):
+            dataset.attrs.update(units=label.unit, description=label.description)
+        if math.prod(shape):
+            yield from _blocks(dataset.name, pieces, math.prod(shape[1:]) * dtype.itemsize)
+
+
+def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterator[Block]:
+    first = row = 0
+    held: list[Readable] = []
+    for piece in pieces:
+        held.append(piece)
+        row += piece.shape[0] if piece.shape else 1
+        if (row - first) * row_bytes >= BLOCK_BYTES:
+            yield Block(dataset, first, held)
+            first, held = row, []
+    if row > first:
+        yield Block(dataset, first, held)
+
+
+def _escaped(name: str) -> str:
+    """A name as one group's: HDF5 reads "/" and a lone "." as parts of a path."""
+    return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")

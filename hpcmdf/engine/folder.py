@@ -1,0 +1,135 @@
+"""Every path in a run's folder."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hpcmdf.engine.slices import Slice
+from hpcmdf.errors import InputError
+
+FORMAT = "hpcmdf run"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Path
+
+    @property
+    def manifest(self) -> Path:
+        """Names the current plan, and is all of it that `status` needs."""
+        return self.root / "run.json"
+
+    @property
+    def archive(self) -> Path:
+        return self.root / "archive.h5"
+
+    @property
+    def shards(self) -> Path:
+        return self.root / "shards"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.root / "checkpoints"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "locks"
+
+    @property
+    def plans(self) -> Path:
+        return self.root / "plans"
+
+    @property
+    def slices(self) -> Path:
+        return self.root / "slices"
+
+    @property
+    def slurm(self) -> Path:
+        return self.root / "slurm"
+
+    @property
+    def script(self) -> Path:
+        return self.slurm / "job.sh"
+
+    @property
+    def submitted(self) -> Path:
+        """The ids of the jobs that were last submitted."""
+        return self.slurm / "jobs.json"
+
+    def plan(self, plan_id: str) -> Path:
+        return self.plans / f"{plan_id}.json"
+
+    def journal(self, part: Slice) -> Path:
+        return self.slices / f"{part}.journal"
+
+    def progress(self, part: Slice) -> Path:
+        return self.slices / f"{part}.progress"
+
+    def history(self, part: Slice) -> Path:
+        return self.slices / f"{part}.history"
+
+    def known_slices(self) -> list[Slice]:
+        endings = (".journal", ".progress", ".history")
+        names = {path.stem for path in self.slices.glob("*") if path.suffix in endings}
+        return [Slice.parse(name) for name in sorted(names) if not name.startswith(".")]
+
+    def create(self) -> None:
+        """Make the folder, unless that would put someone else's files at risk."""
+        for path in (self.archive, self.manifest):
+            if path.exists() and not self.plans.exists():
+                raise InputError(f"{path} is not part of a run. Move it, or name another folder.")
+        self.read_manifest()
+        try:
+            for folder in (self.plans, self.shards, self.checkpoints, self.locks, self.slices):
+                folder.mkdir(parents=True, exist_ok=True)
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(
+                f"Cannot make {self.root} a run's folder: {error.strerror}. Name another with -o."
+            ) from None
+
+    def read_manifest(self) -> dict[str, Any] | None:
+        manifest = read_json(self.manifest)
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            return None
+        if manifest["version"] > VERSION:
+            raise InputError(f"{self.root} was written by a later hpcmdf. Upgrade to open it.")
+        return manifest
+
+    def require_manifest(self) -> dict[str, Any]:
+        if manifest := self.read_manifest():
+            return manifest
+        raise InputError(
+            f"{self.root} holds no run: it has no readable {self.manifest.name}. "
+            "Name the folder that was given to `hpcmdf run -o`, or run that command again."
+        )
+
+
+def read_json(path: Path) -> Any | None:
+    """None if the file is absent or damaged: the next run writes every such file anew."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's records, less any line that a kill has torn."""
+    try:
+        lines = path.read_bytes().splitlines()
+    except FileNotFoundError:
+        return
+    for line in lines:
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(record, dict):
+            yield record
+
+
+def json_line(record: Any) -> bytes:
+    # The newline comes first, so that a torn line cannot spoil the one after it.
+    return b"\n" + json.dumps(record).encode()

@@ -1,0 +1,68 @@
+"""Each attempt at a slice: where it ran, on what software, what it achieved and how it ended."""
+
+import platform
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import hpcmdf
+from hpcmdf.engine.folder import RunFolder, json_line, read_json_lines
+from hpcmdf.engine.lock import Writer
+from hpcmdf.engine.slices import Slice
+
+PACKAGES = ("numpy", "scipy", "numba", "dynesty", "astropy", "h5py", "mpi4py", "schwimmbad")
+
+
+def software() -> dict[str, str]:
+    versions = {"hpcmdf": hpcmdf.__version__, "python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
+
+
+def processor() -> str:
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        for line in lines:
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def read_history(folder: RunFolder, part: Slice) -> list[dict[str, Any]]:
+    """Oldest first. An attempt that was killed has no "ending"."""
+    attempts: dict[str, dict[str, Any]] = {}
+    for record in read_json_lines(folder.history(part)):
+        attempts.setdefault(record.get("started", ""), {}).update(record)
+    return [attempt for attempt in attempts.values() if "software" in attempt]
+
+
+class Attempt:
+    """This process's entry in the history."""
+
+    def __init__(self, folder: RunFolder, part: Slice, pool: str) -> None:
+        self._path = folder.history(part)
+        self._started = datetime.now(UTC).isoformat()
+        self.software = software()
+        now = {**self.software, "processor": processor()}
+        earlier = read_history(folder, part)
+        then = {**earlier[-1]["software"], "processor": earlier[-1]["processor"]} if earlier else {}
+        self.changes = [
+            f"{name} was {then[name]}, and is {now[name]}; saved work is still used"
+            for name in now
+            if then.get(name, now[name]) != now[name]
+        ]
+        self.note(
+            slice=str(part),
+            pool=pool,
+            software=self.software,
+            processor=now["processor"],
+            writer=asdict(Writer.here()),
+        )
+
+    def note(self, **facts: Any) -> None:
+        with self._path.open("ab") as file:
+            file.write(json_line({"started": self._started, **facts}))

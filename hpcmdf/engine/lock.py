@@ -1,0 +1,149 @@
+"""One writer to a run's folder, or to each slice of it.
+
+File locks do not hold on every cluster's file system, and can outlive a dead node. So a writer
+leaves a claim, and touches it while it lives. It goes ahead if no living writer's claim overlaps.
+"""
+
+import json
+import os
+import random
+import secrets
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from hpcmdf.engine.durable import write_atomically
+from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.repeating import repeating
+from hpcmdf.engine.slices import Slice
+from hpcmdf.errors import InputError
+
+BEAT_SECONDS = 5.0
+SILENT_SECONDS = 60.0
+"""A claim on another host is dead once it has not been touched for this long."""
+ARCHIVE = "archive"
+
+
+def slurm_job() -> str:
+    """This process's job as SLURM's commands name it, or "" outside a job."""
+    if "SLURM_ARRAY_TASK_ID" in os.environ:
+        return f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+    return os.environ.get("SLURM_JOB_ID", "")
+
+
+@dataclass(frozen=True)
+class Writer:
+    host: str
+    pid: int
+    since: float
+    job: str
+    restart: int
+
+    @classmethod
+    def here(cls) -> "Writer":
+        restart = int(os.environ.get("SLURM_RESTART_COUNT", 0))
+        return cls(socket.gethostname(), os.getpid(), time.time(), slurm_job(), restart)
+
+    def lives(self) -> bool | None:
+        """None if only its heartbeat can tell."""
+        us = Writer.here()
+        if self.job and self.job == us.job and self.restart < us.restart:
+            return False
+        if self.host != us.host:
+            return None
+        import psutil
+
+        try:
+            process = psutil.Process(self.pid)
+            is_the_same = process.create_time() < self.since + 2
+            return is_the_same and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+    def __str__(self) -> str:
+        return f"process {self.pid} on {self.host}" + (f" (job {self.job})" if self.job else "")
+
+
+@dataclass(frozen=True)
+class Claim:
+    path: Path
+    writer: Writer
+    touched: float
+
+    @property
+    def scope(self) -> str:
+        return self.path.name.partition("_")[0]
+
+    def is_dead(self, now: float) -> bool:
+        lives = self.writer.lives()
+        return now - self.touched > SILENT_SECONDS if lives is None else not lives
+
+
+def claims(folder: RunFolder, overlapping: str | None = None) -> list[Claim]:
+    found = []
+    for path in folder.locks.glob("*.claim"):
+        if overlapping is None or _overlap(overlapping, path.name.partition("_")[0]):
+            # Opening a file, unlike listing it, refreshes what NFS has cached about it.
+            with suppress(OSError, ValueError, TypeError), path.open() as file:
+                touched = os.fstat(file.fileno()).st_mtime
+                found.append(Claim(path, Writer(**json.load(file)), touched))
+    return found
+
+
+def _overlap(ours: str, theirs: str) -> bool:
+    if ARCHIVE in (ours, theirs):
+        return ours == theirs
+    return Slice.parse(ours).overlaps(Slice.parse(theirs))
+
+
+@contextmanager
+def claimed(
+    folder: RunFolder, scope: Slice | str, on_loss: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    """Hold a slice, or `ARCHIVE`. A taken slice is refused, and a taken archive is waited for."""
+    path = folder.locks / f"{scope}_{secrets.token_hex(6)}.claim"
+
+    def beat() -> float:
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            on_loss()
+        except OSError:
+            pass  # The next beat may get through, and a lasting fault stops the saves too.
+        return BEAT_SECONDS
+
+    try:
+        _acquire(folder, str(scope), path)
+        with repeating(beat, BEAT_SECONDS):
+            yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
+    first_seen: dict[Path, float] = {}
+    patience = time.monotonic() + 2  # for a writer that has only just been killed
+    while True:
+        write_atomically(path, [json.dumps(asdict(Writer.here())).encode()], sync=False)
+        now = path.stat().st_mtime  # by the file server's clock, like every other claim's
+        rivals = []
+        for claim in claims(folder, overlapping=scope):
+            if claim.path != path:
+                if claim.is_dead(now):
+                    claim.path.unlink(missing_ok=True)
+                else:
+                    rivals.append(claim)
+        if not rivals:
+            return
+        path.unlink()
+        for claim in rivals:
+            beats = first_seen.setdefault(claim.path, claim.touched) != claim.touched
+            if scope != ARCHIVE and time.monotonic() > patience and (beats or claim.writer.lives()):
+                raise InputError(
+                    f"{folder.root} is in use by {claim.writer}. "
+                    "Wait for it, stop it, or name another folder."
+                )
+        time.sleep(random.uniform(0.05, 0.3))

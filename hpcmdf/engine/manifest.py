@@ -1,0 +1,106 @@
+"""The plan as the run's folder records it, and how it differs from the plan before."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from hpcmdf.engine.durable import write_atomically
+from hpcmdf.engine.fingerprint import digest_of
+from hpcmdf.engine.folder import FORMAT, VERSION, RunFolder, read_json
+from hpcmdf.engine.plan import Plan
+
+MOST_CHANGES = 10
+
+
+class PlanRecord:
+    """All of a plan that gathering needs, so that it reads neither the config nor the inputs."""
+
+    def __init__(self, plan: Plan) -> None:
+        results = [{**vars(case.heading), "tasks": len(case.tasks)} for case in plan.cases]
+        labels = {
+            kind: {name: asdict(label) for name, label in datasets.items()}
+            for kind, datasets in plan.datasets.items()
+        }
+        self.id = digest_of([plan.seed, results])[:16]
+        self.contents = {
+            "seed": plan.seed,
+            "results": results,
+            "datasets": labels,
+            "config_text": plan.config_text,
+        }
+        analyses: dict[str, dict[str, Any]] = {}
+        for case in plan.cases:
+            blank = {"kind": case.heading.kind, "results": 0, "tasks": 0}
+            totals = analyses.setdefault(case.heading.name, blank)
+            totals["results"] += 1
+            totals["tasks"] += len(case.tasks)
+        self._manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "plan": self.id,
+            "analyses": analyses,
+            "core_seconds": sum(task.seconds for task in plan.tasks),
+        }
+
+    def write(self, folder: RunFolder) -> None:
+        """Make this the folder's current plan. Earlier plans are kept."""
+        for path, record in [
+            (folder.plan(self.id), self.contents),
+            (folder.manifest, self._manifest),
+        ]:
+            text = json.dumps(record).encode()
+            if not path.exists() or path.read_bytes() != text:
+                write_atomically(path, [text])
+
+    def changes(self, folder: RunFolder) -> list[str]:
+        manifest = folder.read_manifest()
+        if not manifest or manifest["plan"] == self.id:
+            return []
+        before = read_json(folder.plan(manifest["plan"]))
+        if not before:
+            return []
+        changes = list(_changes(before, self.contents))
+        if len(changes) > MOST_CHANGES:
+            changes[MOST_CHANGES:] = [f"and {len(changes) - MOST_CHANGES} more settings"]
+        return changes
+
+
+def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    if before["seed"] != after["seed"]:
+        yield f"seed was {before['seed']}, and is {after['seed']}"
+    old, new = _values_by_analysis(before), _values_by_analysis(after)
+    yield from (f"{name} is gone; its work is kept" for name in old if name not in new)
+    for name, settings in new.items():
+        if name not in old:
+            yield f"{name} is new"
+            continue
+        for key in old[name] | settings:
+            was, now = old[name].get(key, {}), settings.get(key, {})
+            if was != now:
+                yield f"{name}: {key} was {_listed(was)}, and is {_listed(now)}"
+
+
+def _values_by_analysis(record: Mapping[str, Any]) -> dict[str, dict[str, dict[str, None]]]:
+    """For each analysis and dotted key, the ordered set of the values that it takes."""
+    analyses: dict[str, dict[str, dict[str, None]]] = {}
+    for result in record["results"]:
+        values = analyses.setdefault(result["name"], {})
+        for key, value in flattened({"kind": result["kind"], **result["settings"]}):
+            values.setdefault(key, {})[json.dumps(value)] = None
+    return analyses
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _listed(values: Mapping[str, None]) -> str:
+    texts = list(values)
+    if len(texts) > 4:
+        return f"{texts[0]} to {texts[-1]} ({len(texts)} values)"
+    return ", ".join(texts) or "unset"

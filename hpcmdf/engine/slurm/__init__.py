@@ -1,0 +1,1 @@
+"""Submits campaigns to SLURM, and keeps them going."""

@@ -1,0 +1,37 @@
+"""Questions for SLURM, and orders to it."""
+
+import subprocess
+from collections.abc import Iterable
+
+from hpcmdf.engine.failure import RunError
+from hpcmdf.engine.folder import RunFolder, read_json
+
+
+def slurm(*command: str, timeout: float = 120) -> str:
+    """What one of SLURM's commands prints."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    except FileNotFoundError:
+        raise RunError(f"There is no {command[0]} here. Use a cluster's login node.") from None
+    except subprocess.TimeoutExpired:
+        raise RunError(f"{command[0]} gave no answer in {timeout:.0f} s.") from None
+    if done.returncode:
+        raise RunError(done.stderr.strip() or f"{command[0]} failed.")
+    return done.stdout.strip()
+
+
+def submitted_jobs(folder: RunFolder) -> list[str]:
+    return read_json(folder.submitted) or []
+
+
+def job_states(jobs: Iterable[str]) -> dict[str, str]:
+    """Such as {"81": "RUNNING", "82_[0-3]": "PENDING"}, for those jobs that SLURM remembers."""
+    ids = sorted({job.partition("_")[0] for job in jobs if job})
+    if not ids:
+        return {}
+    options = ("--noheader", "--states=all", "--format=%i %T", f"--jobs={','.join(ids)}")
+    try:
+        lines = slurm("squeue", *options, timeout=5).splitlines()
+    except RunError:
+        return {}
+    return {job: state for job, state in map(str.split, lines)}

@@ -1,0 +1,57 @@
+"""Decides, at the end of a batch script, whether its job should run again."""
+
+import re
+import time
+
+from hpcmdf.engine.ending import PAUSED, Ending
+from hpcmdf.engine.failure import RunError
+from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.history import read_history
+from hpcmdf.engine.lock import Writer
+from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.slurm.queue import slurm
+
+MOST_IDLE_ATTEMPTS = 3
+TRIES = 4
+
+
+def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most: int) -> int:
+    """Returns the exit status. Launchers garble a run's own, so the history is asked first."""
+    us = Writer.here()
+    attempts = [each for each in read_history(folder, part) if each["writer"]["job"] == us.job]
+    current = next((each for each in attempts[::-1] if each["writer"]["restart"] == us.restart), {})
+    ending = Ending(current["ending"]) if "ending" in current else None
+    status = ending.exit_status if ending else launcher_status
+    if ending is None and launcher_status in (0, 1, 2) and not current:
+        return status  # It never started, and has said why.
+    if ending not in (None, Ending.TIME_IS_UP, Ending.TERMINATED, Ending.WORKER_DIED):
+        return status
+
+    job = _ask("scontrol", "show", "job", "--oneliner", us.job)
+    preempted = re.search(r"\bPreemptTime=\d", job)
+    if "JobState=RUNNING" not in job or (ending is Ending.TERMINATED and not preempted):
+        print("Not requeuing: the job was cancelled, or SLURM is requeuing it.")
+        return status
+    fruitful = [each["writer"]["restart"] for each in attempts if each.get("progressed")]
+    if us.restart - max(fruitful, default=-1) >= MOST_IDLE_ATTEMPTS:
+        print(
+            f"Not requeuing: {MOST_IDLE_ATTEMPTS} attempts in a row saved nothing. "
+            "Look for an error above, or submit with more time or memory."
+        )
+        return 1
+    if us.restart >= most:
+        print(f"Not requeuing: the profile allows {most} requeues. Submit again to go on.")
+        return status
+    print(f"Requeuing job {us.job} ({ending or 'it was killed'}).", flush=True)
+    _ask("scontrol", "requeue", us.job)
+    return PAUSED
+
+
+def _ask(*command: str) -> str:
+    """A busy controller drops requests, and a lost one would strand the campaign."""
+    for _ in range(TRIES - 1):
+        try:
+            return slurm(*command, timeout=20)
+        except RunError:
+            time.sleep(2)
+    return slurm(*command, timeout=20)

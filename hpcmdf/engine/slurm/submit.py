@@ -1,0 +1,117 @@
+"""Renders a campaign's batch script, and hands it to SLURM."""
+
+import json
+import math
+import re
+import shlex
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from hpcmdf.engine.durable import write_atomically
+from hpcmdf.engine.failure import RunError
+from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.lock import claims
+from hpcmdf.engine.manifest import PlanRecord
+from hpcmdf.engine.plan import Plan
+from hpcmdf.engine.slurm.queue import job_states, slurm, submitted_jobs
+from hpcmdf.engine.slurm.site import SHIPPED, Site
+from hpcmdf.errors import InputError
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of sbatch. Each job of an array's chain waits for the one before."""
+
+    options: tuple[str, ...] = ()
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Submission:
+    plan: Plan
+    config: Path
+    folder: RunFolder
+    site: Site
+    report: bool = False
+
+    def jobs(self) -> list[Job]:
+        if not self.site.array:
+            return [Job()]
+        arrays = [
+            Job((f"--array=0-{min(len(tasks), self.site.array) - 1}",), (str(stage),))
+            for stage, tasks in enumerate(self.plan.stages())
+        ]
+        return [*arrays, Job(("--array=0", "--cpus-per-task=1"), ("gather",))]
+
+    def script(self) -> str:
+        site = self.site
+        uses_srun = bool(site.array) or Path(site.launcher.split()[0]).name == "srun"
+        if not uses_srun and site.cores_per_node is None:
+            raise InputError(f"With the launcher {site.launcher!r}, set cores_per_node as well.")
+        minutes = math.ceil(site.time / 60)
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(SHIPPED),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters["quote"] = lambda text: shlex.quote(str(text))
+        return environment.get_template("job.sh.j2").render(
+            site=site,
+            name=re.sub(r"[^\w.-]", "_", self.config.stem, flags=re.ASCII)[:40],
+            config=self.config.absolute(),
+            folder=self.folder.root.absolute(),
+            working_folder=Path.cwd(),
+            minutes=minutes,
+            warning=math.ceil(min(site.warning, 30 * minutes, 65535)),
+            uses_srun=uses_srun,
+            jobs=self.jobs(),
+            report=self.report,
+        )
+
+    def submit(self) -> list[str]:
+        """Returns the jobs' ids."""
+        folder = self.folder
+        self._require_idle()
+        script = self.script()
+        folder.create()
+        folder.slurm.mkdir(exist_ok=True)
+        write_atomically(folder.script, [script.encode()])
+        if folder.read_manifest() is None:
+            PlanRecord(self.plan).write(folder)
+        ids: list[str] = []
+        try:
+            for job in self.jobs():
+                after = [f"--dependency=afterany:{ids[-1]}"] if ids else []
+                options = ["--parsable", f"--chdir={folder.slurm.absolute()}", *after, *job.options]
+                answer = slurm("sbatch", *options, str(folder.script.absolute()), *job.arguments)
+                ids.append(answer.splitlines()[-1].partition(";")[0])
+        except RunError as error:
+            if ids:
+                with suppress(RunError):
+                    slurm("scancel", *ids)
+            raise InputError(
+                f"Nothing was submitted. {error}\nThe script is {folder.script}."
+            ) from None
+        write_atomically(folder.submitted, [json.dumps(ids).encode()])
+        return ids
+
+    def _require_idle(self) -> None:
+        states = job_states(submitted_jobs(self.folder))
+        users = [f"job {job}" for job, state in states.items() if state in ("PENDING", "RUNNING")]
+        # A job of SLURM's may have just died; if not, the new job is refused when it starts.
+        users += [
+            str(claim.writer)
+            for claim in claims(self.folder)
+            if not claim.writer.job and not claim.is_dead(time.time())
+        ]
+        if users:
+            raise InputError(
+                f"{self.folder.root} is in use by {users[0]}. "
+                "Wait for it, stop it, or name another folder."
+            )

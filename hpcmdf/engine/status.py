@@ -1,0 +1,79 @@
+"""What a run's folder says of its campaign. It only reads, and loads nothing heavy."""
+
+import time
+from collections import Counter
+from typing import Any
+
+from hpcmdf.engine.ending import PAUSED, Ending
+from hpcmdf.engine.folder import RunFolder, read_json
+from hpcmdf.engine.history import read_history
+from hpcmdf.engine.lock import ARCHIVE, claims
+from hpcmdf.engine.progress import MOST_FAILURES, TASK_STATES
+from hpcmdf.engine.slurm.queue import job_states, submitted_jobs
+
+
+def status_of(folder: RunFolder) -> dict[str, Any]:
+    """The document that `hpcmdf status --json` prints."""
+    manifest = folder.require_manifest()
+    writers = {
+        claim.scope: claim.writer for claim in claims(folder) if not claim.is_dead(time.time())
+    }
+    tallies = {name: Counter[str]() for name in manifest["analyses"]}
+    failures: list[str] = []
+    estimates = []
+    attempts = []
+    units = 0
+    for part in folder.known_slices():
+        running = str(part) in writers
+        progress = read_json(folder.progress(part))
+        if not isinstance(progress, dict) or progress.get("plan") != manifest["plan"]:
+            attempts += read_history(folder, part)[-1:] if part.is_whole else []
+            continue
+        attempts += read_history(folder, part)[-1:]
+        for name, states in progress["tasks"].items():
+            tallies[name].update(states if running else states | {"running": 0})
+        failures += progress["failures"]
+        units += progress["computed"] + progress["reused"]
+        if running and progress["seconds_left"] is not None:
+            estimates.append(max(0.0, progress["seconds_left"] - (time.time() - progress["time"])))
+
+    analyses = {}
+    for name, totals in manifest["analyses"].items():
+        counts = {state: tallies[name][state] for state in TASK_STATES}
+        counts["waiting"] += totals["tasks"] - sum(counts.values())
+        analyses[name] = totals | counts
+    submitted = submitted_jobs(folder)
+    jobs = job_states([*submitted, *(attempt["writer"]["job"] for attempt in attempts)])
+    queued = any(
+        state == "PENDING" or (state == "RUNNING" and job.partition("_")[0] in submitted)
+        for job, state in jobs.items()
+    )
+    last = max(attempts, key=lambda attempt: attempt["started"], default=None)
+    ending = last.get("ending", "killed") if last else None
+    return {
+        "state": _state(analyses, set(writers), ending, queued),
+        "last_ending": None if writers else ending,
+        "analyses": analyses,
+        "units_saved": units,
+        "failures": failures[:MOST_FAILURES],
+        "writers": [str(writer) for writer in writers.values()],
+        "jobs": jobs,
+        "seconds_left": max(estimates, default=None),
+        "archive": str(folder.archive) if folder.archive.exists() else None,
+    }
+
+
+def _state(analyses: dict[str, Any], scopes: set[str], ending: str | None, queued: bool) -> str:
+    def some(state: str) -> bool:
+        return any(counts[state] for counts in analyses.values())
+
+    if scopes:
+        return "gathering" if ARCHIVE in scopes else "running"
+    if queued:
+        return "queued"
+    paused = ending not in list(Ending) or Ending(ending).exit_status == PAUSED
+    if some("waiting") and (paused or not (some("failed") or ending == Ending.BAD_INPUT)):
+        return "paused" if ending else "not started"
+    if some("failed") or some("waiting"):
+        return "failed"
+    return "not converged" if some("not_converged") else "done"

@@ -1,0 +1,185 @@
+"""Reads result objects from an archive, and writes the archive of a single result."""
+
+from __future__ import annotations
+
+import json
+import math
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from hpcmdf.analyses import analysis_of
+from hpcmdf.engine import archive
+from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.gather import Gatherable
+from hpcmdf.engine.history import software
+from hpcmdf.engine.plan import Heading
+from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.result import Result, Stored
+from hpcmdf.sweep import NotFound, Sweep
+
+EAGER_BYTES = 1 << 16
+"""A smaller dataset is given as an array, and a larger one is left in its file."""
+
+
+class ArchivedData(Mapping[str, Stored]):
+    """One result's datasets. The file stays open, so replacing it does not change them."""
+
+    def __init__(self, file: h5py.File, group: str) -> None:
+        self._file = file
+        self._group = group
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        names: dict[str, None] = {}
+
+        def note(name: bytes, info: Any) -> None:
+            if info.type == h5py.h5o.TYPE_DATASET:
+                names[name.decode()] = None
+
+        h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
+        return names
+
+    def __getitem__(self, name: str) -> Stored:
+        if name not in self._names:
+            raise KeyError(name)
+        dataset = self._file[f"{self._group}/{name}"]
+        return dataset[...] if dataset.nbytes < EAGER_BYTES else dataset
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ({name: data[...] for name, data in self.items()},)
+
+
+class Results(Mapping[str, Any]):
+    """Each analysis that has anything finished, in the config's order: a `Result` or a `Sweep`."""
+
+    def __init__(self, file: h5py.File) -> None:
+        records = {name: json.loads(data[()]) for name, data in file["provenance"].items()}
+        self.config: dict[str, Any] = records.pop("config")
+        """The seed, and under "results" each planned result's name, kind and settings."""
+        self.provenance: dict[str, Any] = records
+        """The "config_text", package "versions", checksums of the "inputs", and "history"."""
+        self.unfinished: list[tuple[Heading, str]] = []
+        """Each planned result that is absent, and why."""
+        cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
+        for entry in self.config["results"]:
+            heading = Heading(entry["name"], entry["kind"], entry["at"], entry["settings"])
+            if "unfinished" in entry:
+                self.unfinished.append((heading, entry["unfinished"]))
+                continue
+            data = ArchivedData(file, entry["group"])
+            result = analysis_of(heading.kind).result(heading.settings, data, self.config["seed"])
+            cases.setdefault(heading.name, []).append((heading.at, result))
+        self._analyses = {
+            name: Sweep(found, self._unfinished_of(name)) if found[0][0] else found[0][1]
+            for name, found in cases.items()
+        }
+
+    def _unfinished_of(self, name: str) -> list[tuple[Heading, str]]:
+        return [(heading, why) for heading, why in self.unfinished if heading.name == name]
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._analyses:
+            return self._analyses[name]
+        if missing := self._unfinished_of(name):
+            raise NotFound(f"{name!r} has no result: {missing[0][1]}")
+        names = {entry["name"] for entry in self.config["results"]}
+        raise NotFound(f"There is no analysis {name!r}. {did_you_mean(str(name), sorted(names))}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._analyses)
+
+    def __len__(self) -> int:
+        return len(self._analyses)
+
+    def __repr__(self) -> str:
+        more = f"; {len(self.unfinished)} unfinished" if self.unfinished else ""
+        return f"Results of {', '.join(map(repr, self)) or 'nothing yet'}{more}"
+
+
+def load(path: str | Path) -> Results:
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        return Results(_open(path))
+    folder = RunFolder(path)
+    if folder.archive.exists() and not folder.read_manifest():
+        return Results(_open(folder.archive))
+    finished = Gatherable(folder)
+    if folder.archive.exists():
+        file = _open(folder.archive)
+        if file.attrs["state"] == finished.state or not finished.journal.plan:
+            return Results(file)
+        file.close()
+    # The run has moved on since its last gather. The folder may be in use, or not ours to write.
+    with tempfile.TemporaryDirectory(prefix="hpcmdf-", ignore_cleanup_errors=True) as scratch:
+        archive.write_archive(Path(scratch) / "archive.h5", finished.contents())
+        return Results(_open(Path(scratch) / "archive.h5"))
+
+
+def _open(path: Path) -> h5py.File:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name a run's folder, or an archive.")
+    try:
+        file = h5py.File(path, "r")
+    except OSError as error:
+        raise InputError(
+            f"{path} is not a readable archive: {error}. "
+            "If its run's folder is still there, `hpcmdf gather` writes it again."
+        ) from None
+    if file.attrs.get("format") != archive.FORMAT:
+        raise InputError(f"{path} is an HDF5 file, but not an archive that hpcmdf wrote.")
+    if file.attrs["format_version"] > archive.VERSION:
+        version = file.attrs["hpcmdf_version"]
+        raise InputError(f"{path} was written by hpcmdf {version}. Upgrade to open it.")
+    return file
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Part of a dataset that is being saved."""
+
+    data: Stored
+    index: Any
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def read(self) -> np.ndarray:
+        return np.asarray(self.data[self.index])
+
+
+def _in_blocks(data: Stored) -> list[Rows]:
+    if not math.prod(data.shape) or not data.shape:
+        return [Rows(data, ..., data.shape, data[...].dtype)]
+    first, (rows, *rest) = data[:1], data.shape
+    step = max(1, archive.BLOCK_BYTES // first.nbytes)
+    return [
+        Rows(data, slice(row, row + step), (min(step, rows - row), *rest), first.dtype)
+        for row in range(0, rows, step)
+    ]
+
+
+def save(result: Result, path: Path) -> None:
+    """Write an archive in which the result is named after its kind."""
+    path = path.expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot save as {path}. Name a file, in a folder that exists.")
+    heading = Heading(result.kind, result.kind, {}, result.settings)
+    entry = archive.Entry(heading, {name: _in_blocks(data) for name, data in result.data.items()})
+    labels = {result.kind: analysis_of(result.kind).datasets}
+    provenance = {"config_text": "", "versions": software(), "inputs": {}, "history": []}
+    archive.write_archive(path, archive.Contents(result.seed, [entry], labels, provenance))
