@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hpcmdf.satellites import datasets, paper
-from hpcmdf.satellites.blocks import BLOCK, POINTINGS_IN_BLOCK
+from hpcmdf.satellites import costs, datasets, paper
+from hpcmdf.satellites.blocks import BLOCK, POINTINGS_IN_BLOCK, has_errors
 from hpcmdf.satellites.hosts import describe_hosts, host_rounds, likely_hosts, run_rounds
 from hpcmdf.satellites.observed import OBSERVE, Scope
 from hpcmdf.satellites.result import Census
@@ -36,9 +36,6 @@ analyses:
     # forecast: lsst         # count what a planned survey would add
 """
 
-STARTUP_SECONDS = 0.6
-"""To import numba and load the compiled kernel."""
-
 
 def _observation(settings: CensusSettings) -> Unit:
     scope = Scope.of(settings)
@@ -46,7 +43,7 @@ def _observation(settings: CensusSettings) -> Unit:
         file for source in (*settings.all_surveys, *settings.satellites) for file in source.files
     ]
     arguments = (scope, settings.satellites, settings.lmc)
-    return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=0.3 * len(files))
+    return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
 
 
 def _rounds(settings: CensusSettings) -> Rounds:
@@ -70,18 +67,26 @@ def _rounds(settings: CensusSettings) -> Rounds:
 
 
 def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
-    return 2e-6
+    plain = not (observed["cells"].size or observed["efficiency"].size)
+    satellites = len(observed["m_v"]) - int(observed["classical"].sum())
+    drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
+    if method == "tollerud":
+        return drawing + costs.tollerud(int(host["own"][0]), satellites, plain)
+    return drawing + costs.newton(float(observed["likely_tracers"][0]), plain)
 
 
 def plan(settings: CensusSettings) -> Sequence[Task]:
-    seconds = 2e-6 * likely_hosts(settings) * paper.OBSERVERS * settings.pointings
+    each = costs.newton(250, plain=True)
+    if settings.method == "tollerud":
+        each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
+    seconds = likely_hosts(settings) * paper.OBSERVERS * (costs.BLOCK + each * settings.pointings)
     return [Task("census", partial(_rounds, settings), seconds=seconds)]
 
 
 def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
     observed, *hosts = run_rounds(host_rounds(settings, [_observation(settings)]), compute)
     realizations = paper.OBSERVERS * settings.pointings
-    seconds = STARTUP_SECONDS + realizations * sum(
+    seconds = costs.STARTUP + realizations * sum(
         realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts
     )
     classical, found = observed.arrays["classical"].sum(), observed.arrays["member"].sum(axis=0)

@@ -9,6 +9,10 @@ from hpcmdf.work import Arrays, Context, Step
 POINTINGS_IN_BLOCK = 10_000
 
 
+def has_errors(observed: Arrays) -> bool:
+    return bool(observed["m_v_err"].any() or observed["distance_err"].any())
+
+
 def _block(
     context: Context,
     host_number: int,
@@ -35,7 +39,7 @@ def _block(
         "block_size": np.array([size]),
         "block_ran_out": np.array([np.count_nonzero(found["ran_out"])]),
     }
-    if observed["m_v_err"].any() or observed["distance_err"].any():
+    if has_errors(observed):
         arrays["drawn_m_v"] = np.insert(m_v, 0, observed["limits"][0], axis=1)
     if observed["planned"].any():
         arrays["new"] = found["new"]

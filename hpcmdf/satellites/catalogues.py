@@ -12,7 +12,7 @@ import numpy as np
 
 from hpcmdf import tables
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import paper
+from hpcmdf.satellites import costs, paper
 from hpcmdf.satellites.formats import Catalogue
 from hpcmdf.satellites.profile import r200_of
 from hpcmdf.satellites.settings import Model
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 MILKY_WAY_MASSES = (0.5e12, 2.5e12)
 MOST_HOSTS = 10_000
-BYTES_A_SECOND = 30e6
 _HALO = [("id", object), ("position", float, 3), ("m200", float), ("rank", float)]
 
 
@@ -241,8 +240,8 @@ def catalogue_units(model: Model) -> list[tuple[Unit, bool]]:
             reach = int(deplete), max(edge, 600.0)
         for files in catalogue.file_sets():
             read = (*files, catalogue.orphans) if catalogue.orphans else files
-            size = sum(file.stat().st_size for file in read if file.is_file())
             arguments = (catalogue, files, model.v_peak, *reach)
-            seconds = 0.01 + 2 * size / BYTES_A_SECOND
-            units.append((Unit(READ, "catalogue", arguments, (), read, seconds), deplete))
+            units.append(
+                (Unit(READ, "catalogue", arguments, (), read, costs.reading(read)), deplete)
+            )
     return units

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import kernel, paper
-from hpcmdf.satellites.grids import ADDED, EXTRAPOLATED, LEFT_OUT
+from hpcmdf.satellites import kernel
+from hpcmdf.satellites.grids import ADDED, EXTRAPOLATED, LEFT_OUT, observer_position
 from hpcmdf.satellites.responses import effective_radius
 from hpcmdf.work import Arrays
 
@@ -28,8 +28,6 @@ class View:
 
     @classmethod
     def of(cls, host: Arrays, observer: int, sky: Arrays, isotropic: bool) -> View:
-        position = np.zeros(3, np.float32)
-        position[observer // 2] = paper.SOLAR_RADIUS * (-1) ** observer
         brightest, _, outer_radius = map(float, sky["limits"])
         # Copies, since arrays read back from a file may be read-only, which numba compiles anew.
         cones, cells, efficiency = (
@@ -38,7 +36,7 @@ class View:
         tracers, radii = np.array(host["tracers"]), np.array(host["fitted_radii"][0])
         done = sum(1 << bit for bit, planned in enumerate(sky["planned"]) if not planned)
         return cls(
-            kernel.Halo(tracers, radii, position, outer_radius, isotropic),
+            kernel.Halo(tracers, radii, observer_position(observer), outer_radius, isotropic),
             kernel.Sky(cones, cells, efficiency, brightest, done),
             sky["reach"],
         )

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from hpcmdf.satellites import paper
+
 LEFT_OUT, EXTRAPOLATED, ADDED = range(3)
 """A satellite's role in one realization. One that is added counts once, as the LMC's do."""
 
@@ -33,6 +35,13 @@ def cell_directions() -> np.ndarray:
     north = np.stack([x, y, 1 - abs(x) - abs(y)], axis=-1)
     north /= np.linalg.norm(north, axis=-1, keepdims=True)
     return np.stack([north, north * [1, 1, -1]])
+
+
+def observer_position(observer: int) -> np.ndarray:
+    """One of the six corners of an octahedron."""
+    position = np.zeros(3, np.float32)
+    position[observer // 2] = paper.SOLAR_RADIUS * (-1) ** observer
+    return position
 
 
 def unit_vectors(ra: np.ndarray | float, dec: np.ndarray | float) -> np.ndarray:

@@ -332,29 +332,6 @@ def seen_fractions(
 
 
 @_kernel
-def observe(
-    halo: Halo,
-    sky: Sky,
-    satellites: Satellites,
-    deck: Deck,
-    pointing: int,
-    pointings: int,
-    surveys: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """A mock survey: give each satellite a tracer, and note which surveys see it and how far."""
-    _start(deck, pointing, pointings)
-    while deck.tally[PLACED] < len(surveys) and not deck.tally[FULL]:
-        _deal(halo, sky, deck)
-    for entry in range(deck.tally[LISTED]):
-        j = deck.place[entry]
-        if j < len(surveys):
-            m_v, reach = satellites.m_v[0, j], satellites.reach[0, j]
-            surveys[j] = _seen_by(halo, sky, deck, entry, m_v, reach)
-            distances[j] = deck.distance[entry]
-
-
-@_kernel
 def cumulate(satellites: Satellites, taken: np.ndarray, classical: int, counts: np.ndarray) -> None:
     """Add the classical satellites, and those that count one for one, to the tracers taken."""
     columns = taken.shape[1]

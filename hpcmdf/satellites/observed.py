@@ -12,7 +12,7 @@ from hpcmdf.satellites import grids, known, paper
 from hpcmdf.satellites.profile import Einasto
 from hpcmdf.satellites.responses import PIVOT_SIZE, Sizes
 from hpcmdf.satellites.settings import Model
-from hpcmdf.satellites.surveys import WHOLE_SKY, Coverage, Survey, lay_out
+from hpcmdf.satellites.surveys import WHOLE_SKY, Coverage, Survey, efficiency_tables, lay_out
 from hpcmdf.work import Arrays, Context, Step, pack_json
 
 LEAST_SEEN = 1e-5
@@ -38,27 +38,33 @@ class Scope:
 
 
 def sky_of(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None) -> Arrays:
-    magnitudes = grids.magnitude_grid(scope.complete_to, scope.faintest)
+    limits = scope.complete_to, scope.faintest, scope.outer_radius
     _refuse_blindness(scope, coverages[: len(scope.surveys)], sizes)
     return {
-        **lay_out(coverages, sizes, magnitudes, scope.outer_radius),
+        **lay_out(coverages),
+        "efficiency": efficiency_tables(coverages, sizes, *limits),
         "planned": np.arange(len(coverages)) >= len(scope.surveys),
-        "limits": np.array([scope.complete_to, scope.faintest, scope.outer_radius]),
+        "limits": np.array(limits),
         "sizes": np.array([sizes.median, sizes.slope, sizes.scatter] if sizes else [np.nan] * 3),
     }
 
 
-def _refuse_blindness(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None) -> None:
+def _seen_fraction(
+    m_v: np.ndarray, scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None
+) -> np.ndarray:
+    """Roughly, for the paper's profile and surveys that do not overlap."""
     edges = np.geomspace(2, scope.outer_radius, 40)
     within = Einasto.of_paper(1e12).fraction_within(
         np.maximum(edges, paper.SOLAR_RADIUS), scope.outer_radius
     )
     share = np.diff(within * np.minimum(edges / paper.SOLAR_RADIUS, 1) ** 3)
+    seen = [each.chance(m_v[:, np.newaxis], edges[1:], sizes) @ share for each in coverages]
+    return np.array([each.area / WHOLE_SKY for each in coverages]) @ np.array(seen)
+
+
+def _refuse_blindness(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None) -> None:
     m_v = np.linspace(scope.complete_to, scope.faintest, 19)
-    seen = sum(
-        coverage.area / WHOLE_SKY * coverage.chance(m_v[:, np.newaxis], edges[1:], sizes) @ share
-        for coverage in coverages
-    )
+    seen = _seen_fraction(m_v, scope, coverages, sizes)
     if np.min(seen) < LEAST_SEEN:
         raise InputError(
             f"At M_V = {m_v[np.argmax(seen < LEAST_SEEN)]:.1f} the surveys see under one satellite"
@@ -161,11 +167,14 @@ def _observe(
     if any(coverage.depends_on_size for coverage in coverages):
         found = satellites[~classical]
         sizes = scope.sizes or Sizes.fit(found["m_v"], found["size"])
+    steps = np.append(satellites["m_v"][~classical].clip(max=scope.faintest), scope.faintest)
+    seen = _seen_fraction(steps, scope, done, sizes).clip(LEAST_SEEN)
     numbers = ("m_v", "m_v_err", "distance", "distance_err", "p_lmc", "p_galaxy")
     return {
         **sky_of(scope, coverages, sizes),
         **{name: satellites[name].copy() for name in numbers},
         "name": np.array([name.encode() for name in satellites["name"]]),
+        "likely_tracers": np.array([np.sum(1 / seen)]),
         "classical": classical,
         "member": member,
         "radial_weight": _radial_weights(satellites, member, done, sizes),

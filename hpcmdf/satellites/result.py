@@ -238,7 +238,7 @@ class Census(Result):
     def citations(self) -> list[str]:
         cited = [paper.CITATION]
         if self.settings["method"] == "tollerud":
-            cited.append("Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277")
+            cited.append(paper.TOLLERUD_CITATION)
         if self.of_hosts("depleted").any():
             cited.append("Sawala et al. (2017), MNRAS 467, 4383")
         return cited

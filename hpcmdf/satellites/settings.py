@@ -33,6 +33,7 @@ def _listed(value: Any) -> Any:
 
 
 OneOrMany = BeforeValidator(_listed)
+Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURVEYS), OneOrMany]
 
 
 class HostArrays:
@@ -97,16 +98,14 @@ class Model(Settings):
     v_peak: KmPerSecond = Field(10, ge=0)
     """A catalogue's subhaloes are tracers if their peak circular velocity is at least this."""
     depletion: bool | None = None
-    """Thin the tracers as a disc would (equation 13). By default, in dark-matter-only catalogues."""
+    """Thin the tracers as a disc would (equation 13). By default, in catalogues with no baryons."""
     isotropic: bool = False
     """Keep each tracer's radius, and draw its direction anew in each realization."""
     fill_shell: bool = True
     """Where a host stops short of the outer radius, fill the rest from its fitted profile."""
     outer_radius: Kpc = Field(300, ge=20, le=3000)
     """Count satellites out to this distance from the Sun."""
-    surveys: Annotated[tuple[Survey, ...], OneOrMany] = Field(
-        ("sdss", "des"), min_length=1, max_length=MOST_SURVEYS, validate_default=True
-    )
+    surveys: Surveys = Field(("sdss", "des"), validate_default=True)
     """The surveys that found the satellites. Where they overlap, the deeper one counts."""
     sizes: Sizes | None = None
     """For responses that depend on size. By default, fitted to the satellites that were found."""

@@ -118,7 +118,8 @@ def _rockstar_header(source: Catalogue) -> dict[str, Any]:
                 f"{source.file} holds several snapshots. Choose one, as with"
                 f" `where: {{scale: {scales[-1]:g}}}`, or give that snapshot's hlist file."
             )
-        stated |= {"scale_factor": float(scale) for scale in scales}
+        if len(scales):
+            stated["scale_factor"] = float(scales[0])
     return stated
 
 

@@ -118,9 +118,25 @@ class Coverage:
         return self.efficiency(m_v, distance, np.array(PIVOT_SIZE))
 
 
-def lay_out(
-    coverages: Sequence[Coverage], sizes: Sizes | None, m_v: np.ndarray, outer_radius: float
-) -> dict[str, np.ndarray]:
+def efficiency_tables(
+    coverages: Sequence[Coverage],
+    sizes: Sizes | None,
+    brightest: float,
+    faintest: float,
+    outer_radius: float,
+) -> np.ndarray:
+    """Each survey's chance of detection by magnitude and distance, unless all edges are sharp."""
+    if all(coverage.survey.response.sharp for coverage in coverages):
+        return np.ones((0, 0, 0), np.float32)
+    m_v, distances = grids.magnitude_grid(brightest, faintest), grids.distance_grid(outer_radius)
+    tables = np.ones((len(coverages), len(m_v), len(distances)), np.float32)
+    for table, coverage in zip(tables, coverages, strict=True):
+        if not coverage.survey.response.sharp:
+            table[:] = coverage.chance(m_v.clip(max=faintest)[:, np.newaxis], distances, sizes)
+    return tables
+
+
+def lay_out(coverages: Sequence[Coverage]) -> dict[str, np.ndarray]:
     """The surveys as one rigid sky, turned so that the first one's axis is z."""
     z = coverages[0].axis
     x = np.cross([1.0, 0, 0] if abs(z[0]) < 0.9 else [0, 1.0, 0], z)
@@ -136,19 +152,10 @@ def lay_out(
             if coverage.survey.footprint:
                 cells[coverage.covers(directions)] |= 1 << bit
 
-    efficiency = np.ones((0, 0, 0), np.float32)
-    if not all(response.sharp for response in responses):
-        distances = grids.distance_grid(outer_radius)
-        efficiency = np.ones((len(coverages), len(m_v), len(distances)), np.float32)
-        for table, coverage in zip(efficiency, coverages, strict=True):
-            if not coverage.survey.response.sharp:
-                table[:] = coverage.chance(m_v[:, np.newaxis], distances, sizes)
-
     everywhere = (0, -6)
     return {
         "cones": np.array([[*frame @ c.axis, c.cosine] for c in coverages], np.float32),
         "reach": np.array([r.reach if r.sharp else everywhere for r in responses], np.float32),
         "area": np.array([coverage.area for coverage in coverages], float),
         "cells": cells,
-        "efficiency": efficiency,
     }

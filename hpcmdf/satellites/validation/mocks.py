@@ -1,0 +1,157 @@
+"""Make mock skies and estimate their counts.
+
+A mock is made with plain NumPy, its satellites' own sizes and the footprint itself, so it shares
+none of the estimator's tables or maps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.satellites import grids, paper
+from hpcmdf.satellites.curves import Curves
+from hpcmdf.satellites.hosts import isotropic
+from hpcmdf.satellites.observed import Scope, sky_of
+from hpcmdf.satellites.responses import PIVOT_SIZE, Sizes
+from hpcmdf.satellites.surveys import Coverage, efficiency_tables
+from hpcmdf.work import Arrays, Context, Step
+
+METHODS = ("newton", "tollerud")
+PERCENTS = (16, 50, 84)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What each mock depends on, besides its host and surveys."""
+
+    classical: int
+    total: float
+    edge: float
+    pointings: int
+    isotropic: bool
+    fit_sizes: bool
+
+
+@dataclass(frozen=True)
+class MockSky:
+    """Every satellite that is fainter than the complete limit, from the brightest on."""
+
+    m_v: np.ndarray
+    size: np.ndarray
+    distance: np.ndarray
+    found: np.ndarray
+    inside: np.ndarray
+    """Whether each survey (rows) covers it."""
+    efficiency: np.ndarray
+    """Its true chance of detection over the one that the estimator assumes, or 0 if that is 0."""
+
+
+def scored_magnitudes(scope: Scope) -> np.ndarray:
+    fifths = np.arange(np.ceil(5 * scope.complete_to - 1e-6), 5 * scope.faintest + 1e-6)
+    return fifths / 5 + 0.0
+
+
+def _magnitudes(trial: Trial, scope: Scope, rng: np.random.Generator) -> np.ndarray:
+    slope = np.log(trial.total / trial.classical) / -scope.complete_to
+    most = trial.total * np.exp(slope * scope.faintest)
+    ranks = rng.uniform(trial.classical, most, rng.poisson(most - trial.classical))
+    return np.log(np.sort(ranks) / trial.total) / slope
+
+
+def _offsets(
+    host: Arrays, size: int, trial: Trial, outer_radius: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Random tracers as seen by a random observer, on a sky that is turned at random."""
+    from scipy.spatial.transform import Rotation
+
+    observer = grids.observer_position(int(rng.integers(paper.OBSERVERS)))
+    tracers = rng.permutation(host["tracers"])
+    positions = tracers[rng.random(len(tracers)) < tracers[:, 3], :3]
+    if trial.isotropic:
+        positions = isotropic(np.linalg.norm(positions, axis=1), rng)
+    radii = host["fitted_radii"][0]
+    while True:
+        offsets = positions - observer
+        offsets = offsets[np.linalg.norm(offsets, axis=1) <= outer_radius]
+        if len(offsets) >= size:
+            return Rotation.random(None, rng).apply(offsets[:size].astype(float))
+        more = np.interp(np.cbrt(rng.random(size)), np.linspace(0, 1, len(radii)), radii)
+        positions = np.vstack([positions, isotropic(more, rng)])
+
+
+def make_sky(
+    trial: Trial,
+    scope: Scope,
+    coverages: Sequence[Coverage],
+    host: Arrays,
+    rng: np.random.Generator,
+) -> MockSky:
+    m_v = _magnitudes(trial, scope, rng)
+    offsets = _offsets(host, len(m_v), trial, scope.outer_radius, rng)
+    distance = np.linalg.norm(offsets, axis=1)
+    size = np.full(len(m_v), PIVOT_SIZE)
+    if scope.sizes:
+        size = scope.sizes.at(m_v, rng.standard_normal(len(m_v)))
+    inside = np.array([coverage.covers(offsets / distance[:, None]) for coverage in coverages])
+    assumed, true = np.zeros((2, len(m_v)))
+    for covered, coverage in zip(inside, coverages, strict=True):
+        response, chance = coverage.survey.response, coverage.efficiency(m_v, distance, size)
+        assumed = np.maximum(assumed, covered * chance)
+        if response.sharp:
+            softened, _ = response.model_copy(update={"edge": trial.edge}).efficiency()
+            chance = softened(m_v, distance, size)
+        true = np.maximum(true, covered * chance)
+    ratio = np.divide(true, assumed, out=np.zeros_like(true), where=assumed > 0)
+    return MockSky(m_v, size, distance, rng.random(len(m_v)) < true, inside, ratio)
+
+
+def _estimates(
+    mock: MockSky, trial: Trial, scope: Scope, host: Arrays, sky: Arrays, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    from hpcmdf.satellites.estimator import View, estimate
+
+    views = [View.of(host, observer, sky, trial.isotropic) for observer in range(paper.OBSERVERS)]
+    estimates = {}
+    for method in METHODS:
+        # Tollerud's method takes only what is inside its completeness volume (appendix D).
+        used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
+        m_v = np.append(mock.m_v[used], scope.faintest)
+        role = np.full((trial.pointings, len(m_v)), grids.EXTRAPOLATED, np.uint8)
+        satellites = views[0].satellites(m_v, role)
+        arguments = (trial.classical, method, rng, 0, trial.pointings, mock.efficiency[used])
+        counts = np.vstack([estimate(view, satellites, *arguments)["counts"] for view in views])
+        curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
+        estimates[method] = np.percentile(curves.at(scored_magnitudes(scope)), PERCENTS, axis=1)
+    return estimates
+
+
+def _lay_out(context: Context, scope: Scope) -> Arrays:
+    coverages = [Coverage(survey) for survey in scope.surveys]
+    if not scope.sizes and any(coverage.depends_on_size for coverage in coverages):
+        raise InputError("A response depends on size, so set the mock satellites' `sizes`.")
+    return {**sky_of(scope, coverages, scope.sizes), "m_v": scored_magnitudes(scope)}
+
+
+def _try(context: Context, trial: Trial, scope: Scope, mocks: int) -> Arrays:
+    sky, host = (dict(arrays) for arrays in context.inputs)
+    coverages = [Coverage(survey) for survey in scope.surveys]
+    rows = []
+    for rng in context.rng.spawn(mocks):
+        mock = make_sky(trial, scope, coverages, host, rng)
+        if trial.fit_sizes and scope.sizes:
+            sizes = Sizes.fit(mock.m_v[mock.found], mock.size[mock.found])
+            sky["efficiency"] = efficiency_tables(coverages, sizes, *sky["limits"])
+        counts = {
+            name: trial.classical + np.searchsorted(m_v, sky["m_v"], "right")
+            for name, m_v in [("true", mock.m_v), ("found", mock.m_v[mock.found])]
+        }
+        rows.append(counts | _estimates(mock, trial, scope, host, sky, rng))
+    return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
+
+
+LAY_OUT = Step("surveys of mock skies", 1, _lay_out)
+TRY = Step("mock skies", 1, _try)

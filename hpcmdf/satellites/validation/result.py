@@ -1,0 +1,126 @@
+"""How well each estimator recovered the mock skies."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf import plotting
+from hpcmdf.result import Chart, Result, Section
+from hpcmdf.satellites import paper
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+NAMES = {"newton": "Newton et al.", "tollerud": "Tollerud et al."}
+MOCKS_DRAWN = 10
+
+
+class Validation(Result):
+    """Both estimators' answers on mock skies, beside the truth."""
+
+    kind = "census-mocks"
+
+    @property
+    def m_v(self) -> np.ndarray:
+        return self.data["sky/m_v"][()]
+
+    @property
+    def _headline(self) -> int:
+        return int(np.argmin(abs(self.m_v)))
+
+    def bias(self, method: str = "newton") -> np.ndarray:
+        """At each of `m_v`: the median over mocks of estimate / truth - 1."""
+        return np.median(self.data[method][()][:, 1] / self.data["true"][()], axis=0) - 1
+
+    def coverage(self, method: str = "newton") -> np.ndarray:
+        """At each of `m_v`: the fraction of mocks whose 68% interval holds the truth."""
+        estimates, true = self.data[method][()], self.data["true"][()]
+        return np.mean((estimates[:, 0] <= true) & (true <= estimates[:, 2]), axis=0)
+
+    def row(self) -> dict[str, float | str | bool]:
+        return {
+            f"{method}_{score.__name__}": float(score(method)[self._headline])
+            for method in NAMES
+            for score in (self.bias, self.coverage)
+        }
+
+    def answer(self) -> str:
+        row, mocks = self.row(), self.data["true"].shape[0]
+        scores = [
+            f"the method of {name} is biased by {row[f'{method}_bias']:+.1%}, and its 68%"
+            f" intervals hold the truth in {row[f'{method}_coverage']:.0%}"
+            for method, name in NAMES.items()
+        ]
+        return (
+            f"On {mocks:,} mock skies, at M_V = {self.m_v[self._headline]:g}, {'; '.join(scores)}."
+        )
+
+    def cautions(self) -> list[str]:
+        hosts = "" if self.settings["hosts"] else ", in synthetic hosts"
+        noise = np.sqrt(0.68 * 0.32 / self.data["true"].shape[0])
+        return [f"These are mock skies{hosts}. Each coverage is uncertain by about {noise:.2f}."]
+
+    def stamps(self) -> list[str]:
+        return ["mock"] if self.settings["hosts"] else ["mock", "synthetic hosts"]
+
+    def table(self) -> Table:
+        from hpcmdf.satellites.summaries import captioned
+
+        shown = (self.m_v % 1 == 0) | (np.arange(len(self.m_v)) == self._headline)
+        scores = {
+            f"{method}_{score.__name__}": score(method)[shown]
+            for method in NAMES
+            for score in (self.bias, self.coverage)
+        }
+        means = {name: self.data[name][()].mean(axis=0)[shown] for name in ("true", "found")}
+        caption = (
+            "The mean true and found counts of the mocks, each method's median fractional error,"
+            f" and how often its 68% interval holds the truth. {self.cautions()[0]}"
+        )
+        columns = {"m_v": self.m_v[shown], **means, **scores}
+        return captioned(columns, caption, **dict.fromkeys(scores, ".3f"))
+
+    def plot(self, ax: Axes | None = None, method: str = "newton") -> Axes:
+        """Figure 4, or with method="tollerud" Figure 15."""
+        ax = plotting.axes_or_new(ax)
+        estimates, true = self.data[method][()], self.data["true"][()].mean(axis=0)
+        colour, m_v = plotting.SURVIVING, self.m_v
+        low, high = (true * np.median(estimates[:, i] / estimates[:, 1], axis=0) for i in (0, 2))
+        ax.fill_between(
+            m_v, low, high, color=colour, alpha=0.25, lw=0, label="Typical 68% interval"
+        )
+        for counts, shade, label in [
+            (estimates[:, 1], colour, f"Estimates, by {NAMES[method]}"),
+            (self.data["found"][()], plotting.MUTED, "Found"),
+        ]:
+            ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
+        spread = np.percentile(estimates[:, 1] / self.data["true"][()], [16, 84], axis=0) * true
+        ax.plot(m_v, spread.T, "--", color=plotting.COLOURS[1])[0].set_label("68% of all errors")
+        ax.plot(m_v, true, ":", color=plotting.OBSERVED, lw=2, label="Mean truth")
+        plotting.label_luminosity_function(ax)
+        ax.set(xlim=(m_v[-1], m_v[0]), ylim=(0.8 * true[0], None))
+        ax.legend(loc="upper right")
+        plotting.corner_label(ax, *self.stamps())
+        return ax
+
+    def _draw(self, method: str, figure: Figure) -> None:
+        self.plot(figure.subplots(), method)
+
+    def section(self) -> Section:
+        charts = {
+            method: Chart(
+                f"{MOCKS_DRAWN} mock surveys and their estimates by the method of {name} If its"
+                " intervals are right, the band and the dashed lines are equally wide.",
+                partial(self._draw, method),
+            )
+            for method, name in NAMES.items()
+        }
+        return Section(charts=charts, tables={"scores": self.table()})
+
+    def citations(self) -> list[str]:
+        return [paper.CITATION, paper.TOLLERUD_CITATION]
