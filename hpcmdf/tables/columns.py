@@ -151,7 +151,7 @@ def _parse(
     values = np.full(text.size, np.nan)
     for index, cell in enumerate(text.ravel().tolist()):
         try:
-            values[index] = float(as_typed(cell))
+            values[index] = float(as_typed(cell).replace("D", "E"))  # Fortran writes 1.5D+00.
         except ValueError:
             row = index * len(text) // text.size
             if cell.lower() in BLANKS or (among is not None and not among[row]):

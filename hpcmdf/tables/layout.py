@@ -14,11 +14,11 @@ SEPARATORS = ("\t", ";", "|", ",", " ")
 
 EMPTY_ROW = r'[ \t,;|"]*'
 
-_NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d+([.,]\d{3})*([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.I)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_RULER = re.compile(r"[-=+_:|,;\s]*[-=_]{3}[-=+_:|,;\s]*")
+_RULER = re.compile(r"[-=+_:|,;\s]*(---|===|___|:--|--:)[-=+_:|,;\s]*")
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ def find_layout(lines: Sequence[str]) -> Layout:
     readings = [_Reading(lines, separator) for separator in SEPARATORS]
     readings = [reading for reading in readings if reading.width > 1 or reading.separator == " "]
     readings = [reading for reading in readings if reading.numeric] or readings
+    if readings[0].separator == "\t" and readings[0].uneven and not readings[-1].uneven:
+        readings.reverse()  # The tabs only line the columns up.
     for reading in readings:
         if layout := reading.with_header(reading.separator):
             return layout
@@ -73,24 +75,27 @@ class _Reading:
         self.width = Counter(map(len, lower_half)).most_common(1)[0][0]
         self.rows = {index: row for index, row in rows.items() if len(row) == self.width}
         body = [row for row in lower_half if len(row) == self.width]
-        self.numeric = [
-            column for column, cells in enumerate(zip(*body, strict=True)) if _are_numbers(cells)
-        ]
+        shares = [_share_of_numbers(cells) for cells in zip(*body, strict=True)]
+        self.numeric = [column for column, share in enumerate(shares) if share >= 0.5]
         self.first_row = next(
             (
                 index
                 for index, row in self.rows.items()
-                if _are_numbers([row[column] for column in self.numeric])
+                if _share_of_numbers([row[column] for column in self.numeric]) > 0.5
             ),
             min(self.rows) + 1,
         )
+        self.uneven = [
+            i for i, row in rows.items() if i not in self.rows and _share_of_numbers(row) > 0.5
+        ]
+        self.ends_with_separator = not any(row[-1] for row in body)
 
     def with_header(self, separator: str) -> Layout | None:
         """The layout, if a line above the rows names each column when parted by `separator`."""
         headers = {
             index: cells
             for index, line in enumerate(self.lines[: self.first_row])
-            if self._could_be_header(cells := split(line.lstrip(" ").lstrip("#"), separator))
+            if self._could_be_header(cells := self._names(line, separator))
             and not _RULER.fullmatch(line)
         }
         if not headers:
@@ -112,7 +117,9 @@ class _Reading:
 
     def without_header(self) -> Layout:
         names = numbered_names(self.width)
-        layout = Layout(self.separator, names, min(self.rows), self._has_decimal_commas())
+        layout = Layout(
+            self.separator, names, min([*self.rows, *self.uneven]), self._has_decimal_commas()
+        )
         above = [index for index in range(layout.start) if self.lines[index].strip("# \t")]
         cause = "It has no header"
         if above:
@@ -123,6 +130,13 @@ class _Reading:
             hint=f"{cause}, so its columns are called col1 to col{self.width}. "
             "Use those, mend the header, or list every column's name under `names`.",
         )
+
+    def _names(self, line: str, separator: str) -> list[str]:
+        """A separator at the end of only the header, or of only the rows, is forgiven."""
+        cells = split(line.lstrip(" ").lstrip("#"), separator)
+        if len(cells) == self.width - 1 and self.ends_with_separator:
+            return [*cells, ""]
+        return cells[: self.width] if not any(cells[self.width :]) else cells
 
     def _could_be_header(self, cells: Sequence[str]) -> bool:
         if len(cells) != self.width:
@@ -146,9 +160,9 @@ def _is_comment(line: str) -> bool:
     return line.lstrip(" ").startswith("#") and not line.startswith("#N/A")
 
 
-def _are_numbers(cells: Sequence[str]) -> bool:
+def _share_of_numbers(cells: Sequence[str]) -> float:
     filled = [cell for cell in cells if cell.lower() not in BLANKS]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) / max(len(filled), 1)
 
 
 def _is_unit(cell: str) -> bool:

@@ -32,7 +32,7 @@ def open_fixed(path: Path, format: str, readme: Path | None) -> Source:
     _require_modest_size(path)
     with open_text(path) as file:
         lines = [line for line in as_typed(file.read()).split("\n") if line.strip()]
-    if format == "latex":
+    if format in ("latex", "aastex"):
         lines = [line.replace("$", "") for line in lines]
     if readme:
         lines = [*_description(readme, path), "-" * 80, *lines]

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 Format = Literal[
-    "text", "csv", "ecsv", "mrt", "cds", "ipac", "latex", "votable", "fits", "hdf5", "parquet",
-    "npy", "npz",
+    "text", "csv", "ecsv", "mrt", "cds", "ipac", "latex", "aastex", "votable", "fits", "hdf5",
+    "parquet", "npy", "npz",
 ]  # fmt: skip
 
 _SIGNATURES: dict[Format, bytes] = {
@@ -33,6 +33,7 @@ _SIGNATURES: dict[Format, bytes] = {
     "votable": rb"<VOTABLE",
     "mrt": rb"(?im)(^|\r)Byte-by-byte Description of file",
     "ipac": rb"(?m)(^|\r)\|\s*(char|double|float|real|int|long)\s*\|",
+    "aastex": rb"(?m)^\s*\\begin\{deluxetable",
     "latex": rb"(?m)^\s*\\begin\{tabular",
 }
 
@@ -169,7 +170,7 @@ def _source(
             return binary.open_npz(path)
         case "votable":
             return published.open_votable(path, table)
-        case "mrt" | "cds" | "ipac" | "latex":
+        case "mrt" | "cds" | "ipac" | "latex" | "aastex":
             readme = published.readme_of(path) if format == "cds" else None
             return published.open_fixed(path, format, readme)
     return delimited.open_delimited(path, names)

@@ -43,6 +43,11 @@ AS_SAVED = {
     "en dash": CLEAN.replace("-", "\N{EN DASH}"),
     "n/a": CLEAN.replace("b,,", "b,N/A,"),
     "empty last column": CLEAN.replace("\n", ",\n"),
+    "separator after each row": CLEAN.replace("\n", ",\n").replace("err,", "err"),
+    "separator after the header": CLEAN.replace("err", "err,"),
+    "aligned with tabs": "name\t\tfeh\terr\na\t-1.5\t0.1\nb\t\tnan\t0.2\nc\t\t-2.25\t0.125\n",
+    "vizier": CLEAN.replace("err\n", "err\n,[Sun],[-]\n----,---,---\n").replace(",", "\t"),
+    "fortran": SPACES.replace("-1.5", "-0.15D+01"),
     "repeated unused names": CLEAN.replace("\n", ",1,2\n").replace("err,1,2", "err,x,x"),
 }
 
@@ -106,6 +111,11 @@ def test_a_missing_file_gets_its_nearest_neighbour(save):
 def test_one_column_may_have_decimal_commas_or_no_header(save):
     assert read_table(save("feh\n-1,5\n-2,25\n"))["feh"].tolist() == [-1.5, -2.25]
     assert read_table(save("-1.5\n-2.25\n"))["col1"].tolist() == [-1.5, -2.25]
+
+
+def test_a_short_first_row_is_not_taken_for_a_title(save):
+    with pytest.raises(InputError, match="line 1 has 2 cells"):
+        read_table(save("1 -1.5\n2 -2 0.1\n3 -2 0.1\n"))
 
 
 def test_a_first_row_without_numbers_is_a_row(save):
