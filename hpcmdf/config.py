@@ -26,11 +26,11 @@ class TopLevel(Settings):
 
 @dataclass(frozen=True)
 class Entry:
-    """One analysis as it was written. The keys of `sweep` may be dotted."""
+    """One analysis as it was written. The keys of `sweep` may be dotted, and hold ranges."""
 
     kind: str
     values: dict[str, Any]
-    sweep: dict[str, list[Any]]
+    sweep: dict[str, list[Any] | dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,9 @@ def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
             (*at, "sweep"), "must give a list for each key, as in {m_v: [-9, -8]}."
         )
     for key, choices in sweep.items():
-        if not isinstance(choices, list) or not choices:
-            raise document.error((*at, "sweep", key), "must be a list of one or more values.")
+        if not isinstance(choices, list | dict) or not choices:
+            raise document.error(
+                (*at, "sweep", key),
+                "must be a list of values, or a range such as {from: 1, to: 20}.",
+            )
     return Entry(kind, values, sweep)
