@@ -16,7 +16,7 @@ from hpcmdf.yamlfile import Document, read_yaml
 class TopLevel(Settings):
     """The top level of a config."""
 
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(0, ge=0, le=10**18)
     """All random numbers follow from it."""
     analyses: dict[str, dict[str, Any]] = Field(min_length=1)
     """Each analysis under a name of your choice, with its `kind`, settings and any `sweep`."""

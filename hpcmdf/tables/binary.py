@@ -66,7 +66,9 @@ def open_hdf5(path: Path, table: int | str | None) -> Source:
 
     def note(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.ndim and "__table_column_meta__" not in name:
-            place = item.name if item.dtype.names else item.parent.name
+            # Not by its dtype: NumPy has none for Gadget's 48-bit ids.
+            has_records = item.id.get_type().get_class() == h5py.h5t.COMPOUND
+            place = item.name if has_records else item.parent.name
             tables[place] = place
 
     with open_bytes(path) as raw, h5py.File(raw) as file:

@@ -109,6 +109,15 @@ def test_of_several_extensions_the_one_with_the_columns_is_read(tmp_path):
         read_table(path, table=7)
 
 
+def test_an_unused_column_may_have_a_type_that_numpy_lacks(tmp_path):
+    with h5py.File(tmp_path / "t.hdf5", "w") as file:
+        file["Subhalo/mass"] = [2.0]
+        ids = h5py.h5t.STD_U64LE.copy()
+        ids.set_size(6)
+        h5py.h5d.create(file["Subhalo"].id, b"id", ids, h5py.h5s.create_simple((1,)))
+    assert read_table(tmp_path / "t.hdf5", columns=["mass"])["mass"].tolist() == [2]
+
+
 def test_numpy_files(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "CHUNK_ROWS", 2)
     np.save(tmp_path / "plain.npy", np.arange(6.0).reshape(3, 2))
