@@ -1,0 +1,22 @@
+# What `hpcmdf demo` runs: both analyses, small, with no data to fetch.
+seed: 1
+analyses:
+  milky-way:                  # the real satellites of Newton et al. (2018), on synthetic hosts
+    kind: satellites
+
+  generated-halo:             # generated stars, from galaxies that the fit should find again
+    kind: mdf
+    m_v: -17.7
+    stars:
+      mock: 1
+      n_stars: 2000
+      galaxies: [{m_v: -17.5}, {m_v: -14.5, number: 2}, {m_v: -11.5, number: 8}]
+
+  generated-dwarf:
+    kind: mdf
+    m_v: -13.6
+    stars:
+      mock: 1
+      n_stars: 500
+      galaxies: [{m_v: -13.5}, {m_v: -9.5, number: 3}]
+    sampler: {queue: 8}       # each nested run spreads its likelihood calls over the workers

@@ -1,0 +1,33 @@
+"""One page that says what a campaign found, with its figures and tables beside it."""
+
+from pathlib import Path
+
+from hpcmdf.engine.durable import write_atomically
+from hpcmdf.errors import InputError
+from hpcmdf.report.files import Files
+from hpcmdf.report.joint import plot_together
+from hpcmdf.report.page import render
+from hpcmdf.results import load
+
+__all__ = ["plot_together", "write_report"]
+
+DETAILS = 12
+
+
+def write_report(run: str | Path, details: int = DETAILS, folder: str | Path | None = None) -> Path:
+    """Write the report of a run's folder or of an archive, and return the page's path.
+
+    Every result gets its answer and its cautions, and `details` of them their figures and tables
+    as well. The files go into `folder`, which by default is where the archive is.
+    """
+    if details < 0:
+        raise InputError(f"The number of results to show in detail cannot be {details}.")
+    run = Path(run).expanduser()
+    results = load(run)
+    home = run if run.is_dir() else run.parent
+    folder = home if folder is None else Path(folder).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    title = home.resolve().name if run.is_dir() or run.stem == "archive" else run.stem
+    page = folder / "report.html"
+    write_atomically(page, [render(title, results, Files(folder), details).encode()], sync=False)
+    return page
