@@ -63,7 +63,8 @@ def read_config(path: str | Path) -> Config:
         # A bare `halo:` or `max_err:` would otherwise turn off the cut that it seems to ask for.
         if keys[0] == "analyses":
             raise document.error(
-                keys, "has no value. Give one, or {} for a block's defaults, or delete the line."
+                keys,
+                "has no value. Fill it in ({} is a block of defaults), or delete it if optional.",
             )
     top = document.validate(TopLevel, document.values)
     analyses = {name: _entry(document, name, values) for name, values in top.analyses.items()}

@@ -23,7 +23,7 @@ _ERROR_MARK = "(e|d|er|err|error|sig|sigma|std|unc|uncertainty|[mp]?err|err[mp]|
 _NOT_THE_VALUE = rf"{_ERROR_MARK}feh.*|.*feh\d?{_ERROR_MARK}\d?|.*(flag|err|sig|unc).*|[fnoql]feh.*"
 _FEH_NAMES = (r"(feh|feonh)\d?", r".*feh.*", r"mh|met|metallicity|.*mhgsp.*")
 """Patterns for a name without its signs, from the most to the least likely."""
-_SYSTEM_NAMES = r"dsph|system|galaxy|gal|dwarf|host|cluster|satellite"
+_SYSTEM_NAMES = r"dsph|system|galaxy|gal|dwarf|satellite"
 _MEMBERSHIP_NAMES = r"mm|p?mem(b|ber|bership)?(prob|probability)?|prob(mem(ber)?)?"
 _SYSTEMS_SHOWN = 60
 
@@ -114,24 +114,25 @@ def _named(names: Sequence[str], pattern: str) -> list[str]:
 
 
 def _suggested_cuts(source: TableFile, names: Sequence[str]) -> list[str]:
-    """Comments on the cuts that a table of several galaxies, or with non-members, needs."""
-    notes, cuts = [], []
+    """The cuts that a table of several galaxies needs, and that one with non-members may."""
+    indent = " " * 8
+    lines = []
     for name in _named(names, _SYSTEM_NAMES)[:1]:
         systems, counts = np.unique(texts(source.read([name])[0], name), return_counts=True)
         if len(systems) > 1:
             order = np.argsort(-counts, kind="stable")[:_SYSTEMS_SHOWN]
             listing = ", ".join(f"{systems[index]} ({counts[index]:,})" for index in order)
-            notes.append(
-                f"The table holds {len(systems)} systems. Choose one by {name}: {listing}."
-            )
-            cuts.append(f"{_quoted(name)}: {_quoted(str(systems[order[0]]))}")
+            lines += [
+                "      where:",
+                *_comment(f"The table holds {len(systems)} systems: {listing}.", indent),
+                f"{indent}{_quoted(name)}:  # Fill in the one to fit.",
+            ]
     for name in _named(names, _MEMBERSHIP_NAMES)[:1]:
-        notes.append(f"If {name} marks members, keep only those.")
         is_number = source.read([name])[0][name].dtype.kind in "iuf"
-        cuts.append(f"{_quoted(name)}: {'{above: 0.5}' if is_number else 'true'}")
-    if not cuts:
-        return []
-    return [*_comment(" ".join(notes), "      "), f"      # where: {{{', '.join(cuts)}}}"]
+        cut = f"{_quoted(name)}: {'{above: 0.5}' if is_number else 'true'}"
+        start = f"{indent}# {cut}" if lines else f"      # where: {{{cut}}}"
+        lines.append(f"{start}  # Keep only members.")
+    return lines
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

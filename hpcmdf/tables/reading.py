@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.errors import InputError
 from hpcmdf.tables import binary, delimited, published
 from hpcmdf.tables.columns import find_column, match_column, split_suffix, texts
 from hpcmdf.tables.source import SeveralTables, Source, open_bytes
@@ -181,7 +182,8 @@ def _require_file(path: Path) -> None:
         raise InputError(f"{path} is a folder. Name the table's file.")
     if not path.is_file():
         beside = [each.name for each in path.parent.glob("*")]
-        advice = did_you_mean(path.name, beside) if 0 < len(beside) < 50 else "Check its path."
+        nearest = difflib.get_close_matches(path.name, beside[:5000], n=1, cutoff=0.7)
+        advice = f"Did you mean {nearest[0]!r}?" if nearest else "Check its path."
         raise InputError(f"There is no file {path}. {advice}")
 
 

@@ -78,8 +78,17 @@ def test_the_extension_with_metallicities_is_found(tmp_path, settings_in):
     assert read_stars(stars).feh.tolist() == [-2]
 
 
-def test_the_suggested_cuts_work_once_uncommented(tmp_path, settings_in):
+def test_galaxies_are_never_mixed_by_default(tmp_path, settings_in):
     (tmp_path / "t.csv").write_text("dSph,Pmem,feh\nFor,0.9,-1\nFor,0.1,-2\nScl,0.9,-3\n")
     text = starter_config(tmp_path / "t.csv", m_v=-9)
     assert "For (2), Scl (1)" in text
-    assert read_stars(settings_in(text.replace("# where", "where")).stars).feh.tolist() == [-1]
+    with pytest.raises(InputError, match="dSph: has no value"):
+        settings_in(text)
+    text = text.replace('"dSph":', '"dSph": For').replace('# "Pmem"', '"Pmem"')
+    assert read_stars(settings_in(text).stars).feh.tolist() == [-1]
+
+
+def test_the_suggested_membership_cut_works_once_uncommented(tmp_path, settings_in):
+    (tmp_path / "t.csv").write_text("member,feh\nyes,-1\nno,-2\n")
+    text = starter_config(tmp_path / "t.csv", m_v=-9).replace("# where", "where")
+    assert read_stars(settings_in(text).stars).feh.tolist() == [-1]
