@@ -26,6 +26,7 @@ NOT_FINISHED = "not finished"
 
 def gather(folder: RunFolder, pool: Any = None) -> None:
     """Replace the archive by one of all that is finished."""
+    filler: Callable[[Path, Sequence[Block]], None]
     on_ranks = hasattr(pool, "on_every_rank")
     if on_ranks and h5py.get_config().mpi:
         filler, how = partial(_fill_together, pool), f"parallel HDF5 (mpio, {pool.size + 1} ranks)"

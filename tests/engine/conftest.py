@@ -1,0 +1,12 @@
+import pytest
+from harness import Campaign
+
+from hpcmdf.analyses import KINDS
+
+
+@pytest.fixture
+def campaign(tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "toy", "toy")
+    campaign = Campaign(tmp_path)
+    yield campaign
+    campaign.end_commands()
