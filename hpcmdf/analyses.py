@@ -8,6 +8,7 @@ from hpcmdf.work import Analysis
 KINDS = {
     "mdf": "hpcmdf.mdf.analysis",
     "satellites": "hpcmdf.satellites.analysis",
+    "recovery": "hpcmdf.recovery.analysis",
     "census-mocks": "hpcmdf.satellites.validation.analysis",
 }
 
