@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.cost import fit_seconds
+from hpcmdf.mdf.effort import fit_seconds
 from hpcmdf.mdf.fitting import fit_rounds
+from hpcmdf.mdf.prepare import prepare
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.recovery import calibration
 from hpcmdf.recovery.datasets import DATASETS
 from hpcmdf.recovery.result import Recovery
@@ -39,31 +40,30 @@ SECONDS_PER_BYTE = 2e-9
 SECONDS_PER_MOCK_STAR = 2e-6
 
 
-def _read(context: Context, source: HaloSource, selection: Selection) -> Arrays:
-    halo = source.read(selection)
-    summary = {"halo_m_v": np.array([halo.m_v]), "halo_stars": np.array([len(halo.stars.feh)])}
-    return halo.progenitors | summary
-
-
-def _calibrate(context: Context, faintest: float, late: float) -> Arrays:
-    return calibration.calibrate(context.inputs, faintest, late)
-
-
-def _observe(
+def _read(
     context: Context,
     source: HaloSource,
     selection: Selection,
     feh_err: float | None,
-    fit: FitSettings,
+    options: FitOptions,
 ) -> Arrays:
-    """Reads the halo a second time, which is cheaper than to store and send its particles."""
-    from hpcmdf.mdf.prepare import prepare
-
-    stars = source.read(selection).stars
+    """The stars leave this rank condensed, so particles are never sent or stored."""
+    halo = source.read(selection)
+    stars = halo.stars
     if feh_err:
         errors = np.full(len(stars.feh), feh_err)
         stars = replace(stars, feh=context.rng.normal(stars.feh, errors), feh_err=errors)
-    return prepare(stars, fit)
+    return {**prepare(stars, options), **halo.progenitors, "halo_m_v": np.array([halo.m_v])}
+
+
+def _truth(context: Context) -> Arrays:
+    """The little of a halo that the calibration takes from all of them at once."""
+    (halo,) = context.inputs
+    return {name: halo[name] for name in halo if name.startswith(("progenitor_", "halo_"))}
+
+
+def _calibrate(context: Context, faintest: float, late: float) -> Arrays:
+    return calibration.calibrate(context.inputs, faintest, late)
 
 
 def _score(context: Context, fit: FitSettings, late: float) -> Arrays:
@@ -75,10 +75,10 @@ def _score(context: Context, fit: FitSettings, late: float) -> Arrays:
     }
 
 
-READ = Step("recovery.read", 1, _read)
-CALIBRATE = Step("recovery.calibrate", 1, _calibrate)
-OBSERVE = Step("recovery.observe", 1, _observe)
-SCORE = Step("recovery.score", 1, _score)
+READ = Step("recovery-read", 1, _read)
+TRUTH = Step("recovery-truth", 1, _truth)
+CALIBRATE = Step("recovery-calibrate", 1, _calibrate)
+SCORE = Step("recovery-score", 1, _score)
 
 
 def _read_unit(settings: RecoverySettings, source: HaloSource) -> Unit:
@@ -86,17 +86,21 @@ def _read_unit(settings: RecoverySettings, source: HaloSource) -> Unit:
         seconds = SECONDS_PER_MOCK_STAR * settings.mocks.particles * (2 + settings.mocks.in_situ)
     else:
         seconds = SECONDS_PER_BYTE * sum(path.stat().st_size for path in source.files)
-    arguments = source, settings.selection
+    options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
+    arguments = source, settings.selection, settings.feh_err, options
     return Unit(READ, f"{source.name}/read", arguments, files=source.files, seconds=seconds)
 
 
-def _read_rounds(name: str, unit: Unit) -> Rounds:
-    yield [unit]
-    return {name: [unit]}
+def _read_rounds(name: str, read: Unit) -> Rounds:
+    yield [read]
+    truth = Unit(TRUTH, f"{name}/truth", inputs=(read,))
+    yield [truth]
+    return {name: [truth]}
 
 
-def _calibrate_rounds(settings: RecoverySettings, reads: Sequence[Unit], *_: Output) -> Rounds:
-    unit = Unit(CALIBRATE, "calibrate", (max(settings.bins), settings.late), tuple(reads))
+def _calibrate_rounds(settings: RecoverySettings, *haloes: Output) -> Rounds:
+    truths = tuple(truth.unit for halo in haloes for (truth,) in halo.values())
+    unit = Unit(CALIBRATE, "calibrate", (max(settings.bins), settings.late), truths)
     yield [unit]
     return {"": [unit]}
 
@@ -110,15 +114,12 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
 
 
 def _fit_rounds(
-    settings: RecoverySettings, source: HaloSource, read: Output, calibrated: Output | None = None
+    settings: RecoverySettings, read: Unit, halo: Output, calibrated: Output | None = None
 ) -> Rounds:
-    name = source.name
-    (halo,) = read[name]
-    fit = _fit_of(settings, name, halo.arrays, calibrated[""][0].arrays if calibrated else {})
-    arguments = source, settings.selection, settings.feh_err, fit
-    observed = replace(halo.unit, step=OBSERVE, key=f"{name}/observe", arguments=arguments)
-    fitted = yield from fit_rounds(name, fit, observed)
-    scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (halo.unit, *fitted))
+    ((name, (truth,)),) = halo.items()
+    fit = _fit_of(settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {})
+    fitted = yield from fit_rounds(f"{name}/", fit, read)
+    scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (truth.unit, *fitted))
     yield [scored]
     return {name: [*fitted, scored]}
 
@@ -132,18 +133,17 @@ def plan(settings: RecoverySettings) -> list[Task]:
     ]
     calibrations = []
     if settings.relation is None:
-        rounds = partial(_calibrate_rounds, settings, units)
+        rounds = partial(_calibrate_rounds, settings)
         calibrations.append(Task("calibrate", rounds, needs=tuple(reads)))
     n_stars = settings.mocks.particles if settings.mocks else TYPICAL_STARS
-    seconds = fit_seconds(settings.typical_fit(), n_stars)
     fits = [
         Task(
             f"fit {source.name}",
-            partial(_fit_rounds, settings, source),
+            partial(_fit_rounds, settings, unit),
             needs=(read, *calibrations),
-            seconds=read.seconds + seconds,
+            seconds=fit_seconds(settings, n_stars),
         )
-        for source, read in zip(sources, reads, strict=True)
+        for source, unit, read in zip(sources, units, reads, strict=True)
     ]
     return [*reads, *calibrations, *fits]
 
@@ -152,7 +152,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     sources = settings.sources()
     units = [_read_unit(settings, source) for source in sources]
     if settings.mocks:
-        each = 2 * units[0].seconds + fit_seconds(settings.typical_fit(), settings.mocks.particles)
+        each = units[0].seconds + fit_seconds(settings, settings.mocks.particles)
         line = f"{len(units)} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
         return Outline([line], each * len(units))
     haloes = [compute(unit) for unit in units]
@@ -163,10 +163,10 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
         lines.append(calibration.describe(found))
     seconds = 0.0
     for source, unit, halo in zip(sources, units, haloes, strict=True):
-        fit, n_stars = _fit_of(settings, source.name, halo, found), halo["halo_stars"].item()
-        seconds += 2 * unit.seconds + fit_seconds(fit, n_stars)
+        fit = _fit_of(settings, source.name, halo, found)
+        seconds += unit.seconds + fit_seconds(fit, halo["n_effective"].item())
         lines.append(
-            f"{source.name}: {n_stars:,} accreted particles within {settings.radius:g} kpc, "
+            f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "
             f"{len(halo['progenitor_m_v'])} progenitors, M_V = {fit.m_v:.1f}"
         )
     return Outline(lines, seconds)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 
-BLOCK_ROWS = 65_536
+BLOCK_ROWS = 262_144
 
 
 @contextmanager
@@ -43,7 +44,7 @@ def attribute(file: h5py.File, name: str, cure: str = "Use Arepo's file as it wa
 
 
 def blocks(file: h5py.File, group: str, names: Sequence[str]) -> Iterator[list[np.ndarray]]:
-    """The same rows of several datasets. Each block overwrites the last, to stay in the cache."""
+    """The same rows of several datasets. Each block overwrites the last."""
     datasets = [member(file, f"{group}/{name}") for name in names]
     total = len(datasets[0])
     for name, dataset in zip(names, datasets, strict=True):
@@ -60,4 +61,14 @@ def blocks(file: h5py.File, group: str, names: Sequence[str]) -> Iterator[list[n
         rows = min(BLOCK_ROWS, total - start)
         for dataset, buffer in zip(datasets, buffers, strict=True):
             dataset.read_direct(buffer[:rows], np.s_[start : start + rows])
+            _read_ahead(file, dataset, start + rows)
         yield [buffer[:rows] for buffer in buffers]
+
+
+def _read_ahead(file: h5py.File, dataset: h5py.Dataset, row: int) -> None:
+    """Have the disk fetch the next block while we work. Alone, it loses track of five streams."""
+    offset = dataset.id.get_offset()
+    if offset is not None and row < len(dataset) and hasattr(os, "posix_fadvise"):
+        width = dataset.nbytes // len(dataset)
+        span = offset + row * width, BLOCK_ROWS * width
+        os.posix_fadvise(file.id.get_vfd_handle(), *span, os.POSIX_FADV_WILLNEED)

@@ -10,7 +10,6 @@ DATASETS = {
     "calibration_galaxies": Dataset("galaxies", "progenitors that the calibration used"),
     "fit_settings": Dataset("text", "JSON: the settings of this halo's fit"),
     "halo_m_v": Dataset("mag", "M_V of all stripped accreted stars, at any radius"),
-    "halo_stars": Dataset("particles", "stripped accreted particles inside the radius"),
     "progenitor_id": Dataset("1", "(progenitor): its label in the simulation"),
     "progenitor_m_v": Dataset("mag", "(progenitor): M_V of all its particles"),
     "progenitor_lookback": Dataset("Gyr", "(progenitor): when it was accreted; NaN if not known"),

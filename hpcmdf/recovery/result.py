@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,23 @@ NAMED = 5
 """A caution names this many haloes at most."""
 
 
+class _Group(Mapping[str, Stored]):
+    """One halo's part of a suite's arrays, which are still read only when asked for."""
+
+    def __init__(self, suite: Mapping[str, Stored], halo: str, names: Sequence[str]) -> None:
+        self._suite = suite
+        self._paths = {name: f"{halo}/{name}" for name in names}
+
+    def __getitem__(self, name: str) -> Stored:
+        return self._suite[self._paths[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+
 class Recovery(Result):
     """How well the MDF fit recovers the known progenitors of a suite of haloes."""
 
@@ -35,14 +52,15 @@ class Recovery(Result):
     @cached_property
     def fits(self) -> dict[str, MdfFit]:
         """Each halo's fit, by the halo's name."""
-        groups: dict[str, dict[str, Stored]] = {}
+        names: dict[str, list[str]] = {}
         for path in self.data:
-            group, _, name = path.rpartition("/")
-            groups.setdefault(group, {})[name] = self.data[path]
-        return {
-            name: MdfFit(unpack_json(groups[name]["fit_settings"][()]), groups[name], self.seed)
-            for name in sorted(filter(None, groups), key=natural_order)
-        }
+            halo, _, name = path.rpartition("/")
+            names.setdefault(halo, []).append(name)
+        fits = {}
+        for halo in sorted(filter(None, names), key=natural_order):
+            data = _Group(self.data, halo, names[halo])
+            fits[halo] = MdfFit(unpack_json(data["fit_settings"][()]), data, self.seed)
+        return fits
 
     @cached_property
     def scores(self) -> Scores:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.relation import RELATIONS, NamedRelation, Relation
-from hpcmdf.mdf.settings import FitSettings, Magnitude, Sampler, Shape
+from hpcmdf.mdf.relation import NamedRelation, Relation
+from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.recovery.sources import (
     OLDEST,
     AurigaSuite,
@@ -19,17 +19,16 @@ from hpcmdf.recovery.sources import (
     ParticleTable,
     Selection,
 )
-from hpcmdf.settings import Kpc, Settings, validate
+from hpcmdf.settings import Kpc, validate
 
 _SOURCES = ("auriga", "tables", "mocks")
-_OF_EACH_FIT = ("m_v_err", "window", "bins", "shape", "sampler")
 
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
-class RecoverySettings(Settings):
+class RecoverySettings(FitOptions):
     """`kind: recovery`: fit haloes whose progenitors are known, and score the fits."""
 
     auriga: AurigaSuite | None = None
@@ -45,29 +44,18 @@ class RecoverySettings(Settings):
     weight_by_light: bool = True
     """Weight each particle by its V luminosity. The paper counts all particles equally."""
     feh_err: float | None = Field(default=None, gt=0, le=1)
-    """Add a measurement error of this size to every [Fe/H], and convolve the fit with it."""
+    """Add a measurement error of this size to every [Fe/H]."""
     late: Gyr = Field(default=5.0, ge=0, le=OLDEST)
     """Progenitors accreted more recently than this are left out of the calibration."""
-    relation: NamedRelation | None = None
+    relation: NamedRelation | None = None  # type: ignore[assignment]
     """The relation to fit with. By default it is calibrated on the suite's own progenitors."""
-    m_v_err: Magnitude = 0.1
-    """How well each fit knows its halo's true light."""
-    window: tuple[float, float] | None = None
-    """Fit only the stars whose measured [Fe/H] is strictly between these two values."""
     bins: tuple[int, int] = (-7, -22)
     """Whole M_V of the bins' two outer edges. Fainter progenitors are not calibrated or scored."""
-    shape: Shape = "gaussian"
-    """The MDF that the fit gives each galaxy."""
-    sampler: Sampler = Sampler()
-    """How hard each fit works."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(getattr(self, name) is not None for name in _SOURCES) != 1:
             raise ValueError("give exactly one of `auriga`, `tables` and `mocks`")
-        if self.bins[0] == self.bins[1]:
-            raise ValueError("`bins` needs two different edges, as in [-7, -22]")
-        self.typical_fit()
         return self
 
     @property
@@ -83,10 +71,5 @@ class RecoverySettings(Settings):
         return sources
 
     def fit_settings(self, m_v: float, relation: Relation) -> FitSettings:
-        shared = {name: getattr(self, name) for name in _OF_EACH_FIT}
+        shared = {name: getattr(self, name) for name in FitOptions.model_fields}
         return validate(FitSettings, shared | {"m_v": m_v, "relation": relation})
-
-    def typical_fit(self) -> FitSettings:
-        """A fit like the suite's, before any halo has been read."""
-        m_v = min(min(self.bins) + 0.5, -0.5)
-        return self.fit_settings(max(m_v, -25), self.relation or RELATIONS["auriga"])
