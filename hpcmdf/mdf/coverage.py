@@ -35,7 +35,7 @@ def is_covered(rank: np.ndarray, level: float) -> np.ndarray:
 def coverage_section(cases: Sequence[Case]) -> Section:
     studies = {
         name or "all": [fit for _, fit in group]
-        for name, group in grouped(cases, ["stars.mock", "seed"]).items()
+        for name, group in grouped(cases, ["stars.mock"]).items()
         if len(group) > 1
     }
     if not studies:

@@ -80,7 +80,7 @@ def forecast_section(cases: Sequence[Case]) -> Section:
         return Section()
     findings, charts = [], {}
     rows: dict[str, list[dict[str, Any]]] = {"reach": [], "detection": []}
-    across = ["stars.mock", "stars.n_stars", "stars.galaxies", "seed"]
+    across = ["stars.mock", "stars.n_stars", "stars.galaxies"]
     for number, (shared, group) in enumerate(grouped(cases, across).items(), start=1):
         toys = _series([fit for _, fit in group])
         for toy in toys:

@@ -88,6 +88,8 @@ def shares(suite: Recovery, ax: Axes | None = None) -> Axes:
 
 
 def ratios(suite: Recovery, figure: Figure) -> None:
+    from matplotlib.ticker import LogLocator
+
     left, right = figure.subplots(1, 2)
     scores = suite.scores
     any_scored = scores.scored.any(axis=0)
@@ -98,6 +100,8 @@ def ratios(suite: Recovery, figure: Figure) -> None:
     left.plot(scores.m_v[any_scored], median, color=DESTROYED)
     left.axhline(1, color=MUTED, ls="--", lw=1)
     left.set(xlabel="$M_V$", ylabel=r"estimated / true $N\,(<M_V)$", yscale="log")
+    left.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    left.yaxis.set_minor_formatter("")
     left.yaxis.set_major_formatter("{x:g}")
     left.xaxis.set_inverted(True)
 
@@ -128,7 +132,8 @@ def relation(suite: Recovery, ax: Axes) -> None:
     }
     m_v, feh = galaxies["progenitor_m_v"], galaxies["progenitor_feh"]
     used = calibrates(galaxies, suite.scores.m_v[0], suite.settings["late"])
-    for rows, colour, label in ((used, MUTED, "early"), (~used, SURVIVING, "late, or too faint")):
+    kinds = (used, MUTED, "accreted early"), (~used, SURVIVING, "late, or unresolved")
+    for rows, colour, label in kinds:
         ax.plot(m_v[rows], feh[rows], ".", ms=3, color=colour, label=label, rasterized=True)
     ends = np.array([m_v.max(), m_v.min()])
     mean, scatter = suite.relation.mean_at(log_luminosity(ends)), suite.relation.scatter
