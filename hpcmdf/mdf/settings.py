@@ -1,11 +1,10 @@
 """The settings of an MDF fit."""
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
 from hpcmdf.mdf.stars import StarArrays, StarTable
@@ -27,59 +26,10 @@ def _check_galaxy_magnitude(m_v: float) -> float:
             "(Fornax is -13.4)"
         )
     if m_v < BRIGHTEST_EDGE + 2.5:
-        raise ValueError(f"{m_v:g} is brighter than any galaxy; the limit is {BRIGHTEST_EDGE + 2.5}")
+        raise ValueError(
+            f"{m_v:g} is brighter than any galaxy; the limit is {BRIGHTEST_EDGE + 2.5}"
+        )
     return m_v
-
-
-class Model(Settings):
-    """The prior and the likelihood."""
-
-    m_v: Magnitude
-    """Absolute V magnitude of all the light that the stars are a sample of."""
-    m_v_err: Magnitude = Field(default=0.1, ge=0.001, le=2)
-    """Its standard error. 0.01 all but fixes the luminosity."""
-    relation: NamedRelation = RELATIONS["dwarfs"]
-    """`dwarfs`, `destroyed`, `auriga`, or your own five numbers."""
-    intercept_err: float = Field(default=0.0, ge=0, le=1)
-    """Width of a Gaussian prior on the relation's intercept, which is then marginalised."""
-    slope_err: float = Field(default=0.0, ge=0, le=0.2)
-    """Width of a Gaussian prior on the relation's slope, which is then marginalised."""
-    shape: Shape = "gaussian"
-    """The MDF of each galaxy. Its mean is on the relation whatever the shape."""
-    window: tuple[float, float] | None = None
-    """Fit only the stars whose measured [Fe/H] is strictly between these two values."""
-    bins: tuple[int, int] | None = None
-    """Whole M_V of the two outer edges of the 1 mag bins. By default 0 and floor(m_v - 2.5)."""
-
-    _check_m_v = field_validator("m_v")(_check_galaxy_magnitude)
-
-    @field_validator("window")
-    @classmethod
-    def _check_window(cls, window: tuple[float, float] | None) -> tuple[float, float] | None:
-        if window and window[1] - window[0] < 0.1:
-            raise ValueError(
-                f"the window {list(window)} is empty or under 0.1 dex wide. "
-                "Give the lower [Fe/H] first, as in [-4, -0.8]"
-            )
-        return window
-
-    @model_validator(mode="after")
-    def _check_bins(self) -> Self:
-        faint, bright = self.bin_edges[[0, -1]]
-        if faint > FAINTEST_EDGE or bright < BRIGHTEST_EDGE:
-            raise ValueError(f"bins must lie between M_V = {FAINTEST_EDGE} and {BRIGHTEST_EDGE}")
-        if not bright < self.m_v < faint:
-            raise ValueError(
-                f"bins run from {faint:g} to {bright:g}, which leaves out m_v = {self.m_v:g}. "
-                "Give one edge fainter than the host and one brighter"
-            )
-        return self
-
-    @property
-    def bin_edges(self) -> np.ndarray:
-        """M_V from faint to bright."""
-        ends = self.bins or (0, math.floor(self.m_v - 2.5))
-        return np.arange(max(ends), min(ends) - 1, -1, dtype=float)
 
 
 class Sampler(Settings):
@@ -98,14 +48,45 @@ class Sampler(Settings):
     """Above 1, each run spreads this many walks at a time over the pool."""
 
 
-class FitSettings(Model):
-    """Everything about a fit except its stars."""
+class FitOptions(Settings):
+    """Everything about a fit except its stars and their host's luminosity."""
 
+    m_v_err: Magnitude = Field(default=0.1, ge=0.001, le=2)
+    """Standard error of the host's M_V. 0.01 all but fixes the luminosity."""
+    relation: NamedRelation = RELATIONS["dwarfs"]
+    """`dwarfs`, `destroyed`, `auriga`, or your own five numbers."""
+    intercept_err: float = Field(default=0.0, ge=0, le=1)
+    """Width of a Gaussian prior on the relation's intercept, which is then marginalised."""
+    slope_err: float = Field(default=0.0, ge=0, le=0.2)
+    """Width of a Gaussian prior on the relation's slope, which is then marginalised."""
+    shape: Shape = "gaussian"
+    """The MDF of each galaxy. Its mean is on the relation whatever the shape."""
+    window: tuple[float, float] | None = None
+    """Fit only the stars whose measured [Fe/H] is strictly between these two values."""
+    bins: tuple[int, int] | None = None
+    """Whole M_V of the two outer edges of the 1 mag bins. By default 0 and floor(m_v - 2.5)."""
     convolve_errors: bool = True
     """Convolve each star's likelihood with its error, where errors are given."""
     method: Literal["default", "paper"] = "default"
     """`paper` is the published recipe, for reproduction: slow, and wrong for large samples."""
     sampler: Sampler = Sampler()
+
+    @field_validator("window")
+    @classmethod
+    def _check_window(cls, window: tuple[float, float] | None) -> tuple[float, float] | None:
+        if window and window[1] - window[0] < 0.1:
+            raise ValueError(
+                f"the window {list(window)} is empty or under 0.1 dex wide. "
+                "Give the lower [Fe/H] first, as in [-4, -0.8]"
+            )
+        return window
+
+    @field_validator("bins")
+    @classmethod
+    def _check_bins(cls, bins: tuple[int, int] | None) -> tuple[int, int] | None:
+        if bins and not BRIGHTEST_EDGE <= min(bins) < max(bins) <= FAINTEST_EDGE:
+            raise ValueError(f"give two different M_V from {FAINTEST_EDGE} to {BRIGHTEST_EDGE}")
+        return bins
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
@@ -115,9 +96,36 @@ class FitSettings(Model):
             )
         return self
 
+
+class FitSettings(FitOptions):
+    """Everything about a fit except its stars."""
+
+    m_v: Magnitude
+    """Absolute V magnitude of all the light that the stars are a sample of."""
+
+    _check_m_v = field_validator("m_v")(_check_galaxy_magnitude)
+
+    @model_validator(mode="after")
+    def _check_host_is_in_the_bins(self) -> Self:
+        faint, bright = self.bin_edges[[0, -1]]
+        if not bright < self.m_v < faint:
+            raise ValueError(
+                f"bins run from {faint:g} to {bright:g}, which leaves out m_v = {self.m_v:g}. "
+                "Give one edge fainter than the host and one brighter"
+            )
+        return self
+
     @property
-    def model(self) -> Model:
-        return Model(**{name: getattr(self, name) for name in Model.model_fields})
+    def bin_edges(self) -> np.ndarray:
+        """M_V from faint to bright."""
+        ends = self.bins or (0, math.floor(self.m_v - 2.5))
+        return np.arange(max(ends), min(ends) - 1, -1, dtype=float)
+
+    @property
+    def model(self) -> "FitSettings":
+        """The prior and the likelihood alone, so that a change of effort reuses finished work."""
+        kept = FitSettings.model_fields.keys() - {"sampler", "method", "convolve_errors"}
+        return FitSettings(**{name: getattr(self, name) for name in kept})
 
 
 class MockGalaxies(Settings):
@@ -158,25 +166,8 @@ class MockStars(Settings):
         return self
 
 
-def _source_of(stars: Any) -> str:
-    given = stars if isinstance(stars, Mapping) else getattr(type(stars), "model_fields", ())
-    if "mock" in given or "n_stars" in given:
-        return "mock"
-    in_memory = isinstance(stars, StarArrays) or (
-        isinstance(stars, Mapping)
-        and "file" not in stars
-        and not isinstance(stars.get("feh", ""), str)
-    )
-    return "arrays" if in_memory else "table"
-
-
 class MdfSettings(FitSettings):
     """`kind: mdf`: the progenitors of a sample of stars, from its metallicities."""
 
-    stars: Annotated[
-        Annotated[StarTable, Tag("table")]
-        | Annotated[StarArrays, Tag("arrays")]
-        | Annotated[MockStars, Tag("mock")],
-        Discriminator(_source_of),
-    ]
+    stars: StarTable | StarArrays | MockStars
     """A table of stars, or a mock."""

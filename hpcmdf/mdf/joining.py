@@ -1,0 +1,46 @@
+"""Joins one round's replicas into a fit, with its verdict."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from hpcmdf.mdf.datasets import DATASETS
+from hpcmdf.mdf.predictive import expected_histograms, predictive_p
+from hpcmdf.mdf.problem import Prior
+from hpcmdf.mdf.quadrature import Nodes
+from hpcmdf.mdf.rules import rule_errors
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.verdict import judge
+from hpcmdf.work import CONVERGED, Arrays, Context, pack_json
+
+_PRIOR_DRAWS = 2000
+
+
+def join_replicas(context: Context, model: FitSettings, round_number: int, cure: str) -> Arrays:
+    prepared, rule, *replicas = context.inputs
+
+    def pooled(name: str) -> np.ndarray:
+        return np.concatenate([np.atleast_1d(replica[name]) for replica in replicas])
+
+    states = pooled("states")
+    errors = rule_errors(model, Nodes.of(rule, "rule"), Nodes.of(rule, "finer"), states)
+    verdict = judge(replicas, model.bin_edges, float(errors.std()))
+    figures = {**asdict(verdict), "rule_holds": verdict.rule_holds, "rounds": round_number + 1}
+    log_z = pooled("log_z") - errors.mean()
+    expected = expected_histograms(model, prepared, states)
+    prior = Prior(model)
+    from_prior = prior.progenitors(prior.draw_prior(context.rng, _PRIOR_DRAWS))
+    return {
+        **{name: prepared[name] for name in prepared if name in DATASETS},
+        **{name: pooled(name) for name in ("counts", "main_m_v", "relation")},
+        "bin_edges": model.bin_edges,
+        "prior_counts": from_prior.counts,
+        "prior_main_m_v": from_prior.main_m_v,
+        "log_evidence": np.array(log_z.mean()),
+        "log_evidence_err": np.array(verdict.log_evidence_err),
+        "replica_log_evidence": log_z,
+        CONVERGED: np.array(not verdict.faults()),
+        "verdict": pack_json({"text": verdict.text(cure), **figures}),
+        "histogram_model": expected.astype(np.float32),
+        "predictive_p": np.array(predictive_p(prepared, expected, context.rng)),
+    }

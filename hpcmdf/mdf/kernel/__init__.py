@@ -1,0 +1,1 @@
+"""The compiled likelihood, and the Metropolis walk over the model's states."""

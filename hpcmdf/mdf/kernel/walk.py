@@ -1,0 +1,124 @@
+"""The Metropolis walk, on the prior times L^power where ln L is above a floor.
+
+Nested sampling walks with power 0, and the posterior is power 1 with no floor.
+"""
+
+import numpy as np
+
+from hpcmdf.mdf.kernel.count_moves import exchange_light, recount, rescale
+from hpcmdf.mdf.kernel.likelihood import refresh, trial_log_likelihood
+from hpcmdf.mdf.kernel.main_moves import relight_main, swap_main
+from hpcmdf.mdf.kernel.offset_moves import shift_offset, shift_relation
+from hpcmdf.mdf.kernel.prior import log_prior_ratio, trial_light
+from hpcmdf.mdf.kernel.proposals import REFUSED
+from hpcmdf.mdf.kernel.refit import propose_refit, reverse_refit
+from hpcmdf.mdf.kernel.state import COLUMNS, Walker, copy_touched, entry, forget_edit, inner
+
+MOVES = (
+    "recount",
+    "shift_offset",
+    "exchange_light",
+    "relight_main",
+    "swap_main",
+    "rescale",
+    "shift_relation",
+)
+"""In the order of `move_odds`."""
+
+_REFRESH_EVERY = 1024
+_HOPELESS = 30.0
+"""Edits that change ln prior by more than this, either way, are not evaluated."""
+
+
+@inner
+def _edit(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
+    pick = rng.random()
+    move = 0
+    while pick >= w.move_odds[move]:
+        move += 1
+    if move == 0:
+        return recount(w, rng)
+    if move == 1:
+        return shift_offset(w, rng, refitting)
+    if move == 2:
+        return exchange_light(w, rng)
+    if move == 3:
+        return relight_main(w, rng, refitting)
+    if move == 4:
+        return swap_main(w, rng, refitting)
+    if move == 5:
+        return rescale(w, rng)
+    return shift_relation(w, rng, refitting)
+
+
+@inner
+def _try_move(
+    w: Walker, table: np.ndarray, rng: np.random.Generator, floor: float, power: float
+) -> bool:
+    refitting = rng.random() < w.refit_share
+    odds = _edit(w, rng, refitting)
+    if refitting and odds > REFUSED:
+        odds += propose_refit(w, table, rng)
+    if odds == REFUSED:
+        return False
+    light = trial_light(w)
+    odds += log_prior_ratio(w, light)
+    if odds == REFUSED or not (refitting or abs(odds) < _HOPELESS):
+        return False
+    odds += rng.standard_exponential()
+    if power == 0 and not refitting and odds <= 0:
+        return False
+    log_like = trial_log_likelihood(w, table)
+    if not log_like > floor:
+        return False
+    odds += power * (log_like - w.log_like)
+    if refitting:
+        if not odds + reverse_refit(w, table, log_like, light) > 0:
+            return False
+        log_like = trial_log_likelihood(w, table)
+    elif not odds > 0:
+        return False
+
+    w.light, w.log_like = light, log_like
+    for node in range(w.n_nodes):
+        w.density[node] = w.trial_density[node]
+        w.peak_density[node] = max(w.peak_density[node], w.density[node])
+    return True
+
+
+@entry
+def walk(
+    walkers: np.ndarray,
+    table: np.ndarray,
+    rng: np.random.Generator,
+    start: np.ndarray,
+    steps: int,
+    target: tuple[float, float, float, float],
+    states: np.ndarray,
+    log_likes: np.ndarray,
+) -> None:
+    """Walk from `start`, and record a state and its ln L after every `steps` steps.
+
+    `target` is the floor, the power, the power that sizes proposals, and the share that refit.
+    """
+    w = walkers[0]
+    floor, power, w.sharpness, w.refit_share = target
+    for row in range(w.n_bins + 2):
+        for column in range(COLUMNS):
+            w.state[row, column] = w.trial[row, column] = start[row, column]
+    forget_edit(w)
+    taken = 0
+    for draw in range(len(states)):
+        for _ in range(steps):
+            if taken % _REFRESH_EVERY == 0:
+                refresh(w, table)
+            taken += 1
+            if _try_move(w, table, rng, floor, power):
+                copy_touched(w, w.trial, w.state)
+            else:
+                copy_touched(w, w.state, w.trial)
+            forget_edit(w)
+        log_likes[draw] = w.log_like
+        for row in range(w.n_bins + 2):
+            for column in range(COLUMNS):
+                states[draw, row, column] = w.state[row, column]

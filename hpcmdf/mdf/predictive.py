@@ -1,0 +1,43 @@
+"""The histogram that the fitted model expects, and whether the stars could have come from it."""
+
+import numpy as np
+
+from hpcmdf.mdf.problem import Problem
+from hpcmdf.mdf.quadrature import Nodes, error_rule
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.work import Arrays
+
+_REPLICATIONS = 2000
+
+
+def expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray) -> np.ndarray:
+    """(state, cell): the stars expected, given their errors and that they lie within the edges."""
+    edges = prepared["histogram_edges"]
+    widths = np.diff(edges)
+    variances, stars = error_rule(Nodes.of(prepared, "star"), 3)
+    # Two Gauss-Legendre points in each cell, for each size of error.
+    points = edges[:-1, None] + widths[:, None] * (0.5 + np.array([-1, 1]) / np.sqrt(12))
+    feh, variance = np.meshgrid(points.ravel(), variances)
+    problem = Problem(model, Nodes(feh.ravel(), variance.ravel(), np.ones(feh.size)))
+    densities = problem.evaluate(states, densities=True)[:, 2:]
+    shares = densities.reshape(len(states), len(variances), len(widths), 2).sum(axis=3) * widths
+    return np.einsum("svc,v->sc", shares / shares.sum(axis=2, keepdims=True), stars)
+
+
+def predictive_p(prepared: Arrays, expected: np.ndarray, rng: np.random.Generator) -> float:
+    """The posterior predictive p-value of the histogram's deviance."""
+    observed = prepared["histogram"]
+    # Where weights are heavy, a cell holds fewer stars than its sum says, and is noisier.
+    variance = prepared["histogram_variance"]
+    star_weight = np.divide(variance, observed, out=np.ones_like(variance), where=observed > 0)
+    expected = expected[rng.integers(len(expected), size=_REPLICATIONS)] / star_weight
+    totals = expected.sum(axis=1)
+    replicated = rng.multinomial(np.ceil(totals - 1e-6).astype(int), expected / totals[:, None])
+    as_discrepant = _deviance(replicated, expected) >= _deviance(observed / star_weight, expected)
+    return float(as_discrepant.mean())
+
+
+def _deviance(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    expected = np.maximum(expected, 1e-300)
+    log_ratio = np.log(np.maximum(counts, 1e-300)) - np.log(expected)
+    return 2 * np.sum(counts * log_ratio - counts + expected, axis=-1)

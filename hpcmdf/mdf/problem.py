@@ -1,0 +1,209 @@
+"""A model and a rule for its stars, made ready for the compiled kernel."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from hpcmdf.mdf.kernel import state as layout
+from hpcmdf.mdf.kernel.likelihood import evaluate
+from hpcmdf.mdf.kernel.prior import draw_prior
+from hpcmdf.mdf.kernel.walk import MOVES, walk
+from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.quadrature import Nodes, error_rule
+from hpcmdf.mdf.relation import log_luminosity, magnitude
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.shapes import SPACING, Comb, galaxy_mdf
+
+_SIGMAS = 6.0
+"""The priors on the summed light and on a galaxy's mean are followed this far."""
+_LEAST_DENSITY = 1e-200
+_SPLINE_VARIANCE = SPACING**2 / 4
+"""The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
+_MOVE_ODDS = {
+    "recount": 50,
+    "shift_offset": 25,
+    "exchange_light": 10,
+    "relight_main": 10,
+    "swap_main": 4,
+    "rescale": 1,
+    "shift_relation": 3,
+}
+
+
+class Prior:
+    """The model without its stars."""
+
+    def __init__(self, model: FitSettings) -> None:
+        self.model = model
+        self.edges = log_luminosity(model.bin_edges)
+        self.n_bins = len(self.edges) - 1
+        self._walkers = np.zeros(1, layout.WALKER)
+        w = self._walker = self._walkers[0]
+        w["n_bins"] = self.n_bins
+        w["host_log_l"] = log_luminosity(model.m_v)
+        w["host_light"] = 10 ** w["host_log_l"]
+        w["log_l_err"] = model.m_v_err / 2.5
+        too_bright = w["host_log_l"] + _SIGMAS * w["log_l_err"]
+        w["faint_log_l"], w["top_log_l"] = self.edges[0], min(self.edges[-1], too_bright)
+        light = w["bin_light"][: self.n_bins] = 10 ** (self.edges[1:] - layout.BIN_DEX / 2)
+        w["most"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
+        w["n_usable_bins"] = max(1, np.count_nonzero(w["most"]))
+        for name in ("intercept", "slope", "scatter"):
+            w[name] = getattr(model.relation, name)
+        w["intercept_err"], w["slope_err"] = model.intercept_err, model.slope_err
+
+    def empty_states(self, size: int) -> np.ndarray:
+        return np.zeros((size, self.n_bins + 2, layout.COLUMNS))
+
+    def draw_prior(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        states = self.empty_states(size)
+        draw_prior(self._walkers, rng, states)
+        return states
+
+    def log_light_normalisation(self, rng: np.random.Generator, size: int) -> float:
+        """ln of the mean of exp(-misfit^2 / 2) under the priors on counts and main progenitor."""
+        w = self._walker
+        tries = draw_prior(self._walkers, rng, self.empty_states(size))
+        counts_tried = np.log10(10 * (w["most"][: self.n_bins] + 1)) / 5
+        main_tried = (w["top_log_l"] - self.edges[0]) / np.ptp(self.edges)
+        return float(np.log(size / tries * main_tried) + np.log(counts_tried).sum())
+
+    def progenitors(self, states: np.ndarray) -> Progenitors:
+        counts = states[:, : self.n_bins, 0].astype(np.int16)
+        return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, 0]))
+
+    def relation_of(self, states: np.ndarray) -> np.ndarray:
+        """(state, 2): the intercept and the slope."""
+        model = self.model
+        errors = np.array([model.intercept_err, model.slope_err])
+        return [model.relation.intercept, model.relation.slope] + errors * states[:, -1, 1:3]
+
+
+class Problem(Prior):
+    """The prior and the likelihood of the stars that `nodes` stand for."""
+
+    def __init__(self, model: FitSettings, nodes: Nodes) -> None:
+        super().__init__(model)
+        self.nodes = nodes
+        self.n_star_nodes = len(nodes.feh)
+        self.n_stars = float(nodes.weight.sum())
+        if model.window:
+            variances, shares = error_rule(nodes, 4)
+        else:
+            variances, shares = np.zeros(1), np.array([self.n_stars])
+        weight = np.concatenate([nodes.weight, -shares])
+        means = self._grid_of_means(nodes)
+        self._table = self._tabulate(nodes, variances, means)
+        w = self._walker
+        w["n_stars"], w["n_star_nodes"] = self.n_stars, self.n_star_nodes
+        w["n_nodes"], w["lowest_mean"] = self._table.shape[2], means[0]
+        w["weight"][: len(weight)] = weight
+        w["root_weight"][: self.n_star_nodes] = np.sqrt(nodes.weight)
+        marginalised = model.intercept_err > 0 or model.slope_err > 0
+        self.use_moves(_MOVE_ODDS if marginalised else {**_MOVE_ODDS, "shift_relation": 0})
+
+    def __reduce__(self) -> tuple[Callable[..., "Problem"], tuple[FitSettings, bytes]]:
+        # Checkpoints and messages carry the recipe, not the megabytes of table.
+        return _from_recipe, (self.model, np.array(self.nodes).tobytes())
+
+    def use_moves(self, odds: Mapping[str, float]) -> None:
+        cumulative = np.cumsum([odds.get(move, 0) for move in MOVES])
+        self._walker["move_odds"] = cumulative / cumulative[-1]
+
+    def evaluate(self, states: np.ndarray, densities: bool = False) -> np.ndarray:
+        """A row for each state: ln L, the light's misfit, and if asked the density at each node."""
+        out = np.empty((len(states), 2 + (self.n_star_nodes if densities else 0)))
+        evaluate(self._walkers, self._table, states, out)
+        return out
+
+    def walk(
+        self,
+        rng: np.random.Generator,
+        start: np.ndarray,
+        steps: int,
+        draws: int = 1,
+        *,
+        power: float = 1.0,
+        floor: float = -np.inf,
+        sharpness: float | None = None,
+        refit_share: float | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """States `steps` apart, and their ln L. `sharpness` is the power that sizes proposals."""
+        sharpness = power if sharpness is None else sharpness
+        if refit_share is None:
+            refit_share = _refit_share(sharpness * self.n_stars)
+        states, log_likes = self.empty_states(draws), np.empty(draws)
+        target = (float(floor), float(power), float(sharpness), float(refit_share))
+        walk(self._walkers, self._table, rng, start, steps, target, states, log_likes)
+        return states, log_likes
+
+    def _grid_of_means(self, nodes: Nodes) -> np.ndarray:
+        model = self.model
+        ends = np.array([self.edges[0], self._walker["top_log_l"]])
+        variance = model.relation.scatter**2 + model.intercept_err**2
+        reach = _SIGMAS * np.sqrt(variance + (model.slope_err * (ends - 6)) ** 2)
+        centre = model.relation.mean_at(ends)
+        low = min((centre - reach).min(), nodes.feh.min())
+        high = max((centre + reach).max(), nodes.feh.max())
+        return np.arange(np.floor(low / SPACING) - 2, np.ceil(high / SPACING) + 3) * SPACING
+
+    def _tabulate(self, nodes: Nodes, variances: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """The kernel's profiles: galaxies by luminosity, then each bin's blurred by the scatter."""
+        relation, per_bin = self.model.relation, layout.PROFILES_PER_BIN
+        widths = relation.width_at(
+            np.linspace(self.edges[0], self.edges[-1], per_bin * self.n_bins + 1)
+        )
+        wanted = [(galaxy_mdf(self.model.shape, width), 0.0) for width in widths]
+        wanted += [(mdf, relation.scatter**2) for mdf, _ in wanted[per_bin // 2 :: per_bin]]
+        # Padding to whole vectors costs nothing: its weight is zero.
+        n_columns = len(nodes.feh) + len(variances)
+        table = np.ones((len(wanted), len(means), -(-n_columns // 8) * 8))
+        for profile, (mdf, blur) in zip(table, wanted, strict=True):
+            profile[:, :n_columns] = _profile(mdf, blur, nodes, variances, self.model.window, means)
+        return table
+
+
+@lru_cache(maxsize=3)
+def _from_recipe(model: FitSettings, nodes: bytes) -> Problem:
+    return Problem(model, Nodes(*np.frombuffer(nodes).reshape(3, -1)))
+
+
+def problem_for(model: FitSettings, nodes: Nodes) -> Problem:
+    """The problem, tabulated once for all the replicas that one process runs."""
+    return _from_recipe(model, np.array(nodes).tobytes())
+
+
+def _profile(
+    mdf: Comb,
+    blur: float,
+    nodes: Nodes,
+    variances: np.ndarray,
+    window: tuple[float, float] | None,
+    means: np.ndarray,
+) -> np.ndarray:
+    """(mean, column): a galaxy's density at each node, then its share inside the window."""
+    teeth = (means[0] + mdf.offsets[0] + SPACING * np.arange(len(means) + len(mdf.offsets) - 1))[
+        :, None
+    ]
+    blur += mdf.blur - _SPLINE_VARIANCE
+    variance = blur + nodes.variance
+    exponent = np.maximum(-0.5 * (nodes.feh - teeth) ** 2 / variance, np.log(_LEAST_DENSITY))
+    density = np.exp(exponent) / np.sqrt(2 * np.pi * variance)
+    if window is None:
+        inside = np.ones_like(teeth)
+    else:
+        from scipy.special import ndtr
+
+        # Measured from the nearer edge, a far tail is not lost in 1 - 1.
+        beyond = np.abs(teeth - sum(window) / 2)
+        half, spread = (window[1] - window[0]) / 2, np.sqrt(blur + variances)
+        inside = ndtr((half - beyond) / spread) - ndtr((-half - beyond) / spread)
+    columns = np.hstack([density, np.maximum(inside, _LEAST_DENSITY)])
+    return np.einsum("mct,t->mc", sliding_window_view(columns, len(mdf.weights), 0), mdf.weights)
+
+
+def _refit_share(stars: float) -> float:
+    """The share of steps that refit, when the walk feels this many stars."""
+    return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 5, 6], [0, 0.01, 0.05, 0.15, 0.2]))

@@ -1,0 +1,77 @@
+"""The MDF of one galaxy about its own mean: the one place that knows its shape.
+
+Every shape is a comb of weights, `SPACING` apart, blurred by a Gaussian. Measurement errors and
+scatter then only add to the blur, and a window's integral is a sum of error functions.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hpcmdf.mdf.settings import Shape
+
+SPACING = 0.02
+"""Dex between the teeth of a comb."""
+
+_SMOOTHEST_BLUR = SPACING**2
+_TEETH = np.arange(-350, 76) * SPACING
+_GAS_MASSES = np.geomspace(1, 300, 80)
+
+
+@dataclass(frozen=True, eq=False)
+class Comb:
+    offsets: np.ndarray
+    """[Fe/H] of each tooth less the galaxy's mean."""
+    weights: np.ndarray
+    blur: float
+    """Variance of the Gaussian on each tooth."""
+
+    def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        teeth = rng.choice(self.offsets, size, p=self.weights)
+        return teeth + np.sqrt(self.blur) * rng.standard_normal(size)
+
+
+def galaxy_mdf(shape: Shape, width: float) -> Comb:
+    """A galaxy's MDF, with mean zero, where the relation gives this standard deviation."""
+    if shape == "gaussian":
+        return Comb(np.zeros(1), np.ones(1), width**2)
+    if shape == "leaky-box":
+        return _extra_gas(1.0)
+    widths = _extra_gas_widths()
+    return _extra_gas(float(np.exp(np.interp(-width, -widths, np.log(_GAS_MASSES)))))
+
+
+def _enrichment(gas_mass: float) -> tuple[np.ndarray, np.ndarray]:
+    """log10 Z about its mean, and the share of stars at each (Kirby et al. 2011).
+
+    `gas_mass` is their M, the final stellar mass over the first gas mass. 1 is the leaky box.
+    """
+    logit = np.linspace(-21, 21, 16_000)
+    formed = 1 / (1 + np.exp(-logit))
+    share = formed * (1 - formed)
+    metals = (gas_mass / (1 + formed * (gas_mass - 1))) ** 2 * (
+        np.log1p(np.exp(logit)) - formed * (1 - 1 / gas_mass)
+    )
+    share /= share.sum()
+    log_z = np.log10(metals)
+    return log_z - np.sum(share * log_z), share
+
+
+@cache
+def _extra_gas_widths() -> np.ndarray:
+    histories = (_enrichment(gas_mass) for gas_mass in _GAS_MASSES)
+    return np.array([np.sqrt(np.sum(share * log_z**2)) for log_z, share in histories])
+
+
+@cache
+def _extra_gas(gas_mass: float) -> Comb:
+    log_z, share = _enrichment(gas_mass)
+    # Sharing stars between teeth, and the blur, both widen the MDF: shrink it first to match.
+    added = SPACING**2 / 6 + _SMOOTHEST_BLUR
+    shrunk = log_z * np.sqrt(1 - added / np.sum(share * log_z**2))
+    place = np.clip((shrunk - _TEETH[0]) / SPACING, 0, len(_TEETH) - 1.5)
+    below = place.astype(int)
+    weights = np.bincount(below, share * (below + 1 - place), len(_TEETH))
+    weights += np.bincount(below + 1, share * (place - below), len(_TEETH))
+    return Comb(_TEETH, weights, _SMOOTHEST_BLUR)
