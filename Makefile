@@ -8,7 +8,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses $(TEST_JOBS) --dist worksteal
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-installations lint
 
 demo: $(VENV)/has-mpi
 	$(BIN)/mpiexec -n $(RANKS) $(BIN)/hpcmdf demo -o runs/demo
@@ -18,6 +18,9 @@ test: $(VENV)/has-test
 
 test-slow: $(VENV)/has-test
 	$(PYTEST) -m "slow and not slurm and not mpio"
+
+test-installations: $(VENV)/has-packaging
+	.ci/installations
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -9,8 +9,15 @@ analyses:
     m_v: -17.7
     stars:
       mock: 1
-      n_stars: 2000
-      galaxies: [{m_v: -17.5}, {m_v: -14.5, number: 2}, {m_v: -11.5, number: 8}]
+      n_stars: 5000
+      galaxies:
+        - {m_v: -17.5}
+        - {m_v: -14.5, number: 2}
+        - {m_v: -12.5, number: 3}
+        - {m_v: -10.5, number: 8}
+        - {m_v: -8.5, number: 15}
+        - {m_v: -5.5, number: 50}
+        - {m_v: -2.5, number: 150}
 
   generated-dwarf:
     kind: mdf
@@ -18,5 +25,5 @@ analyses:
     stars:
       mock: 1
       n_stars: 500
-      galaxies: [{m_v: -13.5}, {m_v: -9.5, number: 3}]
+      galaxies: [{m_v: -13.5}, {m_v: -9.5, number: 3}, {m_v: -3.5, number: 15}]
     sampler: {queue: 8}       # each nested run spreads its likelihood calls over the workers

@@ -26,6 +26,7 @@ JOURNAL: dict[Any, Any] = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "mathtext.fontset": "stix",
     "font.size": 12,
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "legend.fontsize": 10,
     "legend.frameon": False,
     "xtick.direction": "in",
@@ -39,9 +40,9 @@ JOURNAL: dict[Any, Any] = {
 
 def journal_style() -> AbstractContextManager[None]:
     """Figures made and saved inside this are fit to print, whatever the user's matplotlibrc."""
-    from matplotlib import cycler, style
+    from matplotlib import style
 
-    return style.context(["default", JOURNAL, {"axes.prop_cycle": cycler(color=COLOURS)}])
+    return style.context(["default", JOURNAL])
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

@@ -11,16 +11,16 @@ from hpcmdf.results import load
 
 __all__ = ["plot_together", "write_report"]
 
-DETAILS = 12
 
-
-def write_report(run: str | Path, details: int = DETAILS, folder: str | Path | None = None) -> Path:
+def write_report(
+    run: str | Path, details: int | None = None, folder: str | Path | None = None
+) -> Path:
     """Write the report of a run's folder or of an archive, and return the page's path.
 
-    Every result gets its answer and its cautions, and `details` of them their figures and tables
-    as well. The files go into `folder`, which by default is where the archive is.
+    Every result gets its answer and its cautions, and `details` of them (by default up to 12) their
+    figures and tables as well. The files go into `folder`, or else beside the archive.
     """
-    if details < 0:
+    if details is not None and details < 0:
         raise InputError(f"The number of results to show in detail cannot be {details}.")
     run = Path(run).expanduser()
     results = load(run)

@@ -96,8 +96,9 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
     colours = [*np.resize(FIT_COLOURS, len(fits)), plotting.SURVIVING]
     for (label, edges, draws), colour in zip(populations, colours, strict=True):
         short = label if len(label) <= LONGEST_LABEL else f"{label[:22]}…{label[-25:]}"
+        label, intervals = plotting.literal(short), _intervals(fits)
         plotting.median_with_bands(
-            ax, *curve(edges, draws), colour, plotting.literal(short), _intervals(fits)
+            ax, *curve(edges, draws), colour, label, intervals, steps=not cumulative
         )
     edges = populations[-1][1]
     observed = curve(edges, census.n_observed(edges))

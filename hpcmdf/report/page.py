@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 import hpcmdf
 from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look, stamps_of
@@ -16,6 +17,10 @@ from hpcmdf.result import Section
 from hpcmdf.results import Results
 from hpcmdf.sweep import Sweep
 
+DETAILS = 12
+"""Results that get their own figures and tables by default. Each takes a second or two."""
+EXAMPLES = 3
+"""The most of those that go to a sweep that has figures of its own."""
 MOST_ROWS = 2000
 JOINT = "Destroyed and surviving dwarfs"
 
@@ -43,16 +48,19 @@ class Part:
     dropped: SavedTable | None
 
 
-def render(title: str, results: Results, files: Files, details: int) -> str:
+def render(title: str, results: Results, files: Files, details: int | None) -> str:
     analyses = {name: cases_of(name, outcome) for name, outcome in results.items()}
     cases = [case for group in analyses.values() for case in group]
-    detailed = most_in_need_of_a_look(cases, details)
     stamps = {name: stamps_of(group) for name, group in analyses.items()}
     overviews = {
         name: _overview(outcome, stamps[name])
         for name, outcome in results.items()
         if isinstance(outcome, Sweep)
     }
+    if details is None:
+        detailed = _default_selection(analyses, overviews)
+    else:
+        detailed = most_in_need_of_a_look(cases, details)
     parts = [_saved(JOINT, [], section, files) for section in [joint_section(cases)] if section]
     for name in analyses:
         shown = [case for case in detailed if case.heading.name == name]
@@ -71,6 +79,7 @@ def render(title: str, results: Results, files: Files, details: int) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
+    environment.filters["prose"] = _prose
     return environment.get_template("page.html.j2").render(
         title=title,
         finished=len(cases),
@@ -85,6 +94,21 @@ def render(title: str, results: Results, files: Files, details: int) -> str:
         records=_records(results, detailed),
         citations=_citations(results, cases),
     )
+
+
+def _prose(text: str) -> Markup:
+    unbroken = text.replace("M_V = ", "M_V\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return escape(unbroken).replace("M_V", Markup("M<sub>V</sub>"))
+
+
+def _default_selection(
+    analyses: Mapping[str, Sequence[Case]], overviews: Mapping[str, Section]
+) -> list[Case]:
+    candidates: list[Case] = []
+    for name, cases in analyses.items():
+        drawn_as_a_whole = overviews.get(name, Section()).charts
+        candidates += most_in_need_of_a_look(cases, EXAMPLES) if drawn_as_a_whole else cases
+    return most_in_need_of_a_look(candidates, DETAILS)
 
 
 def _overview(sweep: Sweep, stamps: Sequence[str]) -> Section:
