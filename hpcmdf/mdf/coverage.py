@@ -87,10 +87,11 @@ def _finding(study: str, rows: Sequence[Mapping[str, Any]]) -> str:
         for row in rows
         for level in LEVELS
     )
-    verdict = "The intervals are calibrated" if worst <= 3 else "The intervals are NOT calibrated"
+    verdict = "pass" if worst <= 3 else "FAIL"
     return (
-        f"{verdict} on {rows[0]['mocks']} mocks ({study}): coverage is at worst {worst:.1f} "
-        f"standard errors from nominal, and {rows[0]['converged']:.0%} of the fits converged."
+        f"The intervals {verdict} the test on {rows[0]['mocks']} mocks ({study}): coverage is at "
+        f"worst {worst:.1f} standard errors from nominal, where 3 are allowed, and "
+        f"{rows[0]['converged']:.0%} of the fits converged."
     )
 
 

@@ -76,7 +76,7 @@ def _posterior_over_prior(
     low, high = np.maximum(np.percentile(prior, (16, 84), axis=0), NONE)
     ax.fill_between(m_v, low, high, color=MUTED, alpha=0.2, lw=0, label="prior, 16-84")
     counts_band(ax, m_v, posterior, label="posterior")
-    ax.axvline(fit.settings["m_v"], color=MUTED, ls="--", lw=1, label="host")
+    ax.axvline(fit.settings["m_v"], ymax=0.7, color=MUTED, ls="--", lw=1, label="host")
     ax.set_yscale("log")
     label_luminosity_function(ax)
     corner_label(ax, *fit.stamps())

@@ -222,14 +222,16 @@ class MdfFit(Result):
 
     def _findings(self) -> list[str]:
         faintest = self.faintest_constrained_m_v
+        chance = f"= {self.predictive_p:.2g}" if self.predictive_p >= 0.001 else "< 0.001"
         findings = [
             f"All progenitors together have {with_interval(self.total_luminosity, '.3g')} Lsun, "
-            f"and the brightest has {with_interval(self.main_luminosity, '.3g')} Lsun.",
+            f"and the brightest has {with_interval(self.main_luminosity, '.3g')} Lsun. "
+            "A galaxy in a bin has the light of the bin's centre.",
             "The stars move no bin's count from the prior."
             if faintest is None
-            else f"The stars move the prior down to the bin at M_V = {faintest:g}.",
+            else f"The faintest count that the stars move from the prior is at M_V = {faintest:g}.",
             f"ln Z = {self.log_evidence:.2f} ± {self.log_evidence_err:.2f}. {self.verdict}",
-            f"The posterior predictive check of the histogram gives p = {self.predictive_p:.2g}.",
+            f"The posterior predictive check of the histogram gives p {chance}.",
         ]
         for name, draws in zip(("intercept", "slope"), self.array("relation").T, strict=True):
             if np.ptp(draws) > 0:

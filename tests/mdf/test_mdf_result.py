@@ -172,7 +172,7 @@ def test_calibration_passes_an_exact_fit_and_fails_a_narrow_one():
             fit = make_fit(mock=True, counts=counts, converged=[number > 2], **truth)
             cases.append(({"stars.mock": number, "sampler": name}, fit))
     section = MdfFit.compare(cases)
-    assert "are calibrated on 150" in section.findings[0] and "NOT" in section.findings[1]
+    assert "pass the test on 150" in section.findings[0] and "FAIL" in section.findings[1]
     table = section.tables["calibration"]
     assert table["converged"][0] == pytest.approx(0.98)
     assert table["err_90"][0] == pytest.approx((0.09 / 150) ** 0.5)

@@ -1,0 +1,15 @@
+# Figure 10 of Deason et al. (2023): toy MOCKS of a dwarf, alone and with 10 faint progenitors.
+# Cost: 0
+#   hpcmdf run jobs/forecast-dwarf.yaml -o runs/forecast-dwarf --report
+seed: 1
+resources: {array: 4, cores_per_node: 8, time: 1h, memory_per_core: 1G}
+analyses:
+  dwarf:
+    kind: mdf
+    stars:
+      galaxies: [{m_v: -13.5}, {m_v: -7.5}]
+    m_v: -13.5
+    sweep:
+      stars.galaxies.1.number: [0, 10]
+      stars.n_stars: [100, 500, 5000, 50000]
+      stars.mock: {from: 1, to: 5}
