@@ -106,19 +106,19 @@ def test_a_suite_over_both_nodes_with_a_requeue(cluster, tmp_path):  # noqa: F81
     write_mock_suite(tmp_path / "auriga", **MOCKS | {"haloes": 4, "particles": 1000})
     assert run(tmp_path, "serial", auriga={"folder": "auriga"}, bins=[-7, -17]) == 0
     site, folder = tmp_path / "site.yaml", tmp_path / "run"
-    site.write_text(yaml.safe_dump({"nodes": 2, "cores_per_node": 1, "time": "10m"}))
+    site.write_text(yaml.safe_dump({"nodes": 2, "cores_per_node": 2, "time": "10m"}))
     config = str(tmp_path / "suite.yaml")
     assert main(["submit", config, "-o", str(folder), "--site", str(site), "--report"]) == 0
     (job,) = yaml.safe_load(RunFolder(folder).submitted.read_text())
     try:
-        wait_until(
-            lambda: any("MPI ranks" in log.read_text() for log in folder.glob("slurm/*.out"))
-        )
+        wait_until(lambda: any(path.stat().st_size > 1e4 for path in folder.glob("shards/*.shard")))
         cluster.call("scancel", "--signal=USR1", job)
         cluster.wait_for_end(job)
         ending = cluster.job(job)
     finally:
         cluster.call("scancel", "--quiet", job)
     assert (ending["JobState"], ending["Restarts"], ending["NumNodes"]) == ("COMPLETED", "1", "2")
+    (log,) = folder.glob("slurm/*.out")
+    assert re.search(r"[1-9]\d* computed in .*, [1-9]\d* reused", log.read_text())
     assert datasets(folder / "archive.h5") == datasets(tmp_path / "serial" / "archive.h5")
     assert (folder / "figures" / "suite-haloes.pdf").exists()
