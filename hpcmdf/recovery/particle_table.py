@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -50,16 +51,25 @@ def read_particle_table(source: ParticleTable, selection: Selection) -> Halo:
 def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Their names, and each row's place among those."""
     labels = table[source.progenitor]
-    if labels.dtype.kind not in "iu" or np.ma.is_masked(labels):
-        labels = texts(table, source.progenitor)
-        _require(~np.isin(labels, ["", "nan"]), source, table, source.progenitor, "a progenitor")
+    if labels.dtype.kind in "iuf":  # Simulations mark a particle of unknown origin with -1.
+        known = np.ma.filled(labels >= 0, False)
+    else:
+        spellings, spelt = np.unique(texts(table, source.progenitor), return_inverse=True)
+        labels = np.array([_plain(name) for name in spellings])[spelt]
+        known = labels != b""
+    _require(known, source, table, source.progenitor, "a progenitor")
     names, rows = np.unique(np.asarray(labels), return_inverse=True)
     if len(names) > MAX_PROGENITORS:
         raise InputError(
             f"{source.file}, column {source.progenitor!r} has over {MAX_PROGENITORS:,} values. "
             "Name a column that is the same for all the stars of one progenitor."
         )
-    return (np.char.encode(names) if names.dtype.kind == "U" else names), rows
+    return names, rows
+
+
+def _plain(name: str) -> bytes:
+    """Two spellings of a name must not split a galaxy in two."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".").encode()
 
 
 def _light(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
@@ -99,7 +109,8 @@ def _with_stated_light(
 def _require(good: np.ndarray, source: ParticleTable, table: Table, column: str, what: str) -> None:
     if not good.all():
         row = np.argmin(good)
+        cell = "a blank" if np.ma.is_masked(table[column][row]) else f"'{table[column][row]}'"
         raise InputError(
             f"{source.file}, column {column!r}, row {row_numbers(table)[row]}: "
-            f"'{table[column][row]}' is not {what}. Correct it, or leave the row out with `where`."
+            f"{cell} is not {what}. Correct it, or leave the row out with `where`."
         )

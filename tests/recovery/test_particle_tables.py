@@ -9,7 +9,7 @@ from hpcmdf.settings import validate
 ROWS = """\
 FeH,galaxy,L,M,t,r
 -1.0,Sausage,1e4,-17,9,5
--1.4,Sausage,3e4,-17,7,25
+-1.4,sausage.,3e4,-17,7,25
 -2.0,Sequoia,1e3,-12,,10
 -9999,Sequoia,1e3,-12,,10
 """
@@ -26,7 +26,7 @@ def test_luminosities_from_the_particles(tmp_path):
     halo = read(tmp_path, light="L")
     assert list(halo.stars.feh) == [-1, -2] and list(halo.stars.weights) == [1e4, 1e3]
     assert halo.stars.dropped["outside the radius"] == 1 and halo.stars.rows == 4
-    assert list(halo.progenitors["progenitor_id"]) == [b"Sausage", b"Sequoia"]
+    assert list(halo.progenitors["progenitor_id"]) == [b"sausage", b"sequoia"]
     assert halo.progenitors["progenitor_m_v"] == pytest.approx(4.81 - 2.5 * np.log10([4e4, 2e3]))
     assert halo.progenitors["progenitor_feh"] == pytest.approx([-1.3, -2])
     assert halo.progenitors["progenitor_lookback"] == pytest.approx([8, np.nan], nan_ok=True)
@@ -52,6 +52,13 @@ def test_luminosities_as_stated(tmp_path):
 def test_a_bad_cell_is_named(tmp_path, old, new, words):
     with pytest.raises(InputError, match=words):
         read(tmp_path, ROWS.replace(old, new), light="L", progenitor_m_v="M")
+
+
+def test_particles_of_unknown_origin_are_not_a_galaxy(tmp_path):
+    text = "feh,galaxy,L,t,r\n-1,4,1e5,9,1\n-2,-1,1e5,9,1\n"
+    with pytest.raises(InputError, match="row 2: '-1' is not a progenitor"):
+        read(tmp_path, text, light="L")
+    assert list(read(tmp_path, text, light="L", where={"galaxy": {"min": 0}}).stars.feh) == [-1]
 
 
 def test_a_pattern_gives_a_halo_for_each_file(tmp_path):
