@@ -52,7 +52,7 @@ class Reference:
         yield from ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
         for name, field in sorted(fields.items(), key=lambda item: not item[1].is_required()):
             value = self.describe(field.annotation, field.metadata)
-            meaning = " ".join((field.description or "").split()) or "See its block."
+            meaning = " ".join((field.description or "").split())
             cells = [f"`{field.alias or name}`", value, default_of(field), meaning]
             yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
         yield ""

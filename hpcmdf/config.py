@@ -62,10 +62,8 @@ def read_config(path: str | Path) -> Config:
     for keys in document.blanks:
         # A bare `halo:` or `max_err:` would otherwise turn off the cut that it seems to ask for.
         if keys[0] == "analyses":
-            raise document.error(
-                keys,
-                "has no value. Fill it in ({} is a block of defaults), or delete it if optional.",
-            )
+            advice = "" if "where" in keys else " If it is a block, {} gives its defaults."
+            raise document.error(keys, f"has no value. Fill it in.{advice}")
     top = document.validate(TopLevel, document.values)
     analyses = {name: _entry(document, name, values) for name, values in top.analyses.items()}
     return Config(**vars(document), seed=top.seed, resources=top.resources, analyses=analyses)

@@ -104,6 +104,8 @@ def in_units(unit: str) -> BeforeValidator:
             value = value.replace("\N{MINUS SIGN}", "-")
             if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):
                 return number.strip()  # The usual case, without the time to import astropy.
+        elif getattr(value.unit, "function_unit", None) == unit:
+            return value.value  # A magnitude in a named system, such as ABmag.
         from astropy.units import Quantity
 
         try:

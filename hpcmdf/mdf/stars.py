@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
@@ -20,6 +21,10 @@ MAX_STARS = 100_000_000
 
 
 def _as_array(cells: Any, info: ValidationInfo) -> np.ndarray:
+    if isinstance(cells, str | os.PathLike):
+        raise ValueError("must hold numbers. To read a file, give {'file': ..., 'feh': COLUMN}")
+    if hasattr(cells, "columns") or getattr(getattr(cells, "dtype", None), "names", None):
+        raise ValueError("is a whole table. Give one of its columns, as in table['feh']")
     if hasattr(cells, "isna"):  # pandas, whose `mask` is a method.
         cells = np.ma.masked_array(np.asarray(cells), np.asarray(cells.isna()))
     unit = getattr(cells, "unit", None)

@@ -203,6 +203,11 @@ def test_what_is_not_a_length_is_refused(radius):
         validate(Survey, {"radius": radius})
 
 
+@pytest.mark.parametrize("unit", [units.mag, units.ABmag])
+def test_a_magnitude_may_be_in_any_system(unit):
+    assert validate(MdfSettings, {"m_v": -8.8 * unit, "stars": {"feh": [-2]}}).m_v == -8.8
+
+
 def test_environment_variables_are_expanded(monkeypatch, tmp_path):
     monkeypatch.setenv("STARS", str(tmp_path))
     assert validate(Footprint, {"file": "${STARS}/a"}).file == tmp_path / "a"
