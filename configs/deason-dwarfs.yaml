@@ -1,6 +1,6 @@
 # Figures 2 and 3 of Deason et al. (2023): the eight dwarfs in table 4 of Kirby et al. (2010).
 # Each result has both figures, as "differential" and "cumulative". Host M_V: McConnachie (2012).
-# docs/mocks.md says where to get the table.
+# docs/deason-figures.md says where to get the table.
 seed: 1
 analyses:
   fornax: &as-in-the-paper

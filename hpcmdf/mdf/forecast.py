@@ -135,7 +135,7 @@ def _row(name: str, toy: Series, size: int) -> dict[str, Any]:
     if toy.is_lone:
         low, median, high = percentiles([reach(fit) for fit in fits], (0, 50, 100))
         row |= {"reach": median, "brightest": low, "faintest": high}
-        row["one_star_m_v"] = m_v + 2.5 * np.log10(size)
+        row["one_star_m_v"] = fits[0].one_star_m_v
     else:
         light = [number * 10 ** (-0.4 * magnitude) for magnitude, number in toy.galaxies]
         controls = toy.controls.get(size)

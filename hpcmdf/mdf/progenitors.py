@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import log_luminosity
 
 
@@ -26,6 +27,8 @@ class Progenitors:
     def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
         """N(<M_V) of each draw, with one more axis if `m_v` is a list."""
         limit = np.asarray(m_v, dtype=float)
+        if np.isnan(limit).any():
+            raise InputError("M_V is NaN. Give an absolute magnitude, such as -10.")
         binned = self.counts.astype(np.int64) @ np.less.outer(self.centres, limit)
         return binned + np.less.outer(self.main_m_v, limit)
 
@@ -57,6 +60,8 @@ def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84)) -> np.ndar
 
 
 def with_interval(draws: ArrayLike, style: str = ",.0f") -> str:
-    """Such as "3 (1 to 8)": the median, and the 16th and 84th percentiles."""
+    """Such as "3 (1 to 8)": the median, and the 16th and 84th percentiles if they differ."""
     low, median, high = percentiles(draws)
+    if f"{low:{style}}" == f"{high:{style}}":
+        return f"{median:{style}}"
     return f"{median:{style}} ({low:{style}} to {high:{style}})"

@@ -25,10 +25,7 @@ PERCENTS = {"p01": 1, "p16": 16, "median": 50, "p84": 84, "p99": 99}
 MOVED = 0.15
 """A gap between two cumulative distributions that is well above the noise of converged draws."""
 
-DEASON = (
-    "Deason, Koposov et al. 2023, Unravelling the mass spectrum of destroyed dwarf galaxies "
-    "with the metallicity distribution function"
-)
+DEASON = "Deason, Koposov et al. (2023), MNRAS 520, 6091"
 
 
 class MdfFit(Result):
@@ -82,6 +79,11 @@ class MdfFit(Result):
         """Posterior draws of the brightest progenitor's light, in Lsun."""
         return 10 ** log_luminosity(self.posterior.brightest_m_v())
 
+    @property
+    def one_star_m_v(self) -> float:
+        """A galaxy of this M_V gives the sample one star."""
+        return float(self.settings["m_v"] + 2.5 * np.log10(self.n_effective))
+
     @cached_property
     def faintest_constrained_m_v(self) -> float | None:
         """The centre of the faintest bin whose count the stars move from the prior, if any."""
@@ -122,11 +124,18 @@ class MdfFit(Result):
             f"{with_interval(posterior.n_brighter_than(m_v))} brighter than M_V = {m_v:g}"
             for m_v in self._headline_magnitudes()
         )
-        return (
-            f"{stamp_text(self)}Galaxies that made these {self.n_stars:,} stars: {counts}. "
-            f"The brightest has M_V = {with_interval(posterior.brightest_m_v(), '.1f')}. "
-            "Ranges hold 68%."
+        brightest = posterior.brightest_m_v()
+        in_a_bin = "is in the bin at" if np.median(brightest) in posterior.centres else "has"
+        text = (
+            f"{stamp_text(self)}Galaxies that made these {self.n_stars:,} stars, with 68% ranges: "
+            f"{counts}. The brightest {in_a_bin} M_V = {with_interval(brightest, '.1f')}."
         )
+        if self.one_star_m_v < posterior.bin_edges[0]:
+            text += (
+                f" A galaxy fainter than {self.one_star_m_v:.1f} gives the sample less than one "
+                "star, so counts there are upper limits that the prior fills in."
+            )
+        return text
 
     def _headline_magnitudes(self) -> list[float]:
         """Where a galaxy has about 1% of the host's light, and the faint end of the bins."""
@@ -209,7 +218,7 @@ class MdfFit(Result):
         return Section(self._findings(), charts, {"counts": self.table()}, self._rows())
 
     def citations(self) -> list[str]:
-        return [DEASON, "Speagle 2020, and Koposov et al. 2022, for dynesty"]
+        return [DEASON, "Speagle (2020) and Koposov et al. (2022), for dynesty"]
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
@@ -229,7 +238,8 @@ class MdfFit(Result):
             "A galaxy in a bin has the light of the bin's centre.",
             "The stars move no bin's count from the prior."
             if faintest is None
-            else f"The faintest count that the stars move from the prior is at M_V = {faintest:g}.",
+            else f"The faintest bin whose count the stars move from the prior, if only by an upper "
+            f"limit, is at M_V = {faintest:g}.",
             f"ln Z = {self.log_evidence:.2f} ± {self.log_evidence_err:.2f}. {self.verdict}",
             f"The posterior predictive check of the histogram gives p {chance}.",
         ]

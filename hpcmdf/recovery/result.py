@@ -185,7 +185,7 @@ class Recovery(Result):
         return {name: self.data[name][()] for name in self.data if "/" not in name}
 
     def citations(self) -> list[str]:
-        auriga = ["Grand et al. 2017 and 2024, for the Auriga simulations"]
+        auriga = ["Grand et al. (2017, 2024), for the Auriga simulations"]
         cited = next(iter(self.fits.values())).citations()
         return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
 

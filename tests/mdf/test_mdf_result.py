@@ -64,6 +64,8 @@ def test_counts_are_right_at_any_magnitude():
     expected = {-20: 0, -13.5: 0, -13.3: 1, -7.5: 1, -7.49: 11, -3: 11, -2.4: 311, 5: 311}
     for m_v, number in expected.items():
         assert fit.n_brighter_than(m_v).tolist() == [number] * DRAWS
+    with pytest.raises(ValueError, match="NaN"):
+        fit.n_brighter_than(np.nan)
     assert fit.n_brighter_than(list(expected))[0].tolist() == list(expected.values())
 
 
@@ -87,6 +89,12 @@ def test_scalars_are_plain_python():
     assert type(fit.log_evidence) is float and type(fit.log_evidence_err) is float
     assert {type(value) for value in fit.row().values()} <= {int, float, bool}
     assert fit.cautions() == []
+
+
+def test_the_answer_says_where_the_prior_takes_over():
+    assert "fainter than -6.7 gives the sample less than one star" in make_fit().answer()
+    assert "prior" not in make_fit(n_effective=[1e6]).answer()
+    assert "in the bin at M_V = -14.5." in make_fit(counts=counts_of({-14.5: 1})).answer()
 
 
 def test_the_main_progenitor_is_the_brightest_galaxy_wherever_it_is_kept():
