@@ -7,8 +7,10 @@ from functools import partial
 
 from hpcmdf.satellites import costs, datasets, paper
 from hpcmdf.satellites.blocks import BLOCK, POINTINGS_IN_BLOCK, has_errors
+from hpcmdf.satellites.catalogues import catalogue_units
 from hpcmdf.satellites.hosts import describe_hosts, host_rounds, likely_hosts, run_rounds
-from hpcmdf.satellites.observed import OBSERVE, Scope
+from hpcmdf.satellites.observed import OBSERVE, Scope, likely_dealt
+from hpcmdf.satellites.profile import Einasto
 from hpcmdf.satellites.result import Census
 from hpcmdf.satellites.settings import CensusSettings
 from hpcmdf.work import Analysis, Arrays, Outline, Rounds, Task, Unit, unpack_json
@@ -72,11 +74,12 @@ def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
     drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
     if method == "tollerud":
         return drawing + costs.tollerud(int(host["own"][0]), satellites, plain)
-    return drawing + costs.newton(float(observed["likely_tracers"][0]), plain)
+    dealt = likely_dealt(observed, Einasto(*host["einasto"][0]))
+    return drawing + costs.newton(dealt, float(host["within"][0, -1]), plain)
 
 
 def plan(settings: CensusSettings) -> Sequence[Task]:
-    each = costs.newton(250, plain=True)
+    each = costs.newton(200, 200, plain=True)
     if settings.method == "tollerud":
         each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
     seconds = likely_hosts(settings) * paper.OBSERVERS * (costs.BLOCK + each * settings.pointings)
@@ -86,9 +89,9 @@ def plan(settings: CensusSettings) -> Sequence[Task]:
 def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
     observed, *hosts = run_rounds(host_rounds(settings, [_observation(settings)]), compute)
     realizations = paper.OBSERVERS * settings.pointings
-    seconds = costs.STARTUP + realizations * sum(
-        realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts
-    )
+    each = [realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts]
+    seconds = realizations * sum(each) + len(hosts) * paper.OBSERVERS * costs.BLOCK
+    seconds += observed.unit.seconds + sum(unit.seconds for unit, _ in catalogue_units(settings))
     classical, found = observed.arrays["classical"].sum(), observed.arrays["member"].sum(axis=0)
     finds = [f"{n} in {survey.name}" for n, survey in zip(found, settings.surveys, strict=True)]
     lines = [

@@ -15,7 +15,7 @@ from hpcmdf.errors import InputError
 from hpcmdf.satellites import costs, paper
 from hpcmdf.satellites.formats import Catalogue
 from hpcmdf.satellites.profile import r200_of
-from hpcmdf.satellites.settings import Model
+from hpcmdf.satellites.settings import HostArrays, Model
 from hpcmdf.satellites.simulation import Simulation, lists_any
 from hpcmdf.work import Arrays, Context, Step, Unit, pack_json
 
@@ -212,14 +212,15 @@ def _read(
     if in_r200 and np.isnan(r200).any():
         raise InputError(
             f"{files[0]} gives no mass for a host, which rescaling and depletion need. Set its"
-            " `m200` or `mass` column, or use it as it is with halo_mass: null and depletion: false."
+            " `m200` or its `mass` column, or use it as it is, with halo_mass: null and"
+            " depletion: false."
         )
     found = reader.subhaloes(hosts, np.fmax(in_r200 * r200, in_kpc), v_peak, tally)
     names = [":".join(filter(None, [files[0].stem, str(name)])) for name in hosts["id"]]
     return {
         "names": np.array([name.encode() for name in names]),
         "r200": r200,
-        "dropped": pack_json([[files[0].name, *rule] for rule in tally.dropped.items()]),
+        "dropped": pack_json([[files[0].name, *rule] for rule in tally.dropped.items() if rule[1]]),
         **{f"host-{number}": positions for number, positions in enumerate(found)},
     }
 
@@ -231,7 +232,7 @@ def catalogue_units(model: Model) -> list[tuple[Unit, bool]]:
     """A unit that reads each catalogue, and whether its hosts are to be depleted."""
     edge = model.outer_radius + paper.SOLAR_RADIUS
     units = []
-    for catalogue in model.hosts:
+    for catalogue in () if isinstance(model.hosts, HostArrays) else model.hosts:
         deplete = not catalogue.depleted if model.depletion is None else model.depletion
         # Generous, so that a sweep over halo mass or outer radius reads each file once.
         if model.halo_mass:

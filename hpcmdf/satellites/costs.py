@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-STARTUP = 0.6
-"""To import numba and load the compiled kernel."""
-BLOCK = 2e-4
+BLOCK = 6e-4
 SIZE_AVERAGE = 0.05
 """To average one survey's response over sizes."""
 DRAWN_SATELLITE = 5e-8
@@ -15,13 +13,13 @@ DRAWN_SATELLITE = 5e-8
 
 
 def reading(files: Sequence[Path]) -> float:
-    return 0.005 + sum(0.01 + file.stat().st_size / 15e6 for file in files if file.is_file())
+    return 0.002 + sum(0.03 + file.stat().st_size / 15e6 for file in files if file.is_file())
 
 
-def newton(tracers_dealt: float, plain: bool) -> float:
+def newton(dealt: float, own: float, plain: bool) -> float:
     """One realization. A plain sky has only cones with sharp edges."""
-    return 3e-7 + tracers_dealt * (7e-9 if plain else 12e-9)
+    return 4e-7 + dealt * (6e-9 if plain else 12e-9) + max(0, dealt - own) * 25e-9
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:
-    return newton(tracers, plain) + tracers * satellites * (5e-10 if plain else 15e-10)
+    return newton(tracers, tracers, plain) + tracers * satellites * (4e-10 if plain else 25e-10)

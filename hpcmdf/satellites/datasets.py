@@ -41,7 +41,7 @@ OBSERVED = {
     "classical": Dataset("", "Whether it is as bright as the complete limit"),
     "member": Dataset("", "Which surveys (columns) found it"),
     "radial_weight": Dataset("", "Its weight in the completeness-corrected radial distribution"),
-    "likely_tracers": Dataset("", "Roughly how many tracers a realization deals, for its cost"),
+    "seen_by_shell": Dataset("", "For costing: the share seen, by satellite and by distance"),
     "limits": Dataset("", "The complete and faint limits in M_V, and the outer radius in kpc"),
     "sizes": Dataset("", "The size relation: median pc at M_V = -6, slope and scatter; or NaN"),
     "area": Dataset("deg2", "Each survey's area"),

@@ -58,7 +58,7 @@ class View:
         """Call a kernel, and call it again with a larger deck for as long as it fills one."""
         seed = rng.integers(1 << 63)
         for size in (1 << 14, 1 << 19, LARGEST_DECK):
-            deck = _deck(size, seed)
+            deck = _deck(size, len(self.halo.tracers), seed)
             for output in outputs:
                 output.fill(0)
             function(self.halo, self.sky, satellites, deck, first, pointings, *outputs)
@@ -70,12 +70,13 @@ class View:
         )
 
 
-def _deck(size: int, seed: Any) -> kernel.Deck:
+def _deck(size: int, tracers: int, seed: Any) -> kernel.Deck:
     return kernel.Deck(
         place=np.empty(size, np.int64),
         distance=np.empty(size, np.float32),
         surveys=np.empty(size, np.uint32),
-        batch=np.empty((4, kernel.BATCH), np.float32),
+        order=np.arange(tracers, dtype=np.uint32),
+        batch=np.zeros(5 * kernel.BATCH, np.float32),
         batch_surveys=np.empty(kernel.BATCH, np.uint32),
         rotation=np.empty((3, 3), np.float32),
         tally=np.zeros(5, np.int64),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,8 @@ from astropy.io import fits
 
 from hpcmdf import tables
 from hpcmdf.errors import InputError
+from hpcmdf.satellites.grids import unit_vectors
 
-POLYGON_ORDER = 13
-"""Every cell that a polygon touches is kept, and at this order they are 26 arcseconds wide."""
 _FRAMES = {"C": "icrs", "Q": "icrs", "EQ": "icrs", "IC": "icrs", "G": "galactic"}
 
 
@@ -32,6 +33,13 @@ class Footprint:
 
 
 def read_footprint(path: Path) -> Footprint:
+    """A process reads each version of a file once, since mocks ask for it in every unit."""
+    status = path.stat() if path.is_file() else None
+    return _read(path, status and (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, version: object) -> Footprint:
     columns = tables.column_names(path, table=1 if _is_fits(path) else None)
     header = fits.getheader(path, 1) if _is_fits(path) else {}
     ordering = str(header.get("ORDERING", "")).upper()
@@ -44,6 +52,10 @@ def read_footprint(path: Path) -> Footprint:
     if not footprint.sky_fraction:
         raise InputError(f"{path} covers none of the sky. In a mask, covered pixels are above 0.")
     return footprint
+
+
+# mocpy's objects print errors if they are still alive when Python shuts down.
+atexit.register(_read.cache_clear)
 
 
 def _is_fits(path: Path) -> bool:
@@ -107,8 +119,9 @@ def _from_mask(path: Path, header: Any, columns: list[str]) -> Footprint:
 def _from_polygon(path: Path, columns: list[str]) -> Footprint:
     from mocpy import MOC
 
-    names = ["col1", "col2"] if columns == ["col1", "col2"] else ["ra", "dec"]
-    hint = "A polygon has columns ra and dec, in degrees, or just those two with no header."
+    named = any(tables.match_column(columns, name) for name in ("ra", "dec"))
+    names = columns if len(columns) == 2 and not named else ["ra", "dec"]
+    hint = "A polygon has columns ra and dec, in degrees, or just two columns, in that order."
     for name in names:
         tables.find_column(columns, name, path, hint)
     table = tables.read_table(path, columns=names)
@@ -119,5 +132,11 @@ def _from_polygon(path: Path, columns: list[str]) -> Footprint:
     corners = corners[np.any(corners != np.roll(corners, 1, axis=0), axis=1)]
     if len(corners) < 3:
         raise InputError(f"{path} has under three distinct corners. {hint}")
-    moc = MOC.from_polygon(*(corners.T << units.deg), max_depth=POLYGON_ORDER)
+    moc = MOC.from_polygon(*(corners.T << units.deg), max_depth=9)
+    # Every cell that the outline touches is kept, which at that order adds a rim of about 0.0013
+    # radians. Each further order halves it, and it is to be under 1% of the area.
+    points = unit_vectors(*corners.T)
+    rim = 0.0013 * np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1).sum()
+    if (finer := int(np.ceil(np.log2(rim / (0.01 * 4 * np.pi * moc.sky_fraction))))) > 0:
+        moc = MOC.from_polygon(*(corners.T << units.deg), max_depth=9 + finer)
     return Footprint(moc.contains_lonlat, moc.sky_fraction)

@@ -1,5 +1,7 @@
 """The layouts and codes that the kernel shares with the code that feeds it."""
 
+from functools import cache
+
 import numpy as np
 
 from hpcmdf.satellites import paper
@@ -7,7 +9,7 @@ from hpcmdf.satellites import paper
 LEFT_OUT, EXTRAPOLATED, ADDED = range(3)
 """A satellite's role in one realization. One that is added counts once, as the LMC's do."""
 
-SKY_CELLS = 512
+SKY_CELLS = 256
 MAGNITUDE_STEP = 0.05
 DISTANCE_CELLS = 512
 
@@ -24,10 +26,11 @@ def distance_grid(outer_radius: float) -> np.ndarray:
     return outer_radius * ((np.arange(DISTANCE_CELLS) + 0.5) / DISTANCE_CELLS) ** 2
 
 
+@cache
 def cell_directions() -> np.ndarray:
     """Unit vectors to the cells of an octahedral map: two hemispheres, each a square.
 
-    Cells are at most 0.4 degrees across, and a direction is looked up with no trigonometry.
+    Cells are about half a degree across, and a direction is looked up with no trigonometry.
     """
     steps = (2 * np.arange(SKY_CELLS) + 1) / SKY_CELLS - 1
     total, difference = np.meshgrid(steps, steps, indexing="ij")

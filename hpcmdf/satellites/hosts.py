@@ -97,7 +97,7 @@ def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_she
             f"Half lie beyond {np.median(radii):.3g} kpc, so the positions seem to be in the wrong"
             " unit, or not centred on the host."
             if far
-            else "Check the unit of the positions, or lower v_peak."
+            else "Its positions may be in the wrong unit, or v_peak too high."
         )
         raise InputError(
             f"Host {name!r} has {kept} tracers within {outer:g} kpc, and needs"
@@ -109,6 +109,18 @@ def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_she
             f"The tracers of host {name!r} stop at {extent:.3g} kpc, far short of the outer radius"
             f" of {outer:g} kpc. Their positions seem to be in the wrong unit (Mpc for kpc?)."
             " If they are right, lower outer_radius or set fill_shell: false."
+        )
+
+
+def _refuse_even_spread(name: str, host: Arrays) -> None:
+    """A whole box that is read in too small a unit looks like one host with no centre."""
+    own = host["own"][0]
+    inner = np.mean(np.linalg.norm(host["tracers"][:own, :3], axis=1) < host["extent"][0] / 2)
+    # An even spread has an eighth within half the radius, and real haloes have over a third.
+    if inner + 3 * np.sqrt(0.25 * 0.75 / own) < 0.25:
+        raise InputError(
+            f"The tracers of host {name!r} do not cluster about it. Their positions seem to be in"
+            " the wrong unit, or not centred on the host. Check length_unit and layout."
         )
 
 
@@ -139,6 +151,7 @@ def _from_catalogue(
     if halo_mass:
         positions, r200 = positions * (r200_of(halo_mass) / r200), r200_of(halo_mass)
     host = prepare(name, positions, edge, context.rng, fill_shell=fill, r200=r200, deplete=deplete)
+    _refuse_even_spread(name, host)
     return {**host, "dropped": catalogue["dropped"]} if number == 0 else host
 
 

@@ -30,7 +30,7 @@ _inline = njit(inline="always", error_model="numpy", _nrt=False)
 
 class Halo(NamedTuple):
     tracers: np.ndarray
-    """Rows of host-centred x, y, z and the chance of surviving. Shuffled in place."""
+    """Rows of host-centred x, y, z and the chance of surviving."""
     radii: np.ndarray
     """The fitted profile, as the radius within which lies each even step of fraction^(1/3)."""
     observer: np.ndarray
@@ -63,12 +63,14 @@ class Satellites(NamedTuple):
 
 
 class Deck(NamedTuple):
-    """Work space. It lists the tracers dealt so far that lie in any survey's footprint."""
+    """Work space. It lists the tracers dealt so far that some survey might see."""
 
     place: np.ndarray
     """How many tracers came before this one."""
     distance: np.ndarray
     surveys: np.ndarray
+    order: np.ndarray
+    """A permutation of the host's tracers, which each realization shuffles further."""
     batch: np.ndarray
     batch_surveys: np.ndarray
     rotation: np.ndarray
@@ -79,6 +81,8 @@ class Deck(NamedTuple):
 # The entries of `Deck.tally`, and of `Deck.random`.
 DEALT, PLACED, LISTED, REAL, FULL = range(5)
 STREAM, LUCK = range(2)
+# Where each quantity starts in `Deck.batch`, which is flat so that the offsets are constants.
+X, Y, Z, ALIVE, DISTANCE = range(0, 5 * BATCH, BATCH)
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -124,35 +128,47 @@ def _start(deck: Deck, pointing: int, pointings: int) -> None:
 
 
 @_inline
-def _shuffle(tracers: np.ndarray, batch: np.ndarray, dealt: int, random: np.ndarray) -> int:
-    """Continue a Fisher-Yates shuffle into the batch, and return how many tracers it took."""
+def _shuffle(tracers: np.ndarray, deck: Deck) -> None:
+    """Continue a Fisher-Yates shuffle into the batch. Any places left over hold no tracer."""
+    batch, dealt, state = deck.batch, deck.tally[DEALT], deck.random[STREAM]
     size = min(BATCH, len(tracers) - dealt)
-    state = random[STREAM]
     for k in range(size):
         state += _STRIDE
         bits = _mix(state)
         top = np.uint64(dealt + k)
-        left = np.uint64(len(tracers)) - top
-        pick = top + ((bits >> np.uint64(32)) * left >> np.uint64(32))
-        for i in range(4):
-            value = tracers[pick, i]
-            tracers[pick, i] = tracers[top, i]
-            tracers[top, i] = value
-            batch[i, k] = value
-        batch[3, k] -= np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
-    random[STREAM] = state
-    return size
+        pick = top + ((bits >> np.uint64(32)) * (np.uint64(len(tracers)) - top) >> np.uint64(32))
+        row = deck.order[pick]
+        deck.order[pick] = deck.order[top]
+        deck.order[top] = row
+        doom = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
+        x, y, z, survival = tracers[row, 0], tracers[row, 1], tracers[row, 2], tracers[row, 3]
+        batch[X + k], batch[Y + k], batch[Z + k], batch[ALIVE + k] = x, y, z, survival - doom
+    for k in range(size, BATCH):
+        batch[ALIVE + k] = 0
+    deck.tally[DEALT], deck.random[STREAM] = dealt + size, state
 
 
 @_inline
-def _scatter(batch: np.ndarray, k: int, radius: float, random: np.ndarray) -> None:
+def _scatter(deck: Deck, k: int, radius: float) -> None:
     """Put a tracer in a random direction (Marsaglia 1972)."""
     u = v = square = 1.0
     while square >= 1:
-        u, v = 2 * _uniform(random) - 1, 2 * _uniform(random) - 1
+        u, v = 2 * _uniform(deck.random) - 1, 2 * _uniform(deck.random) - 1
         square = u * u + v * v
     across = 2 * radius * np.sqrt(1 - square)
-    batch[0, k], batch[1, k], batch[2, k] = u * across, v * across, radius * (1 - 2 * square)
+    deck.batch[X + k], deck.batch[Y + k] = u * across, v * across
+    deck.batch[Z + k] = radius * (1 - 2 * square)
+
+
+@_inline
+def _draw_from_profile(radii: np.ndarray, deck: Deck) -> None:
+    for k in range(BATCH):
+        # The largest of three uniform numbers is distributed as the cube root of one.
+        step = max(_uniform(deck.random), _uniform(deck.random), _uniform(deck.random))
+        step *= len(radii) - 1
+        i = min(int(step), len(radii) - 2)
+        _scatter(deck, k, radii[i] + (step - i) * (radii[i + 1] - radii[i]))
+        deck.batch[ALIVE + k] = 1
 
 
 @_inline
@@ -164,60 +180,69 @@ def _cell(cells: np.ndarray, x: float, y: float, z: float) -> int:
     return cells[np.uint32(z < 0), row, column]
 
 
+@_inline
+def _turn(observer: np.ndarray, deck: Deck) -> None:
+    """Move the batch into the surveys' frame. A tracer that did not survive is infinitely far."""
+    batch, turn = deck.batch, deck.rotation
+    x0, y0, z0 = observer[0], observer[1], observer[2]
+    xx, xy, xz = turn[0, 0], turn[0, 1], turn[0, 2]
+    yx, yy, yz = turn[1, 0], turn[1, 1], turn[1, 2]
+    zx, zy, zz = turn[2, 0], turn[2, 1], turn[2, 2]
+    for k in range(BATCH):
+        x, y, z = batch[X + k] - x0, batch[Y + k] - y0, batch[Z + k] - z0
+        batch[X + k] = xx * x + xy * y + xz * z
+        batch[Y + k] = yx * x + yy * y + yz * z
+        batch[Z + k] = zx * x + zy * y + zz * z
+        distance = np.sqrt(x * x + y * y + z * z)
+        batch[DISTANCE + k] = distance if batch[ALIVE + k] > 0 else np.float32(np.inf)
+
+
+@_inline
+def _cover(sky: Sky, deck: Deck, reach: np.ndarray) -> None:
+    """Mark which surveys have each tracer of the batch in their footprint and within `reach`."""
+    batch, covered = deck.batch, deck.batch_surveys
+    if sky.cells.size:
+        for k in range(BATCH):
+            covered[k] = _cell(sky.cells, batch[X + k], batch[Y + k], batch[Z + k])
+    else:
+        for k in range(BATCH):
+            covered[k] = 0
+    for s in range(len(sky.cones)):
+        x, y, z, cosine = sky.cones[s, 0], sky.cones[s, 1], sky.cones[s, 2], sky.cones[s, 3]
+        bit, farthest = np.uint32(1 << s), reach[s]
+        for k in range(BATCH):
+            distance = batch[DISTANCE + k]
+            inside = x * batch[X + k] + y * batch[Y + k] + z * batch[Z + k] >= cosine * distance
+            covered[k] = (covered[k] | bit * inside) & ~(bit * (distance > farthest))
+
+
 @_kernel
-def _deal(halo: Halo, sky: Sky, deck: Deck) -> None:
-    """Deal a batch: the host's own tracers while they last, and then its fitted profile's."""
-    batch, covered, tally, turn = deck.batch, deck.batch_surveys, deck.tally, deck.rotation
+def _deal(halo: Halo, sky: Sky, deck: Deck, reach: np.ndarray) -> None:
+    """Deal a batch: the host's own tracers while they last, and then its fitted profile's.
+
+    It lists only those within some survey's `reach`, since fainter satellites are seen no farther.
+    """
+    batch, tally = deck.batch, deck.tally
     if tally[LISTED] + BATCH > len(deck.place):
         tally[FULL] = 1
         return
     real = tally[DEALT] < len(halo.tracers)
     if real:
-        size = _shuffle(halo.tracers, batch, tally[DEALT], deck.random)
-        tally[DEALT] += size
-        if halo.isotropic:
-            for k in range(size):
-                radius = np.sqrt(batch[0, k] ** 2 + batch[1, k] ** 2 + batch[2, k] ** 2)
-                _scatter(batch, k, radius, deck.random)
+        _shuffle(halo.tracers, deck)
     else:
-        size = BATCH
-        for k in range(size):
-            step = _uniform(deck.random) ** (1 / 3) * (len(halo.radii) - 1)
-            i = min(int(step), len(halo.radii) - 2)
-            radius = halo.radii[i] + (step - i) * (halo.radii[i + 1] - halo.radii[i])
-            _scatter(batch, k, radius, deck.random)
-            batch[3, k] = 1
+        _draw_from_profile(halo.radii, deck)
+    if real and halo.isotropic:
+        for k in range(BATCH):
+            _scatter(deck, k, np.sqrt(batch[X + k] ** 2 + batch[Y + k] ** 2 + batch[Z + k] ** 2))
+    _turn(halo.observer, deck)
+    _cover(sky, deck, reach)
 
-    x0, y0, z0 = halo.observer[0], halo.observer[1], halo.observer[2]
-    xx, xy, xz = turn[0, 0], turn[0, 1], turn[0, 2]
-    yx, yy, yz = turn[1, 0], turn[1, 1], turn[1, 2]
-    zx, zy, zz = turn[2, 0], turn[2, 1], turn[2, 2]
-    xs, ys, zs, distances = batch[0], batch[1], batch[2], batch[3]
-    for k in range(size):
-        x, y, z = xs[k] - x0, ys[k] - y0, zs[k] - z0
-        xs[k] = xx * x + xy * y + xz * z
-        ys[k] = yx * x + yy * y + yz * z
-        zs[k] = zx * x + zy * y + zz * z
-        distance = np.sqrt(x * x + y * y + z * z)
-        distances[k] = distance if distances[k] > 0 else np.float32(np.inf)
-        covered[k] = 0
-    if sky.cells.size:
-        for k in range(size):
-            covered[k] = _cell(sky.cells, xs[k], ys[k], zs[k])
-    for s in range(len(sky.cones)):
-        x, y, z, cosine = sky.cones[s, 0], sky.cones[s, 1], sky.cones[s, 2], sky.cones[s, 3]
-        bit = np.uint32(1 << s)
-        for k in range(size):
-            inside = x * xs[k] + y * ys[k] + z * zs[k] >= cosine * distances[k]
-            covered[k] |= bit if inside else np.uint32(0)
-
-    placed, listed = tally[PLACED], np.uint64(tally[LISTED])
-    for k in range(size):  # Written without branches, which would be mispredicted.
-        counts = distances[k] <= halo.outer_radius
-        deck.place[listed], deck.distance[listed] = placed, distances[k]
-        deck.surveys[listed] = covered[k]
-        listed += np.uint64(counts & (covered[k] != 0))
-        placed += counts
+    placed, listed, outer_radius = tally[PLACED], np.uint64(tally[LISTED]), halo.outer_radius
+    for k in range(BATCH):  # Written without branches, which would be mispredicted.
+        distance, surveys = batch[DISTANCE + k], deck.batch_surveys[k]
+        deck.place[listed], deck.distance[listed], deck.surveys[listed] = placed, distance, surveys
+        listed += np.uint64((distance <= outer_radius) & (surveys != 0))
+        placed += distance <= outer_radius
     tally[PLACED], tally[LISTED] = placed, listed
     if real:
         tally[REAL] = placed
@@ -246,7 +271,7 @@ def _next_seen(halo: Halo, sky: Sky, deck: Deck, entry: int, m_v: float, reach: 
     """The first listed tracer from `entry` on that is seen. It is 0 if the deck fills up first."""
     while not deck.tally[FULL]:
         if entry == deck.tally[LISTED]:
-            _deal(halo, sky, deck)
+            _deal(halo, sky, deck, reach)
         elif _seen_by(halo, sky, deck, entry, m_v, reach) & sky.done:
             return entry
         else:
@@ -315,7 +340,7 @@ def seen_fractions(
         _start(deck, first + r, pointings)
         row = r if len(satellites.m_v) > 1 else 0
         while deck.tally[DEALT] < len(halo.tracers) and not deck.tally[FULL]:
-            _deal(halo, sky, deck)
+            _deal(halo, sky, deck, satellites.reach[row, 0])
         listed = deck.tally[LISTED]
         for j in range(fractions.shape[1]):
             if satellites.role[r, j] == EXTRAPOLATED:

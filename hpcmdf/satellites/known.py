@@ -120,9 +120,8 @@ def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, in
     for field in ["m_v", "distance", *([] if columns["survey"] else ["ra", "dec"])]:
         if not columns[field]:
             either = " Or name the `survey` column." if field in ("ra", "dec") else ""
-            raise InputError(
-                f"{source.file}: set `{field}` to one of its columns: {', '.join(available)}.{either}"
-            )
+            choices = ", ".join(available)
+            raise InputError(f"{source.file}: set `{field}` to one of: {choices}.{either}")
     sides = {
         f"{field}_err": [first_of(f"{columns[field]}_{side}") for side in ("em", "ep")]
         for field in ("m_v", "distance")
@@ -171,9 +170,10 @@ def _checked(table: Table, column: str, field: str, file: Path) -> np.ndarray:
     values = tables.numbers(table, column, unit=_UNITS.get(field))
     low, high = _LIMITS[field]
     if len(wrong := np.flatnonzero((values < low) | (values > high))):
+        limits = f"{low:g} to {high:g} {_UNITS.get(field, '')}".rstrip()
         raise InputError(
             f"{file}, column {column!r}, row {tables.row_numbers(table)[wrong[0]]}:"
-            f" {values[wrong[0]]:g} is not from {low:g} to {high:g} {_UNITS.get(field, '')}".rstrip()
-            + ". Correct it or its unit, leave it blank, or name another column."
+            f" {values[wrong[0]]:g} is not from {limits}. Correct it or its unit, leave it blank,"
+            " or name another column."
         )
     return np.where(np.isnan(values), _BLANK.get(field, np.nan), values)

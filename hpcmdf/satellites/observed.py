@@ -49,22 +49,36 @@ def sky_of(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None) -> 
     }
 
 
-def _seen_fraction(
+def _shells(outer_radius: float) -> np.ndarray:
+    return np.geomspace(2, outer_radius, 40)
+
+
+def _seen_by_shell(
     m_v: np.ndarray, scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None
 ) -> np.ndarray:
-    """Roughly, for the paper's profile and surveys that do not overlap."""
-    edges = np.geomspace(2, scope.outer_radius, 40)
-    within = Einasto.of_paper(1e12).fraction_within(
-        np.maximum(edges, paper.SOLAR_RADIUS), scope.outer_radius
+    """Roughly: as if no surveys overlapped."""
+    distance = _shells(scope.outer_radius)[1:]
+    return np.sum(
+        [c.area / WHOLE_SKY * c.chance(m_v[:, np.newaxis], distance, sizes) for c in coverages], 0
     )
-    share = np.diff(within * np.minimum(edges / paper.SOLAR_RADIUS, 1) ** 3)
-    seen = [each.chance(m_v[:, np.newaxis], edges[1:], sizes) @ share for each in coverages]
-    return np.array([each.area / WHOLE_SKY for each in coverages]) @ np.array(seen)
+
+
+def _seen_fraction(by_shell: np.ndarray, profile: Einasto, outer_radius: float) -> np.ndarray:
+    # The Sun is off centre, so the density near it is level.
+    radii = np.maximum(edges := _shells(outer_radius), paper.SOLAR_RADIUS)
+    return by_shell @ np.diff(profile.fraction_within(radii, outer_radius) * (edges / radii) ** 3)
+
+
+def likely_dealt(observed: Arrays, profile: Einasto) -> float:
+    """Roughly how many tracers a realization goes through."""
+    seen = _seen_fraction(observed["seen_by_shell"], profile, observed["limits"][2])
+    return float(np.sum(1 / seen.clip(LEAST_SEEN)))
 
 
 def _refuse_blindness(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes | None) -> None:
     m_v = np.linspace(scope.complete_to, scope.faintest, 19)
-    seen = _seen_fraction(m_v, scope, coverages, sizes)
+    by_shell = _seen_by_shell(m_v, scope, coverages, sizes)
+    seen = _seen_fraction(by_shell, Einasto.of_paper(1e12), scope.outer_radius)
     if np.min(seen) < LEAST_SEEN:
         raise InputError(
             f"At M_V = {m_v[np.argmax(seen < LEAST_SEEN)]:.1f} the surveys see under one satellite"
@@ -168,13 +182,12 @@ def _observe(
         found = satellites[~classical]
         sizes = scope.sizes or Sizes.fit(found["m_v"], found["size"])
     steps = np.append(satellites["m_v"][~classical].clip(max=scope.faintest), scope.faintest)
-    seen = _seen_fraction(steps, scope, done, sizes).clip(LEAST_SEEN)
     numbers = ("m_v", "m_v_err", "distance", "distance_err", "p_lmc", "p_galaxy")
     return {
         **sky_of(scope, coverages, sizes),
         **{name: satellites[name].copy() for name in numbers},
         "name": np.array([name.encode() for name in satellites["name"]]),
-        "likely_tracers": np.array([np.sum(1 / seen)]),
+        "seen_by_shell": _seen_by_shell(steps, scope, done, sizes),
         "classical": classical,
         "member": member,
         "radial_weight": _radial_weights(satellites, member, done, sizes),

@@ -8,9 +8,10 @@ import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
-from hpcmdf.satellites import paper, summaries
+from hpcmdf.satellites import paper
 from hpcmdf.satellites.grids import RADII
 from hpcmdf.satellites.profile import Einasto
+from hpcmdf.satellites.radial import ObservedDistribution, tracer_fraction
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,11 +54,11 @@ def by_host(census: Census, ax: Axes) -> Axes:
     ax.axvline(float(census.row()["n_median"]), color=MUTED, ls="--", lw=1, label="All hosts")
     if len(table) <= MOST_NAMED_HOSTS:
         size = "small" if len(table) < 15 else "xx-small"
-        ax.set_yticks(places, [literal(name) for name in table["host"]], fontsize=size)
+        ax.set_yticks(places, [literal(name[-24:]) for name in table["host"]], fontsize=size)
     else:
         ax.set_ylabel("Hosts, in order of their counts")
     ax.set(xlabel=rf"$N\,(M_V < {census.limit:g})$", xlim=(0, None), ylim=(-0.7, len(table) - 0.3))
-    return finish(ax, census, legend="lower right")
+    return finish(ax, census, legend="upper left")
 
 
 def mean_profile(census: Census) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
@@ -97,21 +98,21 @@ def density_profile(census: Census, ax: Axes) -> Axes:
 def radial_distribution(census: Census, ax: Axes) -> Axes:
     """Figure 3. The bands are for samples as noisy as the weighted satellites."""
     outer = census.settings["outer_radius"]
-    inside = census.observed("distance") <= outer
-    distance, weight = census.observed("distance")[inside], census.observed("radial_weight")[inside]
-    order = np.argsort(distance)
-    radii = np.linspace(0, outer, 101)
-    shares = np.diff(summaries.tracer_fraction(census, radii), prepend=0)
-    size = max(1, round(weight.sum() ** 2 / np.sum(weight**2)))
-    samples = np.random.default_rng(census.seed).multinomial(size, shares / shares.sum(), 2000)
-    plotting.median_with_bands(ax, radii, samples.cumsum(axis=1) / size, SURVIVING, "Tracers")
+    known = ObservedDistribution.of(census)
+    radii, size = np.linspace(0, outer, 101), known.effective_size
+    fraction = tracer_fraction(census, radii)
+    fraction /= fraction[-1]
+    # Half a count of smoothing on each side takes the steps out of the bands.
+    rng = np.random.default_rng(census.seed)
+    samples = rng.binomial(size, fraction, (4000, len(radii))) + rng.uniform(-0.5, 0.5, (4000, 1))
+    plotting.median_with_bands(ax, radii, np.clip(samples / size, 0, 1), SURVIVING, "Tracers")
     ax.plot(
-        [0, *distance[order], outer],
-        [0, *np.cumsum(weight[order]) / weight.sum(), 1],
+        [0, *known.distance, outer],
+        [0, *known.fraction, 1],
         "--",
         color=OBSERVED,
         drawstyle="steps-post",
-        label="Observed, corrected for completeness",
+        label="Observed, corrected",
     )
     ax.set(xlabel="Distance (kpc)", ylabel="Fraction within", xlim=(0, outer), ylim=(0, 1.02))
     return finish(ax, census, legend="lower right")
@@ -125,7 +126,7 @@ def apparent_magnitudes(census: Census, ax: Axes) -> Axes:
     total = np.zeros(len(apparent))
     classes = {"Ultrafaint": paper.ULTRAFAINT, "Hyperfaint": paper.HYPERFAINT}
     for (name, (bright, faint)), colour in zip(classes.items(), COLOURS, strict=False):
-        counts = summaries.apparent_counts(census, (bright, faint), apparent)
+        counts = census.n_by_apparent_magnitude(apparent, (bright, faint))
         plotting.median_with_bands(ax, apparent, counts, colour, name, intervals=[68])
         seen = np.sort(known[(m_v > bright) & (m_v <= faint)])
         ax.plot(apparent, np.searchsorted(seen, apparent), "--", color=colour, lw=1)

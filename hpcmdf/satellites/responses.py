@@ -127,8 +127,9 @@ class Sizes(Settings):
         m_v, log_size = m_v[known] - PIVOT_MAGNITUDE, np.log10(size[known])
         if len(np.unique(m_v)) < 5:
             raise InputError(
-                "A response depends on size, but under five satellites have one. Give `satellites`"
-                " a table with a size column, or set `sizes: {median: ..., slope: ..., scatter: ...}`."
+                "A response depends on size, but under five satellites have one. Give"
+                " `satellites` a table with a size column, or set the median, slope and scatter"
+                " of `sizes`."
             )
         slope, intercept = np.polyfit(m_v, log_size, 1)
         scatter = np.std(log_size - intercept - slope * m_v, ddof=2)

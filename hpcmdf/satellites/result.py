@@ -11,23 +11,20 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.result import Result, Section
-from hpcmdf.satellites import paper
+from hpcmdf.satellites import cautions, paper, radial
 from hpcmdf.satellites.curves import BrokenPowerLaw, Curves
 from hpcmdf.satellites.profile import Einasto
 
 if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
 
-SYNTHETIC = (
-    "The hosts are synthetic: isotropic tracers on an Einasto profile, not simulated haloes,"
-    " so the intervals leave out the scatter from host to host."
-)
 _SAMPLE = 60_000
 
 
-def with_interval(values: np.ndarray) -> str:
-    low, median, high = np.percentile(values, [16, 50, 84])
+def _with_interval(percentiles: np.ndarray) -> str:
+    low, median, high = percentiles
     return f"{median:.0f} (68%: {low:.0f} to {high:.0f})"
 
 
@@ -117,17 +114,20 @@ class Census(Result):
     def _total(self) -> np.ndarray:
         return self.curves.percentiles(np.array([self.limit]), [16, 50, 84])[0]
 
+    @cached_property
+    def _new(self) -> np.ndarray:
+        return np.percentile(self.n_new(), [16, 50, 84])
+
     def answer(self) -> str:
-        low, median, high = self._total
         hosts = len(self.of_hosts("own"))
         kind = ("synthetic host" if self.synthetic else "host") + "s" * (hosts > 1)
         text = (
-            f"The Milky Way has {median:.0f} (68%: {low:.0f} to {high:.0f}) satellites brighter than"
+            f"The Milky Way has {_with_interval(self._total)} satellites brighter than"
             f" M_V = {self.limit:g} within {self.settings['outer_radius']:g} kpc, from"
             f" {self.survey_names} and {hosts:,} {kind}."
         )
         if planned := self.settings["forecast"]:
-            text += f" {_title(planned['name'])} would add {with_interval(self.n_new())}."
+            text += f" {_title(planned['name'])} would add {_with_interval(self._new)}."
         return text
 
     @property
@@ -135,53 +135,7 @@ class Census(Result):
         return " + ".join(_title(survey["name"]) for survey in self.settings["surveys"])
 
     def cautions(self) -> list[str]:
-        cautions = [SYNTHETIC] if self.synthetic else []
-        if self.settings["method"] == "tollerud":
-            cautions.append(
-                "Tollerud's estimator leaves out counting noise: its intervals are too narrow."
-            )
-        if self.ran_out >= 0.001:
-            cautions.append(
-                f"In {self.ran_out:.1%} of realizations the host's tracers ran out, and isotropic"
-                " ones from its fitted profile were added."
-            )
-        extent = self.of_hosts("extent")
-        short = extent < 0.98 * self.settings["outer_radius"]
-        if (filled := short & (self.of_hosts("filled") > 0)).any():
-            cautions.append(
-                f"{filled.sum()} of {len(extent)} hosts stop short of the outer radius, the shortest"
-                f" at {extent[filled].min():.0f} kpc. The rest was filled from their fitted profiles."
-            )
-        elif short.any() and not self.settings["fill_shell"]:
-            cautions.append(
-                f"Hosts stop as near as {extent.min():.0f} kpc, and nothing beyond that is counted."
-            )
-        found = self.observed("member").any(axis=0)
-        cautions += [
-            f"No satellite is listed as found by {survey['name']}, which lowers the count. If it"
-            " did find some, check its name against the satellites' survey column."
-            for survey, any_found in zip(self.settings["surveys"], found, strict=True)
-            if not any_found
-        ]
-        if not self.observed("classical").any():
-            cautions.append(
-                f"No satellite is as bright as M_V = {self.settings['complete_to']:g}: the count"
-                " lacks the classical ones. Add them to the table."
-            )
-        median, slope, scatter = self.observed("sizes")
-        if not np.isnan(median):
-            origin = (
-                ""
-                if self.settings["sizes"]
-                else (
-                    " That is the relation of those already found, so more diffuse ones are not counted."
-                )
-            )
-            cautions.append(
-                f"The count is of satellites with log10(size / {median:.0f} pc) = {slope:.2f}"
-                f" (M_V + 6), and a scatter of {scatter:.2f} dex.{origin}"
-            )
-        return cautions
+        return [*cautions.about_hosts(self), *cautions.about_surveys(self)]
 
     def stamps(self) -> list[str]:
         return ["synthetic hosts"] if self.synthetic else []
@@ -198,8 +152,8 @@ class Census(Result):
             "ran_out": self.ran_out,
         }
         if self.settings["forecast"]:
-            new = map(float, np.percentile(self.n_new(), [50, 16, 84]))
-            row |= dict(zip(["new_median", "new_16", "new_84"], new, strict=True))
+            low, median, high = map(float, self._new)
+            row |= {"new_median": median, "new_16": low, "new_84": high}
         return row
 
     def table(self) -> Table:
@@ -213,6 +167,15 @@ class Census(Result):
         from hpcmdf.satellites.summaries import host_table
 
         return host_table(self, self.limit if m_v is None else m_v)
+
+    def n_by_apparent_magnitude(
+        self, apparent: ArrayLike, m_v: tuple[float, float] = paper.ULTRAFAINT
+    ) -> np.ndarray:
+        """Dwarfs in a range of M_V that are brighter than each of these rising apparent magnitudes.
+
+        There is a row for each of up to 2,000 realizations.
+        """
+        return radial.apparent_counts(self, m_v, np.atleast_1d(apparent))
 
     def broken_power_law(self) -> BrokenPowerLaw:
         """The form of equation 10, fitted to the median."""

@@ -70,7 +70,9 @@ def census_section(census: Census) -> Section:
         "by-host": census.by_host(),
         "satellites": summaries.satellite_table(census),
     }
-    findings = [f"A broken power law fits the median: {census.broken_power_law()}."]
+    law, counts = census.broken_power_law(), tables["luminosity-function"]
+    misfit = np.max(abs(law(np.array(counts["m_v"])) / counts["median"].clip(1) - 1))
+    findings = [f"A broken power law follows the median to within {misfit:.0%}: {law}."]
     if hosts > 1:
         medians = tables["by-host"]["median"]
         findings.append(f"Host by host, the median is {medians.min():.0f} to {medians.max():.0f}.")

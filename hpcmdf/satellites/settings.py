@@ -140,9 +140,11 @@ class Model(Settings):
     def _consistent(self) -> Self:
         if self.faintest <= self.complete_to + 0.1:
             raise ValueError("faintest must be a fainter (larger) magnitude than complete_to")
-        if isinstance(self.hosts, HostArrays) and (self.halo_mass or self.depletion):
+        if isinstance(self.hosts, HostArrays) and (
+            self.halo_mass or self.depletion or self.v_peak != 10
+        ):
             raise ValueError(
-                "arrays are used as they are; for halo_mass or depletion, give hosts as a file"
+                "arrays are used as they are; halo_mass, depletion and v_peak need hosts in a file"
             )
         if not self.hosts and (self.halo_mass is None or self.depletion is False):
             raise ValueError(

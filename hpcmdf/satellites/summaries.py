@@ -9,7 +9,6 @@ import numpy as np
 from astropy.table import Table
 
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.grids import RADII
 from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:
@@ -88,8 +87,8 @@ def host_table(census: Census, m_v: float) -> Table:
         columns["c200"] = r200 / scale_radius
     caption = (
         f"Each host's count at M_V = {m_v:g} {_about(census)} ran_out is the fraction of"
-        " realizations that needed more tracers; filled counts those added beyond the host's extent."
-        " The last columns are its Einasto fit."
+        " realizations that needed more tracers, and filled is how many were added beyond the"
+        " host's extent. The last columns are its Einasto fit."
     )
     return captioned(columns, caption, ran_out=".3f", alpha=".2f", c200=".2f")
 
@@ -116,27 +115,3 @@ def dropped_table(census: Census) -> Table | None:
     ]
     columns = zip(["source", "reason", "rows"], zip(*rows, strict=True), strict=True)
     return captioned(dict(columns), "Rows of input that were left out.") if rows else None
-
-
-def tracer_fraction(census: Census, radii: np.ndarray) -> np.ndarray:
-    """The fraction of tracers within these distances of the centre, averaged over hosts."""
-    within = census.of_hosts("within")
-    return np.interp(radii, RADII, np.mean(within / within[:, -1:], axis=0))
-
-
-def apparent_counts(
-    census: Census, magnitudes: tuple[float, float], apparent: np.ndarray
-) -> np.ndarray:
-    """Section 4.6: dwarfs in a range of M_V that are brighter than each apparent magnitude.
-
-    Each row is a realization whose dwarfs are put at random among the tracers.
-    """
-    rng = np.random.default_rng(census.seed)
-    edges = np.linspace(*magnitudes, 21)
-    counts = census.sample.thinned(2000).at(edges)
-    whole = np.diff(np.floor(counts + rng.random(counts.shape[1])), axis=0).astype(int)
-    distances = 10 ** ((apparent - (edges[1:] + edges[:-1])[:, np.newaxis] / 2) / 5 - 2)
-    chances = np.diff(tracer_fraction(census, distances), prepend=0, append=1).clip(0)
-    chances /= chances.sum(axis=1, keepdims=True)
-    drawn = sum(rng.multinomial(n, chance) for n, chance in zip(whole, chances, strict=True))
-    return np.cumsum(drawn, axis=1)[:, :-1]

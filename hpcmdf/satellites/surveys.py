@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from hpcmdf.errors import did_you_mean
+from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.satellites import grids, paper
 from hpcmdf.satellites.responses import PIVOT_SIZE, Response, Sizes
 from hpcmdf.settings import InputFile, Settings
@@ -136,6 +136,19 @@ def efficiency_tables(
     return tables
 
 
+def _mapped(coverage: Coverage, directions: np.ndarray) -> np.ndarray:
+    covered = coverage.covers(directions)
+    # On the octahedron, a cell's solid angle goes as the cube of |x| + |y| + |z|.
+    angles = abs(grids.cell_directions()).sum(axis=-1) ** 3
+    area = WHOLE_SKY * angles[covered].sum() / angles.sum()
+    if abs(area / coverage.area - 1) > 0.05:
+        raise InputError(
+            f"{coverage.survey.footprint} covers {coverage.area:.3g} square degrees, in patches too"
+            " small for a map with half-degree cells. Give that survey as a cone of the same area."
+        )
+    return covered
+
+
 def lay_out(coverages: Sequence[Coverage]) -> dict[str, np.ndarray]:
     """The surveys as one rigid sky, turned so that the first one's axis is z."""
     z = coverages[0].axis
@@ -150,7 +163,7 @@ def lay_out(coverages: Sequence[Coverage]) -> dict[str, np.ndarray]:
         cells = np.zeros(directions.shape[:-1], cells.dtype)
         for bit, coverage in enumerate(coverages):
             if coverage.survey.footprint:
-                cells[coverage.covers(directions)] |= 1 << bit
+                cells[_mapped(coverage, directions)] |= 1 << bit
 
     everywhere = (0, -6)
     return {

@@ -43,8 +43,9 @@ def _sky(settings: ValidationSettings) -> Unit:
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
     plain = all(survey.response.sharp and not survey.footprint for survey in settings.surveys)
+    dealt = 1.5 * settings.total
     found = round(0.12 * len(settings.surveys) * settings.total)
-    each = costs.tollerud(tracers, found, plain) + costs.newton(2 * settings.total, plain)
+    each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(dealt, tracers, plain)
     refit = costs.SIZE_AVERAGE * len(settings.surveys) * settings.fit_sizes
     return 0.005 + paper.OBSERVERS * settings.pointings * each + refit
 
@@ -75,10 +76,9 @@ def outline(settings: ValidationSettings, compute: Callable[[Unit], Arrays]) -> 
     tracers = sum(int(host.arrays["own"][0]) for host in hosts) // len(hosts)
     lines = [
         describe_hosts(settings, hosts),
-        f"{settings.mocks:,} mock skies, each estimated by two methods"
-        f" from {paper.OBSERVERS * settings.pointings:,} realizations",
+        f"{settings.mocks:,} mock skies, each estimated by two methods",
     ]
-    return Outline(lines, costs.STARTUP + settings.mocks * _mock_seconds(settings, tracers))
+    return Outline(lines, settings.mocks * _mock_seconds(settings, tracers))
 
 
 ANALYSIS = Analysis(

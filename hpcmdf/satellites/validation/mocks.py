@@ -35,6 +35,10 @@ class Trial:
     isotropic: bool
     fit_sizes: bool
 
+    def pointings_for(self, method: str) -> int:
+        """Tollerud's method costs thirty times as much, and its narrow intervals need fewer."""
+        return self.pointings if method == "newton" else max(5, self.pointings // 10)
+
 
 @dataclass(frozen=True)
 class MockSky:
@@ -120,9 +124,10 @@ def _estimates(
         # Tollerud's method takes only what is inside its completeness volume (appendix D).
         used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
         m_v = np.append(mock.m_v[used], scope.faintest)
-        role = np.full((trial.pointings, len(m_v)), grids.EXTRAPOLATED, np.uint8)
+        pointings = trial.pointings_for(method)
+        role = np.full((pointings, len(m_v)), grids.EXTRAPOLATED, np.uint8)
         satellites = views[0].satellites(m_v, role)
-        arguments = (trial.classical, method, rng, 0, trial.pointings, mock.efficiency[used])
+        arguments = (trial.classical, method, rng, 0, pointings, mock.efficiency[used])
         counts = np.vstack([estimate(view, satellites, *arguments)["counts"] for view in views])
         curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
         estimates[method] = np.percentile(curves.at(scored_magnitudes(scope)), PERCENTS, axis=1)

@@ -16,8 +16,8 @@ class ValidationSettings(Model):
     """The surveys of each mock sky."""
     mocks: int = Field(500, ge=1, le=1_000_000)
     """How many skies."""
-    pointings: int = Field(50, ge=5, le=10_000)
-    """Realizations of each estimate, for each of six observers."""
+    pointings: int = Field(200, ge=5, le=10_000)
+    """Realizations of each estimate for each of six observers; for Tollerud's, a tenth."""
     edge: float = Field(0.5, ge=0, le=1)
     """In the mocks, a sharp response fades out between (1 - edge) and (1 + edge) R_eff."""
     classical: int = Field(11, ge=1)

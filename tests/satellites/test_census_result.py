@@ -1,0 +1,142 @@
+"""What a census offers once it is computed."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import hpcmdf
+from hpcmdf.api import compute
+from hpcmdf.errors import InputError
+from hpcmdf.satellites import curves
+from hpcmdf.satellites.result import Census
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def census():
+    return hpcmdf.count_satellites(pointings=40, forecast="lsst")
+
+
+def stamps_of(section):
+    for chart in section.charts.values():
+        figure = Figure()
+        chart.draw(figure)
+        assert figure.axes[0].has_data()
+        yield figure.axes[0].get_title(loc="right")
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_curves_match_numpys_interpolation_at_any_magnitude(drawn, monkeypatch):
+    monkeypatch.setattr(curves, "ROWS_AT_ONCE", 16)
+    rng = np.random.default_rng(0)
+    m_v = np.sort(rng.integers(-17, 0, (50 if drawn else 1, 12)) / 2, axis=1).astype(np.float32)
+    m_v[:, 0], m_v[:, -1] = -9, 0.25
+    counts = np.cumsum(rng.integers(1, 9, (50, 12)), axis=1).astype(np.uint16)
+    counts[:, 1:-1] *= rng.random((50, 10)) < 0.6
+    magnitudes = np.arange(-9, 1, 0.125)
+    expected = [
+        np.exp(np.interp(magnitudes, x[y > 0], np.log(y[y > 0].astype(float))))
+        for x, y in zip(np.broadcast_to(m_v, counts.shape), counts, strict=True)
+    ]
+    stored = curves.Curves(counts, m_v, np.empty(0))
+    assert stored.at(magnitudes).T == pytest.approx(np.array(expected), rel=1e-5)
+    assert np.array_equal(stored.thinned(17).at(magnitudes), stored.at(magnitudes)[:, ::3])
+    monkeypatch.setattr(curves, "VALUES_AT_ONCE", 120)
+    medians = stored.percentiles(magnitudes, [50])[:, 0]
+    assert medians == pytest.approx(np.median(expected, axis=0), rel=1e-5)
+
+
+def test_the_bright_end_is_the_observed_count(census):
+    for m_v, count in [(-20, 0), (-18.1, 1), (-12, 5), (-8.81, 9), (-8.8, 11)]:
+        assert set(census.n_brighter_than(m_v)) == {count}
+
+
+def test_counts_never_fall_and_include_ties(census):
+    counts = census.n_brighter_than(np.arange(-9, 0.2, 0.05))
+    assert counts.shape[0] == 5 * 6 * 40
+    assert np.diff(counts).min() > -1e-9
+    assert np.all(census.n_brighter_than(-2.7) - census.n_brighter_than(-2.7001) >= 1)
+
+
+def test_asking_past_the_end_warns(census):
+    with pytest.warns(UserWarning, match="ends at M_V = 0.2"):
+        assert np.array_equal(census.n_brighter_than(3), census.n_brighter_than(0.2))
+    with pytest.raises(InputError, match="no forecast"):
+        hpcmdf.count_satellites(pointings=1).n_new()
+
+
+def test_every_output_says_that_hosts_are_synthetic(census):
+    section = census.section()
+    assert "synthetic" in census.answer()
+    assert census.row()["synthetic"]
+    assert all(
+        "synthetic" in section.tables[name].meta["caption"] for name in ("classes", "by-host")
+    )
+    assert list(stamps_of(section)) == ["synthetic hosts"] * 7
+
+
+def test_a_sweep_over_halo_mass_is_drawn():
+    cases = [
+        ({"halo_mass": m}, hpcmdf.count_satellites(halo_mass=m, pointings=5)) for m in (5e11, 2e12)
+    ]
+    assert list(stamps_of(Census.compare(cases))) == ["synthetic hosts"] * 3
+
+
+def test_a_saved_census_reads_back(census, tmp_path):
+    census.save(tmp_path / "census.h5")
+    (loaded,) = hpcmdf.load(tmp_path / "census.h5").values()
+    assert repr(loaded) == repr(census)
+    assert np.array_equal(loaded.table(), census.table())
+    assert np.array_equal(loaded.by_host(), census.by_host())
+
+
+def test_planning_and_the_default_census_import_no_more_than_they_need():
+    script = """
+import sys, hpcmdf.satellites.analysis, hpcmdf.satellites.validation.analysis
+assert not {"numba", "scipy"} & set(sys.modules)
+hpcmdf.count_satellites(pointings=1, outer_radius="300 kpc").answer()
+assert not {"astropy", "matplotlib", "mocpy"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_mocks_are_scored_and_more_mocks_extend_fewer():
+    few, more = (compute("census-mocks", {"mocks": n, "pointings": 20}) for n in (13, 60))
+    assert np.array_equal(more.data["newton"][:13], few.data["newton"])
+    row, scores = more.row(), more.table()[-1]
+    assert scores["true"] == pytest.approx(124, rel=0.04)
+    assert row["newton_coverage"] > row["tollerud_coverage"]
+    assert abs(row["newton_bias"]) < 0.25
+    assert list(stamps_of(more.section())) == ["mock · synthetic hosts"] * 2
+
+
+@pytest.mark.slow
+def test_coverage_is_near_nominal_with_footprints_and_sizes(public_data):
+    files = {"sdss": "P-SDSS9-r.fits", "des": "des-round19-poly.txt"}
+    response = {"a": 0.27, "b": 1.9, "size_slope": 0.4}
+    surveys = [
+        {"name": name, "footprint": public_data / "footprints" / file, "response": response}
+        for name, file in files.items()
+    ]
+    sizes = {"median": 130, "slope": -0.17, "scatter": 0.25}
+    settings = {"surveys": surveys, "sizes": sizes, "mocks": 500, "pointings": 50}
+    row = compute("census-mocks", settings).row()
+    assert row["newton_coverage"] == pytest.approx(0.68, abs=0.07)
+    assert abs(row["newton_bias"]) < 0.12
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["newton-surveys", "newton-halo-mass", "newton-tracers", "census-today"]
+)
+def test_shipped_configs_run(name, public_data, tmp_path):
+    command = ["run", ROOT / "configs" / f"{name}.yaml", "-o", tmp_path, "--workers", "1"]
+    subprocess.run([sys.executable, "-m", "hpcmdf", *command], check=True)
+    results = hpcmdf.load(tmp_path)
+    assert len(results) >= 2
+    assert not results.unfinished
