@@ -34,6 +34,7 @@ class Answer:
     findings: Sequence[str]
     sentences: Sequence[tuple[str, str]]
     """Each result's title, if there are several, and its answer."""
+    has_cautions: bool
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _answers(
     for name, cases in analyses.items():
         findings = overviews.get(name, Section()).findings
         sentences = [(c.title if c.heading.at else "", c.result.answer()) for c in cases]
-        yield Answer(name, stamps[name], findings, sentences)
+        yield Answer(name, stamps[name], findings, sentences, any(c.cautions for c in cases))
 
 
 def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) -> Part:
