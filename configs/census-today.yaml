@@ -22,9 +22,18 @@ analyses:
   # the paper's responses for DES and SDSS stand in for them.
   delve:
     kind: satellites
+    satellites: &delve
+      file: ${HPCMDF_DATA}/satellites/delve_census_galaxies.csv
     surveys:
       - {name: des, area: 5000, ra: 0, dec: -90, response: J16}
       - {name: delve, area: 13600, ra: 0, dec: -90, response: J16}
       - {name: ps1, area: 27700, ra: 0, dec: -90, response: W09}
-    satellites:
-      file: ${HPCMDF_DATA}/satellites/delve_census_galaxies.csv
+
+  # The same with each response a magnitude shallower, to show how much rests on them.
+  delve-shallower:
+    kind: satellites
+    satellites: *delve
+    surveys:
+      - {name: des, area: 5000, ra: 0, dec: -90, response: {a: 0.228, b: 1.678}}
+      - {name: delve, area: 13600, ra: 0, dec: -90, response: {a: 0.228, b: 1.678}}
+      - {name: ps1, area: 27700, ra: 0, dec: -90, response: {a: 0.187, b: 1.767}}

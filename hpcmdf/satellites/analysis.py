@@ -41,9 +41,8 @@ analyses:
 
 def _observation(settings: CensusSettings) -> Unit:
     scope = Scope.of(settings)
-    files = [
-        file for source in (*settings.all_surveys, *settings.satellites) for file in source.files
-    ]
+    files = [file for survey in settings.all_surveys for file in survey.files]
+    files += [file for table in settings.satellites for file in table.files]
     arguments = (scope, settings.satellites, settings.lmc)
     return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ class Curves:
         """A row for each magnitude, and a column for each realization."""
         # Magnitudes are compared as they are stored, so that a satellite's own includes it.
         magnitudes = np.round(np.atleast_1d(magnitudes), 6).astype(np.float32)
-        values = np.empty((len(magnitudes), len(self)), dtype)
+        values: np.ndarray = np.empty((len(magnitudes), len(self)), dtype)
         for start in range(0, len(self), ROWS_AT_ONCE):
             rows = slice(start, min(start + ROWS_AT_ONCE, len(self)))
             counts = self.counts[rows]
@@ -50,7 +50,7 @@ class Curves:
         for start in range(0, len(magnitudes), together):
             yield from map(np.copy, self.at(magnitudes[start : start + together], np.float32))
 
-    def percentiles(self, magnitudes: np.ndarray, percents: ArrayLike) -> np.ndarray:
+    def percentiles(self, magnitudes: np.ndarray, percents: Sequence[float]) -> np.ndarray:
         """A row for each magnitude, over every realization."""
         return np.array([np.percentile(column, percents) for column in self.columns(magnitudes)])
 

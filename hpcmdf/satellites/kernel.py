@@ -1,12 +1,13 @@
 """The compiled estimators. All deal tracers in random order and ask which of them a survey sees.
 
 Only as many tracers are shuffled as a realization needs, so its cost does not depend on how many
-the host has. Nothing here allocates: `estimator.py` owns the arrays.
+the host has. Nothing here allocates: `estimator.py` owns the arrays. It is all one file because
+numba's cache does not notice a change in another.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -24,8 +25,9 @@ BATCH = 32
 
 # Counting references to the arrays in these tuples would take over nine tenths of the time.
 # Numba turns it off in the same way in its own functions that do not allocate.
-_kernel = njit(cache=True, error_model="numpy", _nrt=False)
-_inline = njit(inline="always", error_model="numpy", _nrt=False)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_kernel = njit(cache=True, **_OPTIONS)
+_inline = njit(inline="always", **_OPTIONS)
 
 
 class Halo(NamedTuple):

@@ -49,7 +49,7 @@ def by_host(census: Census, ax: Axes) -> Axes:
     table = census.by_host()
     table.sort("median")
     places, median = np.arange(len(table)), table["median"]
-    errors = [median - table["lower_68"], table["upper_68"] - median]
+    errors = [median - table["p16"], table["p84"] - median]
     ax.errorbar(median, places, xerr=errors, fmt="o", ms=3, lw=1, color=SURVIVING)
     ax.axvline(float(census.row()["n_median"]), color=MUTED, ls="--", lw=1, label="All hosts")
     if len(table) <= MOST_NAMED_HOSTS:

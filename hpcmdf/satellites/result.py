@@ -77,8 +77,12 @@ class Census(Result):
         """The fraction of realizations that needed more tracers than their host has."""
         return float(self.data["block_ran_out"][()].sum() / len(self.curves))
 
-    def n_brighter_than(self, m_v: float) -> np.ndarray:
-        """The number of satellites at least this bright, in each realization."""
+    def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
+        """The number of satellites at least this bright, in each realization.
+
+        For several magnitudes, each has a column.
+        """
+        m_v = np.asarray(m_v, float)
         if np.isnan(m_v).any():
             raise InputError("m_v must be a magnitude, not NaN.")
         if np.max(m_v) > self.settings["faintest"] + 1e-6:
@@ -145,15 +149,15 @@ class Census(Result):
         row: dict[str, float | str | bool] = {
             "m_v": self.limit,
             "n_median": median,
-            "n_16": low,
-            "n_84": high,
+            "n_p16": low,
+            "n_p84": high,
             "hosts": len(self.of_hosts("own")),
             "synthetic": self.synthetic,
             "ran_out": self.ran_out,
         }
         if self.settings["forecast"]:
             low, median, high = map(float, self._new)
-            row |= {"new_median": median, "new_16": low, "new_84": high}
+            row |= {"new_median": median, "new_p16": low, "new_p84": high}
         return row
 
     def table(self) -> Table:

@@ -61,6 +61,8 @@ def census_section(census: Census) -> Section:
         ),
         "outer-radius": chart("How the count scales with radius.", plots.outer_radius, census),
     }
+    if census.synthetic or hosts == 1:
+        del charts["by-host"]
     if census.settings["forecast"]:
         caption = "Satellites that the planned survey would see, and that the others did not."
         charts["forecast"] = chart(caption, plots.forecast, census)
@@ -73,7 +75,7 @@ def census_section(census: Census) -> Section:
     law, counts = census.broken_power_law(), tables["luminosity-function"]
     misfit = np.max(abs(law(np.array(counts["m_v"])) / counts["median"].clip(1) - 1))
     findings = [f"A broken power law follows the median to within {misfit:.0%}: {law}."]
-    if hosts > 1:
+    if hosts > 1 and not census.synthetic:
         medians = tables["by-host"]["median"]
         findings.append(f"Host by host, the median is {medians.min():.0f} to {medians.max():.0f}.")
     return Section(findings, charts, tables, summaries.dropped_table(census))

@@ -59,7 +59,7 @@ class HostArrays:
     def summary(self) -> dict[str, Any]:
         digest = hashlib.sha256()
         for positions in self.arrays:
-            digest.update(np.ascontiguousarray(positions))
+            digest.update(np.ascontiguousarray(positions).data)
         return {
             "arrays": len(self.arrays),
             "tracers": sum(map(len, self.arrays)),

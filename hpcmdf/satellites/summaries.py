@@ -14,15 +14,7 @@ from hpcmdf.work import unpack_json
 if TYPE_CHECKING:
     from hpcmdf.satellites.result import Census
 
-_PERCENTS = {
-    "median": 50,
-    "lower_68": 16,
-    "upper_68": 84,
-    "lower_95": 2.5,
-    "upper_95": 97.5,
-    "lower_98": 1,
-    "upper_98": 99,
-}
+_PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5, "p99": 99}
 
 
 def captioned(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
@@ -40,8 +32,9 @@ def _about(census: Census) -> str:
 
 
 def _interval_columns(samples: list[np.ndarray]) -> dict[str, np.ndarray]:
-    limits = np.transpose([np.percentile(values, [50, 16, 84]) for values in samples])
-    return dict(zip(_PERCENTS, limits, strict=False))
+    names = ("p16", "median", "p84")
+    limits = [np.percentile(values, [_PERCENTS[name] for name in names]) for values in samples]
+    return dict(zip(names, np.transpose(limits), strict=True))
 
 
 def luminosity_table(census: Census) -> Table:

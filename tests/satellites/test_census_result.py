@@ -44,7 +44,7 @@ def test_curves_match_numpys_interpolation_at_any_magnitude(drawn, monkeypatch):
         for x, y in zip(np.broadcast_to(m_v, counts.shape), counts, strict=True)
     ]
     stored = curves.Curves(counts, m_v, np.empty(0))
-    assert stored.at(magnitudes).T == pytest.approx(np.array(expected), rel=1e-5)
+    assert pytest.approx(np.array(expected), rel=1e-5) == stored.at(magnitudes).T
     assert np.array_equal(stored.thinned(17).at(magnitudes), stored.at(magnitudes)[:, ::3])
     monkeypatch.setattr(curves, "VALUES_AT_ONCE", 120)
     medians = stored.percentiles(magnitudes, [50])[:, 0]
@@ -77,7 +77,7 @@ def test_every_output_says_that_hosts_are_synthetic(census):
     assert all(
         "synthetic" in section.tables[name].meta["caption"] for name in ("classes", "by-host")
     )
-    assert list(stamps_of(section)) == ["synthetic hosts"] * 7
+    assert list(stamps_of(section)) == ["synthetic hosts"] * 6
 
 
 def test_a_sweep_over_halo_mass_is_drawn():
