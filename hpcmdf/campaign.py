@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from hpcmdf.analyses import analysis_of
 from hpcmdf.engine.plan import Case, Heading, Plan
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 MOST_RESULTS = 100_000
 
 
+def _size(step: Any) -> Any:
+    return abs(step) if isinstance(step, int | float) else step
+
+
 class Range(Settings):
     """Evenly spaced values of a swept setting."""
 
@@ -29,8 +33,8 @@ class Range(Settings):
     """The first value."""
     to: Decimal
     """The last value, if the steps reach it."""
-    step: Decimal = Field(Decimal(1), gt=0)
-    """The size of a step, up or down."""
+    step: Annotated[Decimal, BeforeValidator(_size), Field(gt=0)] = Decimal(1)
+    """The size of a step. It goes towards `to`, whatever its sign."""
 
     def count(self) -> int:
         return int(abs(self.to - self.start) / self.step) + 1

@@ -109,7 +109,7 @@ class Results(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         more = f"; {len(self.unfinished)} unfinished" if self.unfinished else ""
-        return f"Results of {', '.join(map(repr, self)) or 'nothing yet'}{more}"
+        return f"Results by name: {', '.join(f'[{name!r}]' for name in self) or 'none yet'}{more}"
 
 
 def load(path: str | Path) -> Results:

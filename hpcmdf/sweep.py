@@ -71,7 +71,10 @@ class Sweep:
             raise NotFound(f"{missing[0][0]} has no result: {missing[0][1]}")
         if not cases:
             raise NotFound(f"The sweep has no result at {wanted}. It has {self._axes()}.")
-        return cases[0][1] if len(wanted) == len(self.keys) else type(self)(cases, missing)
+        if len(wanted) == len(self.keys):
+            return cases[0][1]
+        free = [key for key in self.keys if key not in wanted]
+        return type(self)([({key: at[key] for key in free}, each) for at, each in cases], missing)
 
     def table(self) -> Table:
         """A row for each result: its swept values, then its headline numbers."""
@@ -88,8 +91,12 @@ class Sweep:
         return table
 
     def __repr__(self) -> str:
-        more = f", and {len(self.unfinished)} unfinished" if self.unfinished else ""
-        return f"A sweep of {len(self)} results{more}, over {self._axes()}."
+        text = f"A sweep of {len(self)} results, over {self._axes()}."
+        if unconverged := sum(not result.converged for result in self):
+            text += f" Not converged: {unconverged}."
+        if self.unfinished:
+            text += f" Unfinished: {len(self.unfinished)} more."
+        return text
 
     def _key(self, name: str) -> str:
         found = [name] if name in self.keys else [k for k in self.keys if k.endswith(f".{name}")]

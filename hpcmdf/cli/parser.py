@@ -51,7 +51,14 @@ def build_parser() -> argparse.ArgumentParser:
     status = add("status", "watching:status", "say what is done, running or failed", "folder")
     status.add_argument("--json", action="store_true", help="print it for scripts")
     gather = add("gather", "running:gather", "write DIR/archive.h5 from what is finished", "folder")
-    add("report", "running:report", "write DIR/report.html, with figures and tables", "folder")
+    report = add("report", "running:report", "write DIR/report.html, with figures", "folder")
+    report.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="write it elsewhere")
+    report.add_argument(
+        "--details",
+        metavar="N",
+        type=int,
+        help="how many results get their own figures and tables (default: up to 12)",
+    )
     for command in (run, submit, gather):
         command.add_argument("--report", action="store_true", help="write the report at the end")
 
@@ -102,7 +109,7 @@ def _add_run_options(command: argparse.ArgumentParser) -> None:
 
 
 def _add_init_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("kind", metavar="KIND", help="mdf, satellites or recovery")
+    command.add_argument("kind", metavar="KIND", help="such as mdf, satellites or recovery")
     command.add_argument(
         "file", metavar="FILE", type=Path, nargs="?", help="for mdf, a table of stars to start from"
     )

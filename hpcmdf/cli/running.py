@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from hpcmdf.cli import exit_status
 from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.launch import allowed_cores, join_ranks
+from hpcmdf.engine.launch import MOST_WORKERS, allowed_cores, join_ranks
 from hpcmdf.engine.slices import WHOLE
 from hpcmdf.engine.stop import Stop
 from hpcmdf.errors import InputError
@@ -19,22 +19,26 @@ from hpcmdf.errors import InputError
 if TYPE_CHECKING:
     from hpcmdf.engine.pools import Pool
 
-MOST_ROWS = 30
-MOST_WORKERS = 1024
 
-
-def run(options: Namespace) -> int:
+def run(options: Namespace, note: str = "") -> int:
     if options.workers is not None and not 1 <= options.workers <= MOST_WORKERS:
         raise InputError(f"--workers must be from 1 to {MOST_WORKERS}. For more, use mpiexec.")
     stop = Stop(options.grace)
     stop.listen(options.time_limit)
-    return _on_rank_0(lambda ranks: _run(options, stop, ranks))
+
+    def on_dispatcher(ranks: Pool | None) -> int:
+        if note:
+            print(note, flush=True)
+        return _run(options, stop, ranks)
+
+    return _on_rank_0(on_dispatcher)
 
 
 def demo(options: Namespace) -> int:
     from hpcmdf.demo import CONFIG
 
-    return run(Namespace(**vars(options), config=CONFIG, slice=WHOLE, report=True))
+    note = "The first run after installing also compiles the kernels, for up to a minute."
+    return run(Namespace(**vars(options), config=CONFIG, slice=WHOLE, report=True), note)
 
 
 def gather(options: Namespace) -> int:
@@ -42,17 +46,23 @@ def gather(options: Namespace) -> int:
         from hpcmdf.engine.gather import gather
 
         gather(RunFolder(options.folder), ranks)
-        return report(options) if options.report else 0
+        if options.report:
+            _write_report(options.folder)
+        return 0
 
     return _on_rank_0(on_dispatcher)
 
 
 def report(options: Namespace) -> int:
+    _write_report(options.folder, options.details, options.output)
+    return 0
+
+
+def _write_report(run: Path, details: int | None = None, folder: Path | None = None) -> None:
     from hpcmdf.report import write_report
 
-    page = write_report(options.folder)
-    print(f"The report is {page}, and its figures are in {page.parent / 'figures'}.")
-    return 0
+    page = write_report(run, details, folder)
+    print(f"\nThe report is {page}, and its figures are in {page.parent / 'figures'}.")
 
 
 def _on_rank_0(command: Callable[[Pool | None], int]) -> int:
@@ -88,27 +98,10 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
         if not ranks:
             pool.close()
     if run.gathered:
+        from hpcmdf.cli.summary import print_results
+
         stop.release()
-        _print_results(folder.archive)
+        print_results(folder.archive)
         if options.report:
-            report(options)
+            _write_report(options.folder)
     return ending.exit_status
-
-
-def _print_results(archive: Path) -> None:
-    from hpcmdf.results import load
-    from hpcmdf.sweep import Sweep
-
-    results = load(archive)
-    for name in list(results)[:MOST_ROWS]:
-        result = results[name]
-        print(f"\n{name}\n{result!r}")
-        if isinstance(result, Sweep):
-            table = Sweep(result.cases[:MOST_ROWS]).table()
-            for column in table.itercols():
-                column.format = ".4g" if column.dtype.kind == "f" else None
-            print(*table.pformat(max_lines=-1, max_width=-1), sep="\n")
-            if len(result) > MOST_ROWS:
-                print(f"and {len(result) - MOST_ROWS} more rows")
-    if len(results) > MOST_ROWS:
-        print(f"\nand {len(results) - MOST_ROWS} more analyses")

@@ -6,7 +6,6 @@ import itertools
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING, TextIO
 
 from hpcmdf.analyses import analysis_of
@@ -78,9 +77,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
         print(f"{name} ({first.kind})", *lines, sep="\n  ", file=out)
         print(f"  Likely cost: {duration(seconds)} on one core", file=out, flush=True)
     hours = total / 3600
-    rounded = f"{hours:,.0f}" if hours >= 10 else f"{Decimal(f'{hours:.2g}'):f}"
+    cost = f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.01 else "under 0.01"
     results = f"{len(points):,} result{'s' * (len(points) > 1)}"
-    print(
-        f"In all: {results}, about {rounded} core-hours ({duration(total)} on one core).", file=out
-    )
+    print(f"In all: {results}, {cost} core-hours ({duration(total)} on one core).", file=out)
     return plan

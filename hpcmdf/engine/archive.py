@@ -5,12 +5,14 @@ by block, by one process or by many.
 """
 
 import errno
+import io
 import json
 import math
 import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -78,8 +80,41 @@ class Block(NamedTuple):
     pieces: Sequence[Readable]
 
 
+class _QuietFile(io.FileIO):
+    """Keeps a failed write from HDF5, which could not even close the file after one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return 0
+
+
+@contextmanager
+def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
+    with _QuietFile(path, f"{mode[0]}+") as raw:
+        try:
+            with h5py.File(raw, mode) as file:
+                yield file
+        finally:
+            if raw.error:
+                raise raw.error
+
+
 def fill_alone(path: Path, blocks: Sequence[Block]) -> None:
-    with h5py.File(path, "r+") as file:
+    with _writing(path, "r+") as file:
         fill(file, blocks)
 
 
@@ -88,7 +123,7 @@ def write_archive(
 ) -> None:
     with replacing(path) as temporary:
         blocks = _lay_out(temporary, contents)
-        # The file is still sparse, and HDF5 recovers badly from a write that fails.
+        # The file is still sparse. MPI ranks could not recover from a write that fails.
         stat = temporary.stat()
         if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -111,7 +146,7 @@ def _lay_out(path: Path, contents: Contents) -> list[Block]:
     blocks: list[Block] = []
     results = []
     places: Counter[str] = Counter()
-    with h5py.File(path, "w") as file:
+    with _writing(path, "w") as file:
         file.attrs.update(
             format=FORMAT,
             format_version=VERSION,

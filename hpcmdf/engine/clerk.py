@@ -45,10 +45,10 @@ class Clerk:
     def gap(self) -> float:
         return min(max((time.monotonic() - self._started) / 100, SAVE_SECONDS[0]), SAVE_SECONDS[1])
 
-    def save(self) -> None:
+    def save(self, workers: int) -> None:
         # All is noted before the shard is written, so nothing is called done that is not saved.
         inputs_are_good = self.schedule.has_read_its_input
-        progress = measure(self.schedule, time.monotonic() - self._started)
+        progress = measure(self.schedule, workers)
         self._note_news()
         self._store.save()
         if not self._progressed and (progress.computed or self.schedule.checkpointed):

@@ -18,7 +18,7 @@ LOG_SECONDS = 10.0, 1800.0
 
 
 @contextmanager
-def showing_progress(schedule: Schedule) -> Iterator[None]:
+def showing_progress(schedule: Schedule, workers: int) -> Iterator[None]:
     started = time.monotonic()
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     show: Callable[[Progress], None] | None = None
@@ -27,7 +27,7 @@ def showing_progress(schedule: Schedule) -> Iterator[None]:
         nonlocal show
         began = time.monotonic()
         elapsed = began - started
-        progress = measure(schedule, elapsed)
+        progress = measure(schedule, workers)
         if not live:
             print(f"[{duration(elapsed)}] {progress}", file=sys.stderr, flush=True)
             return min(elapsed, LOG_SECONDS[1])

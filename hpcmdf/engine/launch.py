@@ -12,6 +12,7 @@ from hpcmdf.errors import InputError
 if TYPE_CHECKING:
     from hpcmdf.engine.mpi import MpiPool
 
+MOST_WORKERS = 1024
 # Not SLURM_NTASKS, which is also set for a plain command in a batch script.
 WORLD_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 THREAD_COUNTS = (
@@ -55,7 +56,7 @@ def join_ranks() -> MpiPool | None:
         raise InputError(
             f"This is one of {launched} ranks, but MPI cannot be loaded: "
             f"{str(error).splitlines()[0]}. "
-            "Load your site's MPI module, or on a laptop `pip install 'hpcmdf[mpi]'`."
+            "Load your site's MPI module, or on a laptop `pip install mpich`."
         ) from None
     if MPI.COMM_WORLD.size < launched:
         raise InputError(

@@ -24,6 +24,8 @@ from hpcmdf.errors import InputError
 BEAT_SECONDS = 5.0
 SILENT_SECONDS = 60.0
 """A claim on another host is dead once it has not been touched for this long."""
+DYING_SECONDS = 2.0
+"""How long to wait for a writer that may have only just been killed."""
 ARCHIVE = "archive"
 
 
@@ -125,7 +127,7 @@ def claimed(
 
 def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
     first_seen: dict[Path, float] = {}
-    patience = time.monotonic() + 2  # for a writer that has only just been killed
+    patience = time.monotonic() + DYING_SECONDS
     while True:
         write_atomically(path, [json.dumps(asdict(Writer.here())).encode()], sync=False)
         now = path.stat().st_mtime  # by the file server's clock, like every other claim's

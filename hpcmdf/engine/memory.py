@@ -1,5 +1,7 @@
 """Computes with nothing saved, for the Python functions and for `hpcmdf check`."""
 
+import bisect
+import itertools
 import sys
 from functools import lru_cache
 from typing import Any
@@ -17,12 +19,14 @@ from hpcmdf.engine.plan import Case, Plan
 from hpcmdf.engine.pools import local_pool
 from hpcmdf.engine.schedule import Schedule, Track
 from hpcmdf.engine.stop import Stop
+from hpcmdf.result import Stored
 from hpcmdf.work import Arrays, Unit
 
 MOST_REMEMBERED = 64
+MOST_COPIED_BYTES = 64 << 20
 
 
-def compute_case(case: Case, seed: int, workers: int) -> dict[str, np.ndarray]:
+def compute_case(case: Case, seed: int, workers: int) -> dict[str, Stored]:
     """The datasets of the case's result. The first failure is raised."""
     shelf: dict[str, Any] = {}
     failures: list[Failure] = []
@@ -37,7 +41,7 @@ def compute_case(case: Case, seed: int, workers: int) -> dict[str, np.ndarray]:
     with (
         _thread_pools(len(sys.modules)).limit(limits=1),
         local_pool(workers, stop) as pool,
-        showing_progress(schedule),
+        showing_progress(schedule, workers),
     ):
         dispatch(schedule, pool, stop)
     if failures:
@@ -46,8 +50,6 @@ def compute_case(case: Case, seed: int, workers: int) -> dict[str, np.ndarray]:
         {group: [shelf[name] for name in names] for group, names in track.output_names.items()}
         for track in schedule.tracks.values()
     )
-    for arrays in shelf.values():
-        arrays.clear()
     return {name: _joined(name, parts) for name, parts in pieces.items()}
 
 
@@ -81,14 +83,29 @@ def _thread_pools(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _joined(name: str, pieces: list[np.ndarray]) -> np.ndarray:
-    """Each piece is freed as it is copied, so that a large result is not held twice."""
+class Joined:
+    """A large dataset that stays in its pieces, so that it is never held twice."""
+
+    def __init__(self, name: str, pieces: list[np.ndarray]) -> None:
+        self.shape, self.dtype = joined_form(name, pieces)
+        self._pieces = [np.atleast_1d(piece) for piece in pieces]
+        self._starts = [0, *itertools.accumulate(map(len, self._pieces))][:-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice) or index.step is not None:
+            return self[:][index]
+        first, last, _ = index.indices(self.shape[0])
+        begin = bisect.bisect_right(self._starts, first) - 1
+        end = max(bisect.bisect_left(self._starts, last), begin + 1)
+        parts = [
+            piece[max(first - start, 0) : max(last - start, 0)]
+            for piece, start in zip(self._pieces[begin:end], self._starts[begin:end], strict=True)
+        ]
+        return np.concatenate(parts, dtype=self.dtype)
+
+
+def _joined(name: str, pieces: list[np.ndarray]) -> Stored:
     if len(pieces) == 1:
         return pieces[0]
-    joined = np.empty(*joined_form(name, pieces))
-    end = len(joined)
-    while pieces:
-        piece = np.atleast_1d(pieces.pop())
-        joined[end - len(piece) : end] = piece
-        end -= len(piece)
-    return joined
+    joined = Joined(name, pieces)
+    return joined if sum(piece.nbytes for piece in pieces) > MOST_COPIED_BYTES else joined[:]

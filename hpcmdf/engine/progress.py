@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -34,10 +35,11 @@ class Progress:
         return text
 
 
-def measure(schedule: Schedule, elapsed: float) -> Progress:
+def measure(schedule: Schedule, workers: int) -> Progress:
     """Safe to call from another thread than the dispatcher's."""
     progress = Progress(computed=schedule.computed, reused=schedule.reused)
-    running = {track for work in [*schedule.running.values()] for track in work.waiting[:]}
+    works = [*schedule.running.values()]
+    running = {track for work in works for track in work.waiting[:]}
     failures: dict[str, None] = {}
     done = left = 0.0
     for track in schedule.tracks.values():
@@ -57,8 +59,16 @@ def measure(schedule: Schedule, elapsed: float) -> Progress:
             progress.tasks[track.heading.name] = Counter()
         progress.tasks[track.heading.name][state] += 1
     progress.failures = list(failures)
-    progress.fraction = done / (done + left) if done + left else 0.0
-    # Units that only read input say little about the pace of the rest.
-    if schedule.seconds_computed > left / 1000:
-        progress.seconds_left = left * elapsed / schedule.seconds_computed
+    if not done + left:
+        return progress
+    # The stated costs stand until enough has been measured to overrule them.
+    trust = (done + left) / 50
+    pace = (schedule.seconds_taken + trust) / (schedule.seconds_stated + trust)
+    now = time.monotonic()
+    under_way = sum(min((now - work.started) / pace, 0.9 * work.seconds) for work in works)
+    progress.fraction = min((done + under_way) / (done + left), 1.0)
+    if left > 0.01:
+        progress.seconds_left = (
+            pace * max(left - under_way, 0.0) / (min(len(works), workers) or workers)
+        )
     return progress

@@ -83,7 +83,7 @@ class Run:
         def save() -> float:
             began = time.thread_time()
             try:
-                clerk.save()
+                clerk.save(self.pool.size)
             except OSError as error:
                 if self.stop.reason is not Ending.CANNOT_WRITE:
                     self.stop.request(self._cannot_write(error))
@@ -92,7 +92,7 @@ class Run:
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
         schedule.advance()
         try:
-            with repeating(save, 0.0), showing_progress(schedule):
+            with repeating(save, 0.0), showing_progress(schedule, self.pool.size):
                 dispatch(schedule, self.pool, self.stop, rules)
         finally:
             save()

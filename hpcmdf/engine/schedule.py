@@ -2,9 +2,10 @@
 
 import heapq
 import itertools
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -13,8 +14,9 @@ from hpcmdf.engine.checksums import CHECKSUM, Checksums
 from hpcmdf.engine.compute import Order, Reply
 from hpcmdf.engine.failure import Failure
 from hpcmdf.engine.fingerprint import Fingerprints
-from hpcmdf.engine.plan import Heading, Plan
+from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.slices import WHOLE, Slice
+from hpcmdf.engine.tracks import Track, tracks_of
 from hpcmdf.errors import InputError
 from hpcmdf.work import CONVERGED, Arrays, Finished, Output, Task, Unit
 
@@ -31,36 +33,13 @@ class Shelf(Protocol):
 
 
 @dataclass(eq=False)
-class Track:
-    """A task on its way. It ends with an `output` or a `failure`."""
-
-    task: Task
-    number: int
-    """Its place among all the tasks of the plan."""
-    heading: Heading
-    owned: bool
-    """If not, its rounds are only replayed from the work that another slice saved."""
-    output: Output | None = None
-    output_names: dict[str, list[str]] = field(default_factory=dict)
-    """The fingerprints of the output's units."""
-    failure: Failure | None = None
-    converged: bool = True
-    seconds_planned: float = 0.0
-    seconds_done: float = 0.0
-    rounds: Generator[Sequence[Unit], Sequence[Finished], Output] | None = None
-    round: Sequence[Unit] = ()
-    awaited: int = 0
-    """Unfinished units of its round or, before it starts, unfinished tasks that it needs."""
-    dependents: list["Track"] = field(default_factory=list)
-
-
-@dataclass(eq=False)
 class Work:
     """A unit that is queued or running, and the tasks that wait for it."""
 
     unit: Unit
     fingerprint: str
     waiting: list[Track]
+    started: float = 0.0
 
     @property
     def reads_input(self) -> bool:
@@ -81,7 +60,7 @@ class Schedule:
         on_end: Callable[[Track], None] = lambda track: None,
     ) -> None:
         self.seed = plan.seed
-        self.tracks = _tracks_of(plan, part)
+        self.tracks = tracks_of(plan, part)
         self.fingerprints = Fingerprints(plan.seed, checksums)
         self.running: dict[str, Work] = {}
         self.halted = False
@@ -90,8 +69,8 @@ class Schedule:
         """Until it has, only units that read files are started."""
         self.computed = self.reused = 0
         self.checkpointed = False
-        self.seconds_computed = 0.0
-        """The stated, not the measured, cost of the units computed so far."""
+        self.seconds_stated = self.seconds_taken = 0.0
+        """What the units computed so far were to cost, and did."""
         self._shelf = shelf
         self._checksums = checksums
         self._on_end = on_end
@@ -102,7 +81,6 @@ class Schedule:
         self._drivers: deque[Work] = deque()
         self._arrivals = itertools.count()
         self._reading = 0
-        self._measured: dict[str, float] = {}
         self._agenda = deque(track for track in self.tracks.values() if not track.awaited)
 
     def advance(self) -> None:
@@ -117,13 +95,16 @@ class Schedule:
         self.has_read_its_input |= not (self._reading or self.halted)
 
     def take(self, workers: int, seconds: float) -> list[Order]:
-        """About `seconds` of work, but less as the queue drains, so that workers end together."""
+        """About `seconds` of work, but less as the queue drains, so that workers end together.
+
+        A unit that states no cost goes alone, lest it hold up the answers of others.
+        """
         orders: list[Order] = []
         most = len(self._ready) // (2 * workers) + 1
         room = seconds
         while self._ready and len(orders) < most:
             work = self._ready[0][-1]
-            room -= work.unit.seconds or self._measured.get(work.unit.step.name, seconds)
+            room -= work.unit.seconds or float("inf")
             if (orders and room < 0) or not (work.reads_input or self.has_read_its_input):
                 break
             heapq.heappop(self._ready)
@@ -148,6 +129,7 @@ class Schedule:
         self.advance()
 
     def _start(self, work: Work) -> Order:
+        work.started = time.monotonic()
         self.running[work.fingerprint] = work
         unit = work.unit
         inputs = [self._finished(source).arrays for source in unit.inputs]
@@ -162,9 +144,10 @@ class Schedule:
             return
         self._shelf[work.fingerprint] = arrays
         self._close(work)
-        self._measured[work.unit.step.name] = seconds
         self.computed += work.unit.step is not CHECKSUM
-        self.seconds_computed += work.seconds
+        self.seconds_stated += work.unit.seconds
+        # A small unit that had to import or compile says nothing of the pace.
+        self.seconds_taken += min(seconds, 10 * work.unit.seconds)
         work.waiting[0].seconds_done += work.seconds
         for track in work.waiting:
             self._release(track)
@@ -269,25 +252,3 @@ class Schedule:
         self._on_end(track)
         for dependent in track.dependents:
             self._release(dependent)
-
-
-def _tracks_of(plan: Plan, part: Slice) -> dict[Task, Track]:
-    """A track for each task that the slice owns or needs."""
-    if part.is_whole:
-        owned = set(plan.tasks)
-    else:
-        stages = plan.stages()
-        stage = stages[part.stage] if part.stage < len(stages) else []
-        owned = set(sorted(stage, key=lambda task: -task.seconds)[part.index :: part.count])
-    wanted = set(owned)
-    for task in reversed(plan.tasks):
-        if task in wanted:
-            wanted.update(task.needs)
-    tracks: dict[Task, Track] = {}
-    headed = ((case.heading, task) for case in plan.cases for task in case.tasks)
-    for number, (heading, task) in enumerate(headed):
-        if task in wanted:
-            tracks[task] = Track(task, number, heading, task in owned, awaited=len(task.needs))
-            for need in task.needs:
-                tracks[need].dependents.append(tracks[task])
-    return tracks

@@ -14,7 +14,7 @@ import psutil
 import yaml
 
 TOY_CLI = Path(__file__).with_name("toy_cli.py")
-PATIENCE = 240
+PATIENCE = 180
 """Seconds. Only a hang takes this long."""
 
 POOLS = {"serial": {"workers": 1}, "processes": {"workers": 2}, "mpi": {"ranks": 3}}
@@ -142,7 +142,7 @@ class Campaign:
         return json.loads(self.start("status", self.folder, "--json").expect(0))
 
     def events(self, kind):
-        """The key and process of each "start", "resume", "read", "stride" or "summarise"."""
+        """The key and process of each event of this kind that toy.py logged."""
         log = Path(self.environment["TOY_LOG"])
         lines = [line.split() for line in log.read_text().splitlines()] if log.exists() else []
         return [(line[1], int(line[2])) for line in lines if line[0] == kind]

@@ -43,7 +43,7 @@ def submit_and_hold(campaign, **profile):
     """Returns the job once it has saved some units, and a checkpoint of one that it cannot end."""
     campaign.hold("1/1")
     submit(campaign, **profile)
-    wait_until(lambda: campaign.checkpoints() and campaign.saved_keys())
+    wait_until(lambda: campaign.events("checkpointed") and campaign.saved_keys())
     return submitted(campaign)[0]
 
 
@@ -63,7 +63,7 @@ def assert_ends_as_a_serial_run(slurm, campaign):
 
 
 def test_a_job_over_both_nodes_in_a_folder_with_an_awkward_name(slurm, campaign):
-    campaign.folder = campaign.home / "it's <a> \"run\" $HOME `x` 100%j"
+    campaign.folder = campaign.home / 'it\'s <a> "run" $HOME `x` 100%j'
     submit(campaign, cores_per_node=None)
     assert_ends_as_a_serial_run(slurm, campaign)
     assert slurm.job(submitted(campaign)[0])["NodeList"] == "node[1-2]"

@@ -31,6 +31,8 @@ class ToySettings(Settings):
     converges: bool = True
     summary: bool = True
     label: str = "toy"
+    unit_seconds: float | None = None
+    """The cost that each walk states. By default, its sleeps."""
 
 
 def log(event):
@@ -50,9 +52,13 @@ def misbehave(key):
 def hold(context, key, state):
     """Units whose keys start with TOY_HOLD go no further while the file TOY_GATE exists."""
     if key.startswith(os.environ.get("TOY_HOLD", "none")):
+        logged = False
         while Path(os.environ["TOY_GATE"]).exists():
             if state:
                 context.checkpoint(state)
+                if context.slot and context.slot.advanced and not logged:
+                    log(f"checkpointed {key}")
+                    logged = True
             time.sleep(0.02)
 
 
@@ -105,7 +111,7 @@ SUMMARISE = Step("toy summary", 1, summarise)
 
 
 def chain_task(settings, chain):
-    seconds = settings.walk.steps * settings.walk.pause
+    seconds = settings.unit_seconds or settings.walk.steps * settings.walk.pause
 
     def walk_unit(name, inputs):
         key = f"{chain}/{name}"

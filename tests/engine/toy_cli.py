@@ -1,5 +1,6 @@
 """The hpcmdf command, with the toy analysis as one more kind."""
 
+import os
 import sys
 
 from hpcmdf.analyses import KINDS
@@ -7,5 +8,25 @@ from hpcmdf.cli import main
 
 KINDS["toy"] = "toy"
 
+
+def hold_in_mid_gather():
+    """Each process fills its first block of the archive, and then waits at the gate."""
+    import toy
+
+    from hpcmdf.engine import archive
+
+    fill = archive.fill
+
+    def held_fill(file, blocks):
+        fill(file, blocks[:1])
+        toy.log(f"fill {len(blocks)}")
+        toy.hold(None, "gather", None)
+        fill(file, blocks[1:])
+
+    archive.fill = held_fill
+
+
 if __name__ == "__main__":
+    if os.environ.get("TOY_HOLD") == "gather":
+        hold_in_mid_gather()
     sys.exit(main())

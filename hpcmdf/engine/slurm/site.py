@@ -1,12 +1,13 @@
 """What a job asks for, and how one cluster provides it."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, Field
 
 from hpcmdf.engine.durations import parse_duration
 from hpcmdf.errors import InputError, did_you_mean
@@ -15,12 +16,25 @@ from hpcmdf.yamlfile import read_yaml
 
 SHIPPED = Path(__file__).parent / "files"
 
+
+def _text(pattern: str, description: str) -> BeforeValidator:
+    """Text, or a number as text, that cannot break out of its place in the script."""
+
+    def check(value: object) -> str:
+        if type(value) not in (str, int, float) or not re.fullmatch(pattern, str(value)):
+            raise ValueError(f"must be {description}, not {value!r}")
+        return str(value)
+
+    return BeforeValidator(check)
+
+
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
-Text = Annotated[
-    str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
-]
-Word = Annotated[Text, StringConstraints(pattern=r"^[\w.,:@+/=-]+$")]
-Line = Annotated[Text, StringConstraints(pattern=r"^[^\r\n]+$")]
+Text = Annotated[str, _text(r"(?s).*", "text")]
+Line = Annotated[str, _text(r"\S.*", "one line")]
+Word = Annotated[str, _text(r"[\w.,:@+/=-]+", "one word")]
+Option = Annotated[str, _text(r"-.+", "one option, such as --constraint=icelake")]
+Variable = Annotated[str, _text(r"[A-Za-z_]\w*", "a variable's name")]
+Memory = Annotated[str, _text(r"(?i)\d+[KMGT]B?", "a size, such as 2G or 500M")]
 
 
 class Resources(Settings):
@@ -34,7 +48,7 @@ class Resources(Settings):
     """Time limit of each attempt, such as 12h or 1-00:00:00. The job requeues until it is done."""
     array: int = Field(0, ge=0, le=10_000)
     """Split the campaign into a job array of at most this many slices. 0 is one MPI job."""
-    memory_per_core: Annotated[str, StringConstraints(pattern=r"^\d+[KMGT]B?$")] | None = None
+    memory_per_core: Memory | None = None
     """Such as 2G or 500M."""
 
 
@@ -44,13 +58,11 @@ class Site(Resources):
     partition: Word | None = None
     account: Word | None = None
     qos: Word | None = None
-    sbatch: tuple[Annotated[Line, StringConstraints(pattern=r"^-[^\r\n]+$")], ...] = ()
+    sbatch: tuple[Option, ...] = ()
     """Any other options, such as --constraint=icelake."""
     modules: tuple[Word, ...] = ()
     """Each is given to `module load`."""
-    environment: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")], Text] = Field(
-        default_factory=dict
-    )
+    environment: dict[Variable, Text] = Field(default_factory=dict)
     """Variables to export, exactly as written."""
     setup: tuple[Line, ...] = ()
     """Lines of shell to run after those."""

@@ -1,0 +1,41 @@
+"""The results, as `hpcmdf run` prints them at its end."""
+
+from collections import Counter
+from pathlib import Path
+
+from hpcmdf.results import load
+from hpcmdf.sweep import Sweep
+
+MOST_ROWS = 30
+MOST_IN_FULL = 4
+MOST_COMPARED = 1000
+MOST_CAUTIONS = 5
+WIDTH = 100
+
+
+def print_results(archive: Path) -> None:
+    results = load(archive)
+    for name in list(results)[:MOST_ROWS]:
+        result = results[name]
+        print(f"\n{name}\n{result!r}")
+        if isinstance(result, Sweep) and len(result) <= MOST_COMPARED:
+            _print_sweep(result)
+    if len(results) > MOST_ROWS:
+        print(f"\nand {len(results) - MOST_ROWS} more analyses, which `hpcmdf report` shows")
+
+
+def _print_sweep(sweep: Sweep) -> None:
+    for finding in sweep[0].compare(sweep.cases).findings:
+        print(finding)
+    if len(sweep) <= MOST_IN_FULL:
+        for at, result in sweep.cases:
+            print(f"\n{', '.join(f'{key}={value}' for key, value in at.items())}\n{result!r}")
+        return
+    table = Sweep(sweep.cases[:MOST_ROWS]).table()
+    for column in table.itercols():
+        column.format = ".4g" if column.dtype.kind == "f" else None
+    print(*table.pformat(max_lines=-1, max_width=WIDTH), sep="\n")
+    cautions = Counter(text for result in sweep for text in result.cautions())
+    for text, count in cautions.most_common(MOST_CAUTIONS):
+        print(f"Caution, for {count} of {len(sweep)}: {text}")
+    print("`hpcmdf report` shows every row, column and caution.")
