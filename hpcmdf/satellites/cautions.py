@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.satellites.observed import SUSPECT
 from hpcmdf.satellites.radial import ObservedDistribution, tracer_fraction
+from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:
     from hpcmdf.satellites.result import Census
@@ -57,6 +59,10 @@ def about_surveys(census: Census) -> Iterator[str]:
                 f"No satellite is listed as found by {survey['name']}, which lowers the count. If"
                 " it did find some, check its name against the satellites' survey column."
             )
+    if settings["satellites"]:
+        for _, reason, _ in unpack_json(census.data["observed/dropped"]):
+            if reason.startswith(SUSPECT):
+                yield f"Left out, {reason}."
     if not census.observed("classical").any():
         yield (
             f"No satellite is as bright as M_V = {settings['complete_to']:g}, so the count lacks"

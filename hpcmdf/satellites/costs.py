@@ -18,7 +18,7 @@ def reading(files: Sequence[Path]) -> float:
 
 def newton(dealt: float, own: float, plain: bool) -> float:
     """One realization. A plain sky has only cones with sharp edges."""
-    return 4e-7 + dealt * (6e-9 if plain else 12e-9) + max(0, dealt - own) * 25e-9
+    return 4e-7 + dealt * (6e-9 if plain else 12e-9) + max(0, dealt - own) * 15e-9
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:

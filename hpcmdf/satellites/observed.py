@@ -18,6 +18,13 @@ from hpcmdf.work import Arrays, Context, Step, pack_json
 LEAST_SEEN = 1e-5
 """Below this fraction of satellites seen, a count means little and takes very long."""
 
+NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
+    "no M_V or distance",
+    "no position",
+    "listed under other surveys",
+)
+"""The reasons for leaving a satellite out that may be a slip in its table."""
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -146,14 +153,14 @@ def _observe(
             dropped.append(["satellites", f"{reason}: {listing}", int(unwanted.sum())])
         return satellites[~unwanted]
 
-    satellites = drop(np.isnan(satellites["m_v"] + satellites["distance"]), "no M_V or distance")
+    satellites = drop(np.isnan(satellites["m_v"] + satellites["distance"]), NO_VALUE)
     satellites = satellites[np.lexsort([satellites[n] for n in ("p_lmc", "distance", "m_v")])]
     satellites = drop(satellites["p_galaxy"] == 0, "not taken as galaxies")
     classical = satellites["m_v"].round(6) <= scope.complete_to
     satellites["m_v_err"][classical] = satellites["distance_err"][classical] = 0
     satellites["p_lmc"][classical | (not lmc)] = 0
     unplaced = np.isnan(satellites["ra"] + satellites["dec"]) & ~classical
-    satellites = drop(unplaced & np.equal(satellites["surveys"], np.array(None)), "no position")
+    satellites = drop(unplaced & np.equal(satellites["surveys"], np.array(None)), NO_POSITION)
     # One whose errors could carry it inside the limits stays, and is judged in each realization.
     beyond = satellites["distance"] - 4 * satellites["distance_err"] > scope.outer_radius
     satellites = drop(beyond, f"beyond {scope.outer_radius:g} kpc")
@@ -163,7 +170,6 @@ def _observe(
     classical = satellites["m_v"].round(6) <= scope.complete_to
     satellites["surveys"][classical] = set()
     member = _membership(satellites, done)
-    kept = classical | member.any(axis=1)
     if not member.any():
         listed = sorted(set().union(*filter(None, satellites["surveys"])))
         raise InputError(
@@ -171,11 +177,12 @@ def _observe(
             + (f"Their surveys are named: {', '.join(listed)}. " if listed else "")
             + "Check the surveys' names, or give your own `satellites`."
         )
-    satellites, member, classical = (
-        drop(~kept, "found by none of the surveys"),
-        member[kept],
-        classical[kept],
-    )
+    kept = classical | member.any(axis=1)
+    member, classical = member[kept], classical[kept]
+    elsewhere = ~kept & np.array([bool(surveys) for surveys in satellites["surveys"]])
+    others = ", ".join(sorted(set().union(*satellites["surveys"][elsewhere])))
+    satellites = drop(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
+    satellites = drop(~kept[~elsewhere], "found by none of the surveys")
 
     sizes = None
     if any(coverage.depends_on_size for coverage in coverages):

@@ -138,6 +138,13 @@ def test_membership_by_position_needs_the_footprint_and_the_depth(tmp_path):
         hpcmdf.count_satellites(satellites=tmp_path / "known.csv")
 
 
+def test_a_mistyped_survey_is_pointed_out(tmp_path):
+    (tmp_path / "known.csv").write_text("name;mv;dist;Survey\na;-4;60;SDSS+DES\nb;-3;40;SDDS\n")
+    census = hpcmdf.count_satellites(satellites=tmp_path / "known.csv", pointings=1)
+    assert census.observed("member").tolist() == [[True, True]]
+    assert "Left out, listed under other surveys (sdds): b." in census.cautions()
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
