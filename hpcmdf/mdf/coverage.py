@@ -87,11 +87,11 @@ def _finding(study: str, rows: Sequence[Mapping[str, Any]]) -> str:
         for row in rows
         for level in LEVELS
     )
-    verdict = "pass" if worst <= 3 else "FAIL"
+    verdict = "pass" if worst <= 3 and rows[0]["converged"] >= 0.95 else "FAIL"
     return (
         f"The intervals {verdict} the test on {rows[0]['mocks']} mocks ({study}): coverage is at "
         f"worst {worst:.1f} standard errors from nominal, where 3 are allowed, and "
-        f"{rows[0]['converged']:.0%} of the fits converged."
+        f"{rows[0]['converged']:.0%} of the fits converged, where 95% must."
     )
 
 

@@ -184,6 +184,7 @@ def test_calibration_passes_an_exact_fit_and_fails_a_narrow_one():
     table = section.tables["calibration"]
     assert table["converged"][0] == pytest.approx(0.98)
     assert table["err_90"][0] == pytest.approx((0.09 / 150) ** 0.5)
+    assert "FAIL" in MdfFit.compare(cases[:40]).findings[0]  # 3 of these 20 did not converge.
     assert (table == MdfFit.compare(cases).tables["calibration"]).all()
     assert "mock" in stamps_drawn(section.charts["calibration"])
 
