@@ -28,7 +28,7 @@ def effort_of(options: FitOptions, n_stars: float, round_number: int = 0) -> Eff
         live_points, steps = sampler.live_points or 500, sampler.steps or 100
     else:
         live_points = sampler.live_points or 32
-        steps = sampler.steps or round(500 * max(1, n_stars / 1000) ** 0.3)
+        steps = sampler.steps or round(400 * max(1, n_stars / 1000) ** 0.3)
     return Effort(
         live_points=round(live_points * 1.5**round_number),
         steps=steps * 2**round_number,

@@ -1,35 +1,24 @@
 """A model and a rule for its stars, made ready for the compiled kernel."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hpcmdf.mdf.kernel import state as layout
 from hpcmdf.mdf.kernel.likelihood import evaluate
 from hpcmdf.mdf.kernel.prior import draw_prior
 from hpcmdf.mdf.kernel.walk import MOVES, walk
+from hpcmdf.mdf.profiles import tabulate
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.quadrature import Nodes, error_rule
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.mdf.shapes import SPACING, Comb, galaxy_mdf
+from hpcmdf.mdf.shapes import SPACING
+from hpcmdf.mdf.tuning import MOVE_ODDS, bin_lottery, refit_share_for
 
 _SIGMAS = 6.0
 """The priors on the summed light and on a galaxy's mean are followed this far."""
-_LEAST_DENSITY = 1e-200
-_SPLINE_VARIANCE = SPACING**2 / 4
-"""The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
-_MOVE_ODDS = {
-    "recount": 50,
-    "shift_offset": 25,
-    "exchange_light": 10,
-    "relight_main": 10,
-    "swap_main": 4,
-    "rescale": 1,
-    "shift_relation": 3,
-}
 
 
 class Prior:
@@ -95,22 +84,25 @@ class Problem(Prior):
             variances, shares = np.zeros(1), np.array([self.n_stars])
         weight = np.concatenate([nodes.weight, -shares])
         means = self._grid_of_means(nodes)
-        self._table = self._tabulate(nodes, variances, means)
+        self._table = tabulate(model, nodes, variances, means)
         w = self._walker
         w["n_stars"], w["n_star_nodes"] = self.n_stars, self.n_star_nodes
         w["n_nodes"], w["lowest_mean"] = self._table.shape[2], means[0]
         w["weight"][: len(weight)] = weight
         w["root_weight"][: self.n_star_nodes] = np.sqrt(nodes.weight)
+        usable = w["bin_light"][: w["n_usable_bins"]]
+        w["bin_lottery"] = bin_lottery(usable / w["host_light"], self.n_stars)
         marginalised = model.intercept_err > 0 or model.slope_err > 0
-        self.use_moves(_MOVE_ODDS if marginalised else {**_MOVE_ODDS, "shift_relation": 0})
+        self.use_moves([move for move in MOVES if marginalised or move != "shift_relation"])
 
     def __reduce__(self) -> tuple[Callable[..., "Problem"], tuple[FitSettings, bytes]]:
         # Checkpoints and messages carry the recipe, not the megabytes of table.
         return _from_recipe, (self.model, np.array(self.nodes).tobytes())
 
-    def use_moves(self, odds: Mapping[str, float]) -> None:
-        cumulative = np.cumsum([odds.get(move, 0) for move in MOVES])
-        self._walker["move_odds"] = cumulative / cumulative[-1]
+    def use_moves(self, moves: Collection[str]) -> None:
+        odds = [MOVE_ODDS[move] if move in moves else (0, 0) for move in MOVES]
+        cumulative = np.cumsum(odds, axis=0)
+        self._walker["move_odds"] = (cumulative / cumulative[-1]).T
 
     def evaluate(self, states: np.ndarray, densities: bool = False) -> np.ndarray:
         """A row for each state: ln L, the light's misfit, and if asked the density at each node."""
@@ -133,7 +125,7 @@ class Problem(Prior):
         """States `steps` apart, and their ln L. `sharpness` is the power that sizes proposals."""
         sharpness = power if sharpness is None else sharpness
         if refit_share is None:
-            refit_share = _refit_share(sharpness * self.n_stars)
+            refit_share = refit_share_for(sharpness * self.n_stars)
         states, log_likes = self.empty_states(draws), np.empty(draws)
         target = (float(floor), float(power), float(sharpness), float(refit_share))
         walk(self._walkers, self._table, rng, start, steps, target, states, log_likes)
@@ -149,21 +141,6 @@ class Problem(Prior):
         high = max((centre + reach).max(), nodes.feh.max())
         return np.arange(np.floor(low / SPACING) - 2, np.ceil(high / SPACING) + 3) * SPACING
 
-    def _tabulate(self, nodes: Nodes, variances: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """The kernel's profiles: galaxies by luminosity, then each bin's blurred by the scatter."""
-        relation, per_bin = self.model.relation, layout.PROFILES_PER_BIN
-        widths = relation.width_at(
-            np.linspace(self.edges[0], self.edges[-1], per_bin * self.n_bins + 1)
-        )
-        wanted = [(galaxy_mdf(self.model.shape, width), 0.0) for width in widths]
-        wanted += [(mdf, relation.scatter**2) for mdf, _ in wanted[per_bin // 2 :: per_bin]]
-        # Padding to whole vectors costs nothing: its weight is zero.
-        n_columns = len(nodes.feh) + len(variances)
-        table = np.ones((len(wanted), len(means), -(-n_columns // 8) * 8))
-        for profile, (mdf, blur) in zip(table, wanted, strict=True):
-            profile[:, :n_columns] = _profile(mdf, blur, nodes, variances, self.model.window, means)
-        return table
-
 
 @lru_cache(maxsize=3)
 def _from_recipe(model: FitSettings, nodes: bytes) -> Problem:
@@ -173,37 +150,3 @@ def _from_recipe(model: FitSettings, nodes: bytes) -> Problem:
 def problem_for(model: FitSettings, nodes: Nodes) -> Problem:
     """The problem, tabulated once for all the replicas that one process runs."""
     return _from_recipe(model, np.array(nodes).tobytes())
-
-
-def _profile(
-    mdf: Comb,
-    blur: float,
-    nodes: Nodes,
-    variances: np.ndarray,
-    window: tuple[float, float] | None,
-    means: np.ndarray,
-) -> np.ndarray:
-    """(mean, column): a galaxy's density at each node, then its share inside the window."""
-    teeth = (means[0] + mdf.offsets[0] + SPACING * np.arange(len(means) + len(mdf.offsets) - 1))[
-        :, None
-    ]
-    blur += mdf.blur - _SPLINE_VARIANCE
-    variance = blur + nodes.variance
-    exponent = np.maximum(-0.5 * (nodes.feh - teeth) ** 2 / variance, np.log(_LEAST_DENSITY))
-    density = np.exp(exponent) / np.sqrt(2 * np.pi * variance)
-    if window is None:
-        inside = np.ones_like(teeth)
-    else:
-        from scipy.special import ndtr
-
-        # Measured from the nearer edge, a far tail is not lost in 1 - 1.
-        beyond = np.abs(teeth - sum(window) / 2)
-        half, spread = (window[1] - window[0]) / 2, np.sqrt(blur + variances)
-        inside = ndtr((half - beyond) / spread) - ndtr((-half - beyond) / spread)
-    columns = np.hstack([density, np.maximum(inside, _LEAST_DENSITY)])
-    return np.einsum("mct,t->mc", sliding_window_view(columns, len(mdf.weights), 0), mdf.weights)
-
-
-def _refit_share(stars: float) -> float:
-    """The share of steps that refit, when the walk feels this many stars."""
-    return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 5, 6], [0, 0.01, 0.05, 0.15, 0.2]))

@@ -46,14 +46,12 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
     kind = rng.random()
     if kind < 0.3:
         return hastings
-    if kind < 0.85:
-        share = 1.0 if kind < 0.6 else rng.random()
-        excess -= absorb_in_bin(w, rng, neighbour(rng, row), share * excess)
-        if kind < 0.55:
-            return hastings if excess > -np.inf else REFUSED
-        if kind < 0.8:
-            excess -= absorb_in_bin(w, rng, neighbour(rng, row), excess)
-            return hastings if excess > -np.inf else REFUSED
+    if kind < 0.55:
+        # A first bin takes a share, and leaves the rest to what follows.
+        excess -= absorb_in_bin(w, rng, neighbour(rng, row), rng.random() * excess)
+    if 0.35 < kind < 0.85:
+        taken = absorb_in_bin(w, rng, neighbour(rng, row), excess)
+        return hastings if taken < np.inf else REFUSED
     return hastings + absorb_in_main(w, rng, excess)
 
 
@@ -67,6 +65,8 @@ def exchange_light(w: Walker, rng: np.random.Generator) -> float:
     shuffle(w, rng, row)
     shuffle(w, rng, other)
     ratio = w.bin_light[other] / w.bin_light[row]
+    if w.refitting and rng.random() < 0.7:
+        ratio *= math.exp(0.3 * rng.standard_normal())
     here, there = _scaled(rng, w.state[other, 0], ratio), _scaled(rng, w.state[row, 0], 1 / ratio)
     if here == w.state[row, 0] and there == w.state[other, 0]:
         return REFUSED

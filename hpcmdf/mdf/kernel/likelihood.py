@@ -1,7 +1,7 @@
 """The mixture's density at the nodes, kept up to date one galaxy at a time.
 
 `table[profile, k, node]` is the MDF of a galaxy of unit light whose mean is the k-th of an even
-grid. `problem.tabulate` makes it, so nothing here knows the shape, the errors or the window.
+grid. `profiles.tabulate` makes it, so nothing here knows the shape, the errors or the window.
 """
 
 import math
@@ -80,7 +80,7 @@ def relation_slope(w: Walker, state: np.ndarray) -> float:
 
 
 @inner
-def _mean(w: Walker, state: np.ndarray, log_l: float, offset: float) -> float:
+def galaxy_mean(w: Walker, state: np.ndarray, log_l: float, offset: float) -> float:
     intercept = w.intercept + w.intercept_err * state[w.n_bins + 1, 1]
     return intercept + relation_slope(w, state) * (log_l - 6) + w.scatter * offset
 
@@ -102,7 +102,7 @@ def _add_main(
     )
     profile = int(place)
     up = place - profile
-    mean = _mean(w, state, log_l, state[w.n_bins, 1])
+    mean = galaxy_mean(w, state, log_l, state[w.n_bins, 1])
     value = light * (value + by_log_l * math.log(10))
     slope = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
     narrowing = light * by_log_l / _PROFILE_DEX
@@ -134,7 +134,7 @@ def add_slot(
         return
     light = w.bin_light[row]
     shrink = 1 / math.sqrt(number) if slot == REST else 1.0
-    mean = _mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
+    mean = galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
     value *= light
     slope = light * by_offset * w.scatter * shrink
     _add_profile(w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, slope)

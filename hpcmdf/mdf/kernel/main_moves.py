@@ -47,13 +47,13 @@ def absorb_in_main(w: Walker, rng: np.random.Generator, excess: float) -> float:
 
 
 @inner
-def relight_main(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
+def relight_main(w: Walker, rng: np.random.Generator) -> float:
     """Give the main progenitor another luminosity. A bin may take up the change."""
     old = w.state[w.n_bins, 0]
     if rng.random() < 0.3:
         new, keep_mean = w.faint_log_l + rng.random() * (w.top_log_l - w.faint_log_l), False
     else:
-        size = 0.3 * step_size(w, rng, 1.0 / (1 << 2 * below(rng, 4)), refitting)
+        size = 0.3 * step_size(w, rng, 1.0 / (1 << 2 * below(rng, 4)))
         new, keep_mean = old + size * rng.standard_normal(), rng.random() < 0.7
     move_main_to(w, new, keep_mean)
     if rng.random() < 0.6:
@@ -63,55 +63,71 @@ def relight_main(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
 
 
 @inner
-def _sparse_bin(w: Walker, state: np.ndarray, skipped: int, wanted: int) -> int:
-    """The `wanted`-th bin whose galaxies all have their own offsets; for -1, how many there are."""
-    found = 0
-    for row in range(w.n_usable_bins):
-        if row != skipped and 1 <= state[row, 0] <= OWN:
-            if found == wanted:
-                return row
-            found += 1
-    return found
+def _appeal(w: Walker, row: int) -> float:
+    """The relative chance that a bin's galaxy is the one to become the main progenitor."""
+    return 0.03 + w.bin_light[row] / w.host_light
 
 
 @inner
-def swap_main(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
-    """Put the main progenitor into its bin, and make another bin's galaxy the main one.
+def _sparse_bins(w: Walker, state: np.ndarray, skipped: int, enough: float) -> tuple[float, int]:
+    """Sum the appeal of bins whose galaxies all have own offsets, and stop where it is enough."""
+    total, last = 0.0, -1
+    for row in range(w.n_usable_bins):
+        if row != skipped and 1 <= state[row, 0] <= OWN and total <= enough:
+            total, last = total + _appeal(w, row), row
+    return total, last
 
-    Both keep their mean [Fe/H]. This is how a dominant galaxy comes to be the main one, whose
-    light can then pass smoothly to small galaxies.
+
+@inner
+def main_bin(w: Walker, state: np.ndarray) -> int:
+    return min(int(np.floor((state[w.n_bins, 0] - w.faint_log_l) / BIN_DEX)), w.n_bins - 1)
+
+
+@inner
+def trade_places(
+    w: Walker, before: np.ndarray, after: np.ndarray, row: int, home: int, distance: float
+) -> None:
+    """The last galaxy of `row` becomes the main one, this far from the bin's centre.
+
+    The main one becomes the last of `home`. Both keep their mean [Fe/H].
     """
     main = w.n_bins
-    old = w.state[main, 0]
-    home = min(int((old - w.faint_log_l) / BIN_DEX), w.n_bins - 1)
-    choices = _sparse_bin(w, w.state, home, -1)
+    home_distance = before[main, 0] - bin_log_l(w, home)
+    leaving, arriving = int(before[row, 0]), int(before[home, 0]) + 1
+    after[home, arriving] = _offset_that_keeps_mean(w, before[main, 1], -home_distance)
+    after[main, 1] = _offset_that_keeps_mean(w, before[row, leaving], distance)
+    after[main, 0] = bin_log_l(w, row) + distance
+
+
+@inner
+def swap_main(w: Walker, rng: np.random.Generator) -> float:
+    """Put the main progenitor into its bin, and make another bin's galaxy the main one.
+
+    This is how a dominant galaxy comes to be the main one, whose light can then pass smoothly to
+    small galaxies. A refit chooses the two galaxies' new values itself.
+    """
+    main, home = w.n_bins, main_bin(w, w.state)
+    choices = _sparse_bins(w, w.state, home, np.inf)[0]
     if choices == 0 or w.state[home, 0] >= OWN:
         return REFUSED
-    row = _sparse_bin(w, w.state, home, below(rng, choices))
+    row = _sparse_bins(w, w.state, home, rng.random() * choices)[1]
     shuffle(w, rng, row)
     leaving, arriving = int(w.state[row, 0]), int(w.state[home, 0]) + 1
     if not (set_count(w, rng, home, float(arriving)) and set_count(w, rng, row, leaving - 1.0)):
         return REFUSED
-
-    # The more the stars know of a galaxy, the nearer its bin's centre it must start.
-    knowledge = math.sqrt(w.sharpness * w.n_stars) / w.host_light
-    if refitting:
-        knowledge *= 0.02
-    core, home_core = (
-        1 / (1 + knowledge * w.bin_light[row]),
-        1 / (1 + knowledge * w.bin_light[home]),
-    )
-    reach, home_reach = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
-    distance = core * math.expm1(rng.random() * reach) * (2 * below(rng, 2) - 1)
-    home_distance = old - bin_log_l(w, home)
-
     touch(w, main)
-    w.trial[main, 0] = bin_log_l(w, row) + distance
-    w.trial[main, 1] = _offset_that_keeps_mean(w, w.state[row, leaving], distance)
-    w.trial[home, arriving] = _offset_that_keeps_mean(w, w.state[main, 1], -home_distance)
-    w.trial[row, leaving] = w.state[home, arriving]
-    w.promoted[0], w.promoted[1] = row, leaving
-    w.demoted[0], w.demoted[1] = home, arriving
-    forward = choices * reach * (core + abs(distance))
-    backward = _sparse_bin(w, w.trial, row, -1) * home_reach * (home_core + abs(home_distance))
+    w.promoted, w.demoted = row, home
+    w.state[home, arriving] = w.trial[row, leaving] = 0.0
+    forward = choices / _appeal(w, row)
+    backward = _sparse_bins(w, w.trial, row, np.inf)[0] / _appeal(w, home)
+    if not w.refitting:
+        # The more the stars know of a galaxy, the nearer its bin's centre it must start.
+        knowledge = math.sqrt(w.sharpness * w.n_stars) / w.host_light
+        core = 1 / (1 + knowledge * w.bin_light[row])
+        home_core = 1 / (1 + knowledge * w.bin_light[home])
+        reach, home_reach = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
+        distance = core * math.expm1(rng.random() * reach) * (2 * below(rng, 2) - 1)
+        trade_places(w, w.state, w.trial, row, home, distance)
+        forward *= reach * (core + abs(distance))
+        backward *= home_reach * (home_core + abs(w.state[main, 0] - bin_log_l(w, home)))
     return math.log(forward / backward)

@@ -19,26 +19,26 @@ def _nudge(w: Walker, rng: np.random.Generator, row: int, slot: int, size: float
 
 
 @inner
-def shift_offset(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
+def shift_offset(w: Walker, rng: np.random.Generator) -> float:
     """Move the mean [Fe/H] of one galaxy, or of a bin's rest."""
     if rng.random() < 0.1:
-        share = luminosity(w.state[w.n_bins, 0]) / w.light
-        return _nudge(w, rng, w.n_bins, 1, step_size(w, rng, share, refitting))
+        share = luminosity(w.state[w.n_bins, 0]) / w.host_light
+        return _nudge(w, rng, w.n_bins, 1, step_size(w, rng, share))
     row = some_bin(w, rng)
     count = w.state[row, 0]
     if count == 0:
         return REFUSED
     slot = REST if count > REST and rng.random() < 0.5 else 1 + below(rng, min(count, REST))
-    share = w.bin_light[row] / w.light * (math.sqrt(count - OWN) if slot == REST else 1.0)
-    return _nudge(w, rng, row, slot, step_size(w, rng, share, refitting))
+    share = w.bin_light[row] / w.host_light * (math.sqrt(count - OWN) if slot == REST else 1.0)
+    return _nudge(w, rng, row, slot, step_size(w, rng, share))
 
 
 @inner
-def shift_relation(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
+def shift_relation(w: Walker, rng: np.random.Generator) -> float:
     """Move the relation. The galaxies brighter than some bin stay where they are."""
     relation = w.n_bins + 1
     carried = below(rng, w.n_usable_bins + 1) if w.scatter > 0 else w.n_bins
-    size = step_size(w, rng, 1.0 / (1 << 2 * below(rng, 4)), refitting)
+    size = step_size(w, rng, 1.0 / (1 << 2 * below(rng, 4)))
     by_intercept = size * rng.standard_normal() * min(1.0, 0.1 / max(w.intercept_err, 1e-9))
     by_slope = size * rng.standard_normal() * min(1.0, 0.05 / max(w.slope_err, 1e-9))
     if w.intercept_err > 0 and rng.random() < 0.5:

@@ -4,16 +4,14 @@ import math
 
 import numpy as np
 
-from hpcmdf.mdf.kernel.state import Walker, below, inner, set_count, shuffle
+from hpcmdf.mdf.kernel.state import TICKETS, Walker, below, inner, set_count, shuffle
 
 REFUSED = -np.inf
 
 
 @inner
 def some_bin(w: Walker, rng: np.random.Generator) -> int:
-    """Any bin that the host's light allows, and more often a bright one, where mixing is slow."""
-    u = rng.random()
-    return int(w.n_usable_bins * u * (1.5 - 0.5 * u))
+    return w.bin_lottery[w.refitting, below(rng, TICKETS)]
 
 
 @inner
@@ -31,13 +29,13 @@ def some_factor(rng: np.random.Generator) -> float:
 
 
 @inner
-def step_size(w: Walker, rng: np.random.Generator, share: float, refitting: bool) -> float:
+def step_size(w: Walker, rng: np.random.Generator, share: float) -> float:
     """A step, in prior widths, for the offset of galaxies with this share of the light.
 
     It is about what the stars allow: alone, or when a refit will make up for it.
     """
     stiffness = 0.5 * share * math.sqrt(w.sharpness * w.n_stars)
-    allowed = 1 / math.sqrt(1 + 0.3 * stiffness) if refitting else 1 / (1 + stiffness)
+    allowed = 1 / math.sqrt(1 + 0.3 * stiffness) if w.refitting else 1 / (1 + stiffness)
     return min(1.0, allowed * 4 / (1 << below(rng, 4)))
 
 

@@ -28,6 +28,7 @@ MAX_REFITTED = 16
 BIN_DEX = 0.4
 PROFILES_PER_BIN = 8
 N_MOVES = 7
+TICKETS = 1024
 
 _ROWS = MAX_BINS + 2
 # Numba's cache sees a change only in the file of the function that is called. A field named
@@ -60,7 +61,9 @@ WALKER = np.dtype(
         ("weight", "f8", MAX_NODES),
         ("lowest_mean", "f8"),
         # The walk
-        ("move_odds", "f8", N_MOVES),
+        ("move_odds", "f8", (2, N_MOVES)),  # Cumulative: without a refit, and with one.
+        ("bin_lottery", "i1", (2, TICKETS)),
+        ("refitting", "i8"),
         ("refit_share", "f8"),
         ("sharpness", "f8"),
         ("state", "f8", (_ROWS, COLUMNS)),
@@ -73,9 +76,11 @@ WALKER = np.dtype(
         ("touched", "i8", _ROWS),
         ("n_touched", "i8"),
         ("touched_mask", "i8"),
-        ("promoted", "i8", 2),
-        ("demoted", "i8", 2),
+        ("promoted", "i8"),  # In a swap, the bin that gives the new main progenitor,
+        ("demoted", "i8"),  # and the bin that takes the old one.
         # The refit
+        ("least_refitted", "f8"),
+        ("n_lasting", "i8"),
         ("n_refitted", "i8"),
         ("refitted", "i8", (MAX_REFITTED, 2)),
         ("start", "f8", MAX_REFITTED),
@@ -97,9 +102,9 @@ WALKER = np.dtype(
 Walker = Any
 """One record of `WALKER`."""
 
-# Infinities carry meaning here, so of the fast-math licences only these are given; even so,
-# test for them by comparison, since `isfinite` is reassociated away. Nothing
-# allocates, so reference counting is off: it would cost more than the arithmetic.
+# Infinities carry meaning here, so only these fast-math licences are given. Even so, test for
+# them by comparison: `isfinite` is reassociated away. Nothing allocates, so reference counting,
+# which would cost more than the arithmetic, is off.
 _OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
@@ -140,7 +145,7 @@ def copy_touched(w: Walker, source: np.ndarray, target: np.ndarray) -> None:
 @inner
 def forget_edit(w: Walker) -> None:
     w.n_touched = w.touched_mask = 0
-    w.promoted[0] = w.demoted[0] = -1
+    w.promoted = w.demoted = -1
 
 
 @inner

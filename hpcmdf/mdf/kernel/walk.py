@@ -31,32 +31,32 @@ _HOPELESS = 30.0
 
 
 @inner
-def _edit(w: Walker, rng: np.random.Generator, refitting: bool) -> float:
+def _edit(w: Walker, rng: np.random.Generator) -> float:
     pick = rng.random()
     move = 0
-    while pick >= w.move_odds[move]:
+    while pick >= w.move_odds[w.refitting, move]:
         move += 1
     if move == 0:
         return recount(w, rng)
     if move == 1:
-        return shift_offset(w, rng, refitting)
+        return shift_offset(w, rng)
     if move == 2:
         return exchange_light(w, rng)
     if move == 3:
-        return relight_main(w, rng, refitting)
+        return relight_main(w, rng)
     if move == 4:
-        return swap_main(w, rng, refitting)
+        return swap_main(w, rng)
     if move == 5:
         return rescale(w, rng)
-    return shift_relation(w, rng, refitting)
+    return shift_relation(w, rng)
 
 
 @inner
 def _try_move(
     w: Walker, table: np.ndarray, rng: np.random.Generator, floor: float, power: float
 ) -> bool:
-    refitting = rng.random() < w.refit_share
-    odds = _edit(w, rng, refitting)
+    refitting = w.refitting = rng.random() < w.refit_share
+    odds = _edit(w, rng)
     if refitting and odds > REFUSED:
         odds += propose_refit(w, table, rng)
     if odds == REFUSED:
@@ -73,7 +73,7 @@ def _try_move(
         return False
     odds += power * (log_like - w.log_like)
     if refitting:
-        if not odds + reverse_refit(w, table, log_like, light) > 0:
+        if not odds + reverse_refit(w, table, rng, log_like, light) > 0:
             return False
         log_like = trial_log_likelihood(w, table)
     elif not odds > 0:
