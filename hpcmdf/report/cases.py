@@ -13,7 +13,7 @@ from hpcmdf.result import Result
 from hpcmdf.sweep import Sweep
 
 Notices = Mapping[str, Sequence[str]]
-"""Texts that differ only in their numbers, each with the titles of the results it is about."""
+"""Texts that open alike, numbers aside, each with the titles of the results it is about."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,6 @@ def grouped(notices: Iterable[tuple[str, str]]) -> list[Notices]:
     """(title, text) pairs, gathered so that each kind of notice is read once."""
     groups: dict[str, dict[str, list[str]]] = {}
     for title, text in notices:
-        kind = re.sub(r"-?\d[\d.,]*", "", text)
+        kind = re.sub(r"-?\d[\d.,]*", "", text.partition(". ")[0])
         groups.setdefault(kind, {}).setdefault(text, []).append(title)
     return list(groups.values())
