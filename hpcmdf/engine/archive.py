@@ -29,6 +29,8 @@ from hpcmdf.work import Dataset
 FORMAT = "hpcmdf archive"
 VERSION = 1
 BLOCK_BYTES = 8 << 20
+_TEXT = h5py.h5t.py_create(h5py.string_dtype(), logical=True)
+_SCALAR = h5py.h5s.create_simple(())
 
 PROVENANCE = {
     "config": "the seed, and each result's name, kind, swept values, settings and group",
@@ -176,18 +178,36 @@ def _lay_out_result(
     group: h5py.Group, entry: Entry, labels: Mapping[str, Dataset]
 ) -> Iterator[Block]:
     heading = entry.heading
-    group.attrs.update(
-        kind=heading.kind, at=json.dumps(heading.at), settings=json.dumps(heading.settings)
+    _label(
+        group.id,
+        kind=heading.kind,
+        at=json.dumps(heading.at),
+        settings=json.dumps(heading.settings),
     )
+    # Ranks that found a dataset unallocated would each make room for it, and then deadlock. h5py's
+    # `create_dataset` drops these options for scalars.
+    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    options.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    options.set_obj_track_times(False)
+    links = h5py.h5p.create(h5py.h5p.LINK_CREATE)
+    links.set_create_intermediate_group(True)
+    folder = group.name
     for name, pieces in entry.pieces.items():
         shape, dtype = joined_form(name, pieces)
-        options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-        options.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-        dataset = group.create_dataset(name, shape, dtype, dcpl=options, fill_time="never")
+        kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
+        dataset = h5py.h5d.create(group.id, name.encode(), kind, space, options, links)
         if label := labels.get(name.rpartition("/")[2]):
-            dataset.attrs.update(units=label.unit, description=label.description)
+            _label(dataset, units=label.unit, description=label.description)
         if math.prod(shape):
-            yield from _blocks(dataset.name, pieces, math.prod(shape[1:]) * dtype.itemsize)
+            yield from _blocks(f"{folder}/{name}", pieces, math.prod(shape[1:]) * dtype.itemsize)
+
+
+def _label(target: Any, **texts: str) -> None:
+    """As `attrs.update`, which takes most of the time of a large sweep's gather."""
+    for name, text in texts.items():
+        attribute = h5py.h5a.create(target, name.encode(), _TEXT, _SCALAR)
+        attribute.write(np.array(text, h5py.string_dtype()))
 
 
 def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterator[Block]:

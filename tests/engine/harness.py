@@ -14,7 +14,7 @@ import psutil
 import yaml
 
 TOY_CLI = Path(__file__).with_name("toy_cli.py")
-PATIENCE = 180
+PATIENCE = float(os.environ.get("HPCMDF_TEST_PATIENCE", 180))
 """Seconds. Only a hang takes this long."""
 
 POOLS = {"serial": {"workers": 1}, "processes": {"workers": 2}, "mpi": {"ranks": 3}}
