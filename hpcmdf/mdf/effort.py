@@ -3,12 +3,18 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from hpcmdf.mdf.settings import FitOptions
 
 DRAWS = 4000
 """Posterior draws of a finished fit, shared between its replicas."""
-EFFECTIVE_DRAWS = 1500
-"""What they must be worth, for an error of 0.013 on any probability."""
+
+# Each of these is interpolated in the log of the number of stars.
+_STARS = (10, 600, 5e3, 2e4, 1e6, 1e8)
+_STEPS = (600, 800, 1400, 1600, 3000, 6000)
+_EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
+_SECONDS = (0.1, 0.25, 1.3, 2.0, 10.0, 60.0)
 
 
 @dataclass(frozen=True)
@@ -22,31 +28,34 @@ class Effort:
     effective_draws: int
 
 
+def _at(n_stars: float, values: tuple[float, ...]) -> float:
+    return float(np.exp(np.interp(np.log(n_stars), np.log(_STARS), np.log(values))))
+
+
 def effort_of(options: FitOptions, n_stars: float, round_number: int = 0) -> Effort:
     sampler = options.sampler
     if options.method == "paper":
         live_points, steps = sampler.live_points or 500, sampler.steps or 100
     else:
-        live_points = sampler.live_points or 32
-        steps = sampler.steps or round(400 * max(1, n_stars / 1000) ** 0.3)
+        live_points, steps = sampler.live_points or 32, sampler.steps or round(_at(n_stars, _STEPS))
+    more = 1.5**round_number
     return Effort(
-        live_points=round(live_points * 1.5**round_number),
+        live_points=round(live_points * more),
         steps=steps * 2**round_number,
         queue=sampler.queue,
         draws=max(100, math.ceil(DRAWS / sampler.replicas)),
-        effective_draws=max(50, round(EFFECTIVE_DRAWS / sampler.replicas * 1.5**round_number)),
+        effective_draws=max(50, round(more * _at(n_stars, _EFFECTIVE_DRAWS) / sampler.replicas)),
     )
 
 
 def replica_seconds(options: FitOptions, n_stars: float, round_number: int = 0) -> float:
-    effort = effort_of(options, n_stars, round_number)
-    iterations = effort.live_points * (3 + 2.2 * math.log(1 + n_stars / 10))
+    effort, usual = effort_of(options, n_stars, round_number), effort_of(FitOptions(), n_stars)
     if options.method == "paper":
-        return iterations * effort.steps * 5e-4
-    return (
-        iterations * (1e-4 + effort.steps * 5e-7)
-        + effort.effective_draws * 2e-4 * (1 + n_stars / 500) ** 0.6
-    )
+        return effort.live_points * effort.steps * 2e-3 * math.log(10 + n_stars)
+    nested = effort.live_points * effort.steps / (usual.live_points * usual.steps)
+    chain = effort.effective_draws / usual.effective_draws
+    shape = 1 if options.shape == "gaussian" else 1.5
+    return shape * _at(n_stars, _SECONDS) * (nested + chain) / 2
 
 
 def fit_seconds(options: FitOptions, n_stars: float) -> float:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcmdf.mdf.effort import EFFECTIVE_DRAWS
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.work import Arrays
 
@@ -13,7 +12,7 @@ MOST_PROBABILITY_ERR = 0.03
 MOST_SCATTER_RATIO = 2.0
 MOST_IDLE_SHARE = 0.05
 MOST_RULE_ERR = 0.1
-FEWEST_EFFECTIVE_DRAWS = EFFECTIVE_DRAWS / 2
+FEWEST_EFFECTIVE_DRAWS = 750
 
 
 @dataclass(frozen=True)
