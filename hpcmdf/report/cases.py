@@ -41,10 +41,6 @@ def cases_of(name: str, outcome: Result | Sweep) -> list[Case]:
     return [Case(Heading(name, result.kind, at, result.settings), result) for at, result in pairs]
 
 
-def stamps_of(cases: Iterable[Case]) -> list[str]:
-    return list(dict.fromkeys(stamp for case in cases for stamp in case.result.stamps()))
-
-
 def most_in_need_of_a_look(cases: Sequence[Case], most: int) -> list[Case]:
     """At most `most` cases, in their own order.
 

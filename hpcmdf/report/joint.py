@@ -9,6 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from hpcmdf import plotting
+from hpcmdf.captions import captioned, stamp_text, stamps
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.cases import Case
 from hpcmdf.result import Chart, Section
@@ -108,8 +109,7 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
     ax.set_ylim(top=2 * highest)
     if not cumulative:
         ax.set_ylabel("Galaxies in each magnitude")
-    for result in (*fits.values(), census):
-        plotting.corner_label(ax, *result.stamps())
+    plotting.corner_label(ax, *stamps(*fits.values(), census))
 
 
 def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
@@ -120,9 +120,5 @@ def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
     ]
     table = Table(rows=rows, names=("population", "m_v", "p16", "median", "p84"))
     table["m_v"].unit = "mag"
-    for name in ("p16", "median", "p84"):
-        table[name].format = ".1f"
-    stamps = dict.fromkeys(stamp for each in (*fits.values(), census) for stamp in each.stamps())
-    marks = f" Note: {', '.join(stamps)}." if stamps else ""
-    table.meta["caption"] = f"Percentiles of the number of galaxies brighter than m_v.{marks}"
-    return table
+    caption = "Percentiles of the number of galaxies brighter than m_v."
+    return captioned(table, stamp_text(*fits.values(), census) + caption, ".1f", m_v=".0f")

@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 import hpcmdf
-from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look, stamps_of
+from hpcmdf import captions
+from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look
 from hpcmdf.report.files import Files, SavedChart, SavedTable
 from hpcmdf.report.joint import joint_section
 from hpcmdf.result import Section
@@ -52,7 +53,7 @@ class Part:
 def render(title: str, results: Results, files: Files, details: int | None) -> str:
     analyses = {name: cases_of(name, outcome) for name, outcome in results.items()}
     cases = [case for group in analyses.values() for case in group]
-    stamps = {name: stamps_of(group) for name, group in analyses.items()}
+    stamps = {name: captions.stamps(*(c.result for c in group)) for name, group in analyses.items()}
     overviews = {
         name: _overview(outcome, stamps[name])
         for name, outcome in results.items()
