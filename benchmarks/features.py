@@ -31,6 +31,7 @@ from hpcmdf.engine.gather import gather
 from hpcmdf.engine.status import status_of
 from hpcmdf.mdf.stars import StarTable, read_stars
 from hpcmdf.recovery.mock_files import write_mock_suite
+from hpcmdf.recovery.sources import AurigaSuite, Selection
 from hpcmdf.report import write_report
 
 CENSUS = {"kind": "satellites"}
@@ -54,7 +55,7 @@ def cpu_time():
 
 def seconds(work):
     start = clock()
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         work()
     return clock() - start
 
@@ -79,9 +80,9 @@ def run(analysis, folder=None, **environment):
     return command("run", config(only=analysis), "-o", folder, "--workers", 1, **environment)
 
 
-def both_ways(analysis):
+def both_ways(analysis, folder=None):
     settings = {key: value for key, value in analysis.items() if key != "kind"}
-    return seconds(lambda: repr(compute(analysis["kind"], settings))), run(analysis)
+    return seconds(lambda: repr(compute(analysis["kind"], settings))), run(analysis, folder)
 
 
 def fit(host, n_stars, **settings):
@@ -126,15 +127,17 @@ def reading(_):
 def fitting(_):
     yield "MDF fit", "600 stars", *both_ways(fit(DWARF, 600))
     yield "MDF fit, leaky boxes", "600 stars", *both_ways(fit(DWARF, 600, shape="leaky-box"))
-    yield "MDF fit", "1,000,000 stars", *both_ways(fit(HALO, 1_000_000))
-    for particles in 2000, 200_000:
-        write_mock_suite(f"suite-{particles}", haloes=1, particles=particles)
-        suite = {
-            "kind": "recovery",
-            "auriga": {"folder": f"suite-{particles}"},
-            "relation": "auriga",
-        }
-        yield "Read, fit and score a snapshot", f"{particles:,} particles", *both_ways(suite)
+    yield "MDF fit", "20,000 stars", *both_ways(fit(HALO, 20_000))
+    for particles in 500, 200_000:
+        folder = f"suite-{particles}"
+        write_mock_suite(folder, haloes=1, particles=particles)
+        suite = {"kind": "recovery", "auriga": {"folder": folder}, "relation": "auriga"}
+        read = partial(AurigaSuite(folder=folder).sources()[0].read, Selection(20, True))
+        read()  # Loads the reader's kernels.
+        size = f"{particles:,} particles fitted"
+        yield "Read a snapshot", size, seconds(read), command("check", config(only=suite))
+        if particles == 500:
+            yield "Read, fit and score it", size, *both_ways(suite)
 
 
 def counting(options):
@@ -147,7 +150,8 @@ def counting(options):
         )
         label = f"The authors' estimator alone: {theirs / whole:.1f} times our command"
         yield label, "30,000 realizations", theirs, None
-    yield "Census", "1,200,000 realizations", *both_ways(CENSUS | {"pointings": 40_000})
+    yield "Census", "1,200,000 realizations", *both_ways(CENSUS | {"pointings": 40_000}, "many")
+    yield "Its report", "1,200,000 realizations", None, command("report", "many")
     for mocks in 20, 200:
         surveys = {"kind": "census-mocks", "mocks": mocks}
         yield "Mock surveys", f"{mocks} mocks", *both_ways(surveys)

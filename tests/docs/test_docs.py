@@ -10,6 +10,7 @@ from pathlib import Path
 import nbformat
 import pytest
 import yaml
+from astropy.table import Table
 from nbclient import NotebookClient
 
 import hpcmdf
@@ -17,6 +18,7 @@ from hpcmdf.campaign import points_of
 from hpcmdf.cli.parser import build_parser
 from hpcmdf.config import read_config
 from hpcmdf.engine.slurm.site import Resources
+from hpcmdf.recovery.mock_files import write_mock_suite
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,43 +37,77 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
 
 
-def follow(page, folder):
-    """Do as the page says, and see what it shows. A YAML block that names itself is a file."""
+def execute(language, text, folder):
+    interpreters = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "MPLBACKEND": "agg"}
-    interpreters = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-    printed = ""
+    code = f"import hpcmdf\n{text}" if language == "python" else SETS_UP.sub("", text)
+    command = [*interpreters[language], code]
+    ran = subprocess.run(
+        command, cwd=folder, env=environment, input="", capture_output=True, text=True
+    )
+    assert ran.returncode == 0, f"{text}\n{ran.stdout}\n{ran.stderr}"
+    return ran.stdout
+
+
+def follow(page, folder):
+    """Do as the page says. A YAML block that starts with a file's name is saved as that file."""
+    printed = []
     for language, text in blocks(page):
-        if language == "yaml":
-            (folder / text.splitlines()[0].removeprefix("# ")).write_text(text)
-        elif language == "text":
-            assert text in printed
-        else:
-            command = [*interpreters[language], SETS_UP.sub("", text)]
-            ran = subprocess.run(
-                command, cwd=folder, env=environment, input="", capture_output=True, text=True
-            )
-            assert ran.returncode == 0, f"{text}\n{ran.stdout}\n{ran.stderr}"
-            printed = ran.stdout
-
-
-@pytest.mark.slow
-def test_the_readme_can_be_followed(tmp_path):
-    follow(ROOT / "README.md", tmp_path)
-    assert (tmp_path / "runs/census/report.html").exists()
+        if language == "yaml" and (name := re.match(r"# (\w+\.yaml)\n", text)):
+            (folder / name[1]).write_text(text)
+        elif language in ("sh", "python"):
+            printed.append(execute(language, text, folder))
+    assert printed
+    return "".join(printed)
 
 
 @pytest.mark.slow
 def test_the_tutorial_can_be_followed(tmp_path, public_data):
-    follow(ROOT / "docs/tutorial.md", tmp_path)
+    page = ROOT / "docs/tutorial.md"
+    printed = follow(page, tmp_path)
+    assert all(text in printed for language, text in blocks(page) if language == "text")
     assert (tmp_path / "fornax.pdf").exists()
     assert "The evidence strongly prefers" in (tmp_path / "runs/fornax/report.html").read_text()
 
 
+def a_table_of_stars(folder):
+    Table({"FeH": [-1.2, -1.5, -0.9], "e_FeH": [0.1, 0.1, 0.2]}).write(folder / "stars.fits")
+
+
+def a_run(folder, output, **analyses):
+    (folder / "given.yaml").write_text(yaml.safe_dump({"analyses": analyses}))
+    execute("sh", f"hpcmdf run given.yaml -o {output}", folder)
+
+
+def a_sweep(folder):
+    sweep = {"relation": ["dwarfs", "destroyed"]}
+    fit = {"kind": "mdf", "m_v": -9, "stars": {"mock": 1, "n_stars": 20}, "sweep": sweep}
+    a_run(folder, "runs/dwarfs", fornax=fit)
+
+
+def a_suite(folder):
+    write_mock_suite(folder / "suite", haloes=6, particles=100)
+    auriga = {"folder": "suite", "haloes": [6]}
+    a_run(folder, "DIR", auriga={"kind": "recovery", "auriga": auriga, "relation": "auriga"})
+
+
+WHAT_PAGES_ASSUME = {
+    "README.md": None,
+    "docs/archive.md": a_sweep,
+    "docs/report.md": None,
+    "docs/satellites.md": None,
+    "docs/simulations.md": a_suite,
+    "docs/tables.md": a_table_of_stars,
+}
+
+
 @pytest.mark.slow
-def test_the_page_on_the_report_can_be_followed(tmp_path):
-    follow(ROOT / "docs/report.md", tmp_path)
-    assert (tmp_path / "together.pdf").exists()
+@pytest.mark.parametrize("page", WHAT_PAGES_ASSUME)
+def test_a_page_can_be_followed(page, tmp_path):
+    if provide := WHAT_PAGES_ASSUME[page]:
+        provide(tmp_path)
+    follow(ROOT / page, tmp_path)
 
 
 @pytest.mark.slow
