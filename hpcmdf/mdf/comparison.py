@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from hpcmdf.mdf.coverage import coverage_section
 from hpcmdf.mdf.evidence import evidence_section
 from hpcmdf.mdf.forecast import forecast_section
-from hpcmdf.mdf.grouping import Case, flatten
+from hpcmdf.mdf.grouping import Case
+from hpcmdf.names import by_dotted_key
 from hpcmdf.result import Section
 
 
 def compare(cases: Sequence[Case]) -> Section:
-    cases = [(flatten(values), fit) for values, fit in cases]
+    cases = [(by_dotted_key(values), fit) for values, fit in cases]
     mocks = [case for case in cases if case[1].has_truth]
     toys = [case for case in mocks if _is_toy(case)]
     from_prior = [case for case in mocks if not _is_toy(case)]

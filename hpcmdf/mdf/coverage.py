@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hpcmdf.mdf.captions import captioned, stamps
+from hpcmdf.captions import captioned, stamps
 from hpcmdf.mdf.grouping import Case, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
 from hpcmdf.result import Chart, Section
@@ -33,6 +33,8 @@ def is_covered(rank: np.ndarray, level: float) -> np.ndarray:
 
 
 def coverage_section(cases: Sequence[Case]) -> Section:
+    from astropy.table import Table
+
     studies = {
         name or "all": [fit for _, fit in group]
         for name, group in grouped(cases, ["stars.mock"]).items()
@@ -43,11 +45,11 @@ def coverage_section(cases: Sequence[Case]) -> Section:
     ranks = {name: _ranks(fits) for name, fits in studies.items()}
     rows = {name: _rows(name, fits, ranks[name]) for name, fits in studies.items()}
     table = captioned(
-        [row for study in rows.values() for row in study],
+        Table([row for study in rows.values() for row in study]),
         "The share of mocks from the prior whose true N(<M_V) is inside the 68% and 90% intervals, "
         "with ties broken at random, and the standard error expected of an exact fit. "
         "Fits that did not converge are included.",
-        style=".3f",
+        floats=".3f",
     )
     chart = Chart(
         "Where the truth ranks among the posterior's draws of N(<M_V), at three magnitudes. "

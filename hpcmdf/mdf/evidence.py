@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hpcmdf.captions import captioned, stamp_text, stamps
 from hpcmdf.mdf import cautions, plots
-from hpcmdf.mdf.captions import captioned, stamp_text, stamps
-from hpcmdf.mdf.grouping import Case, grouped, is_among, label
+from hpcmdf.mdf.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
 from hpcmdf.mdf.progenitors import percentiles, with_interval
 from hpcmdf.plotting import (
     COLOURS,
@@ -32,14 +32,13 @@ MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
 STRENGTHS = {5.0: "strongly", 2.5: "moderately", 1.0: "weakly"}
 """Jeffreys's scale, by the least difference in ln Z."""
 
-MOST_DESCRIBED = 12
-"""Samples beyond this many are only in the table."""
-
 Rivals = Mapping[str, "MdfFit"]
 """Fits of one sample by their model's label, from the highest evidence down."""
 
 
 def evidence_section(cases: Sequence[Case]) -> Section:
+    from astropy.table import Table
+
     samples = {
         name: _ranked(group)
         for name, group in grouped(cases, MODEL_SETTINGS).items()
@@ -48,11 +47,11 @@ def evidence_section(cases: Sequence[Case]) -> Section:
     if not samples:
         return Section()
     table = captioned(
-        [row for name, rivals in samples.items() for row in _rows(name, rivals)],
+        Table([row for name, rivals in samples.items() for row in _rows(name, rivals)]),
         f"{stamp_text(*(fit for _, fit in cases))}ln Z of each model, its difference from "
         "the best for the same stars, and N(<m_v) with its 16th and 84th percentiles.",
+        predictive_p=".2g",
     )
-    table["predictive_p"].format = ".2g"
     if list(samples) == [""]:
         table.remove_column("sample")
     findings, charts = [], {}

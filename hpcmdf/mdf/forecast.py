@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hpcmdf.captions import captioned, stamps
 from hpcmdf.mdf import plots
-from hpcmdf.mdf.captions import captioned, stamps
-from hpcmdf.mdf.grouping import Case, grouped
+from hpcmdf.mdf.grouping import MOST_DESCRIBED, Case, grouped
 from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
 from hpcmdf.result import Chart, Section
@@ -76,6 +76,8 @@ def counts(fit: MdfFit, m_v: float) -> bool:
 
 
 def forecast_section(cases: Sequence[Case]) -> Section:
+    from astropy.table import Table
+
     if not any(name in values for values, _ in cases for name in ("stars.mock", "stars.n_stars")):
         return Section()
     findings, charts = [], {}
@@ -88,14 +90,18 @@ def forecast_section(cases: Sequence[Case]) -> Section:
             found = [_row(name, toy, size) for size in toy.fits]
             rows["reach" if toy.is_lone else "detection"] += found
             findings.append(_reach_finding(found) if toy.is_lone else _detection_finding(found))
+        if number > MOST_DESCRIBED:
+            continue
         charts[f"forecast-{number}"] = Chart(
             f"Galaxies in each magnitude, as in Figures 10 and 11 of Deason et al. {shared} "
             "Each row is a toy, and each panel pools its mocks' posteriors: the median, and the "
             "16-84 and 1-99 bands. Points are the truth, and the dotted line is the reach.",
-            partial(_draw, toys),
-            inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys)),
+            partial(_draw, toys[:MOST_DESCRIBED]),
+            inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys[:MOST_DESCRIBED])),
         )
-    tables = {name: captioned(found, CAPTIONS[name]) for name, found in rows.items() if found}
+    tables = {
+        name: captioned(Table(found), CAPTIONS[name]) for name, found in rows.items() if found
+    }
     return Section(findings, charts, tables)
 
 

@@ -12,16 +12,8 @@ if TYPE_CHECKING:
 Case = tuple[Mapping[str, Any], "MdfFit"]
 """A fit, and its swept values by dotted name."""
 
-
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The same names whether `stars` was swept whole, or `stars.mock` and `stars.n_stars` were."""
-    flat: dict[str, Any] = {}
-    for name, value in values.items():
-        if isinstance(value, Mapping):
-            flat |= flatten(value, f"{prefix}{name}.")
-        else:
-            flat[prefix + name] = value
-    return flat
+MOST_DESCRIBED = 12
+"""Groups beyond this many have no figure, and are only in the tables."""
 
 
 def is_among(name: str, settings: Collection[str]) -> bool:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcmdf.captions import captioned, stamp_text
 from hpcmdf.mdf import cautions, plots
-from hpcmdf.mdf.captions import captioned, stamp_text
 from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.result import Chart, Result, Section
@@ -251,9 +251,12 @@ class MdfFit(Result):
         return findings
 
     def _rows(self) -> Table:
+        from astropy.table import Table
+
         dropped = [(f"dropped: {rule}", n) for rule, n in self.sample["dropped"].items()]
         rows = [("read", self.sample["rows"]), *dropped, ("fitted", self.n_stars)]
-        return captioned(rows, f"The stars of {self.sample['source']}.", ("stars", "rows"))
+        table = Table(rows=rows, names=("stars", "rows"))
+        return captioned(table, f"The stars of {self.sample['source']}.")
 
 
 def _largest_gap(first: np.ndarray, second: np.ndarray) -> float:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,11 +35,6 @@ def chunk_file(stem: Path, chunk: int) -> Path:
 
 def list_file(lists: Path, name: str, number: int) -> Path:
     return lists / name / f"{name}starID_accreted_all_newmtree_{number:03d}.hdf5"
-
-
-def natural_order(name: str) -> list[str]:
-    """A sort key that puts halo_2 before halo_10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hpcmdf.captions import captioned, stamp_text
 from hpcmdf.mdf import cautions
-from hpcmdf.mdf.captions import captioned, stamp_text
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
+from hpcmdf.names import natural_order
 from hpcmdf.recovery import calibration, plots
-from hpcmdf.recovery.layout import natural_order
 from hpcmdf.recovery.scores import LEVELS, PAPER_RATIO, PAPER_SHARES, PERCENTS, Scores
 from hpcmdf.result import Chart, Result, Section, Stored
 from hpcmdf.work import Arrays, unpack_json
@@ -215,4 +215,6 @@ class Recovery(Result):
         return self._table(list(totals.items()), ("particles", "rows"), caption)
 
     def _table(self, rows: Sequence[Any], names: Sequence[str], caption: str) -> Table:
-        return captioned(rows, stamp_text(self) + caption, names)
+        from astropy.table import Table
+
+        return captioned(Table(rows=rows, names=names), stamp_text(self) + caption)

@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
-from hpcmdf.recovery.layout import AurigaFiles, natural_order
+from hpcmdf.names import natural_order
+from hpcmdf.recovery.layout import AurigaFiles
 from hpcmdf.settings import InputFile, Kpc, Settings, in_units
 from hpcmdf.tables import TableFile
 
@@ -138,7 +139,7 @@ class ParticleTable(TableFile):
             raise InputError(f"There is no file {self.file}. Check `file`.")
         return [
             TableHalo(self.name or path.stem, self.model_copy(update={"file": path}))
-            for path in sorted(paths, key=lambda path: natural_order(path.name))
+            for path in sorted(paths, key=natural_order)
         ]
 
 
