@@ -9,7 +9,7 @@ dependencies:
   - h5py=*=mpi_mpich*
   - astropy-base
   - astropy-healpix
-  - dynesty
+  - dynesty>=3.1,<4
   - jinja2
   - matplotlib-base
   - mocpy
@@ -19,10 +19,10 @@ dependencies:
   - psutil
   - pyarrow-core
   - libparquet
-  - pydantic
+  - pydantic>=2.10,<3
   - pytest
   - pyyaml
   - rich
-  - schwimmbad
+  - schwimmbad>=0.4.2,<0.5
   - scipy
   - threadpoolctl

@@ -95,12 +95,12 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
     try:
         ending = run.carry_out()
     finally:
+        stop.release()
         if not ranks:
             pool.close()
     if run.gathered:
         from hpcmdf.cli.summary import print_results
 
-        stop.release()
         print_results(folder.archive)
         if options.report:
             _write_report(options.folder)

@@ -56,6 +56,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
     """Read every input, and print what each analysis would do."""
     from hpcmdf.campaign import plan_of, points_of
     from hpcmdf.engine.memory import UnitComputer
+    from hpcmdf.engine.plan import swept_text
 
     points = points_of(config)
     plan = plan_of(config, points)
@@ -72,7 +73,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
         total += seconds
         lines = list(outlines[0].lines)
         if first.at:
-            values = ", ".join(f"{key}={value}" for key, value in first.at.items())
+            values = swept_text(first.at)
             lines.insert(0, f"A sweep of {len(swept):,} results. The first has {values}:")
         print(f"{name} ({first.kind})", *lines, sep="\n  ", file=out)
         print(f"  Likely cost: {duration(seconds)} on one core", file=out, flush=True)

@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
+from hpcmdf.captions import captioned
+from hpcmdf.engine.plan import swept_text
 from hpcmdf.results import load
 from hpcmdf.sweep import Sweep
 
@@ -29,11 +31,9 @@ def _print_sweep(sweep: Sweep) -> None:
         print(finding)
     if len(sweep) <= MOST_IN_FULL:
         for at, result in sweep.cases:
-            print(f"\n{', '.join(f'{key}={value}' for key, value in at.items())}\n{result!r}")
+            print(f"\n{swept_text(at)}\n{result!r}")
         return
-    table = Sweep(sweep.cases[:MOST_ROWS]).table()
-    for column in table.itercols():
-        column.format = ".4g" if column.dtype.kind == "f" else None
+    table = captioned(Sweep(sweep.cases[:MOST_ROWS]).table(), "", ".4g")
     print(*table.pformat(max_lines=-1, max_width=WIDTH), sep="\n")
     cautions = Counter(text for result in sweep for text in result.cautions())
     for text, count in cautions.most_common(MOST_CAUTIONS):

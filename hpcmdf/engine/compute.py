@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcmdf.engine.checkpoints import CheckpointRules, CheckpointSlot
 from hpcmdf.engine.failure import Failure
+from hpcmdf.engine.packed import PackedUnit
 from hpcmdf.engine.stop import Paused
 from hpcmdf.work import Arrays, unit_rng
 
@@ -116,6 +117,8 @@ def compute_batch(
         if reply.arrays is None:
             break
         size += sum(array.nbytes for array in reply.arrays.values())
+        if batch.checkpoints:  # The run has a folder.
+            reply.arrays = PackedUnit.of(reply.arrays)
         if now > deadline or size > MAX_REPLY_BYTES:
             break
     return replies

@@ -17,8 +17,9 @@ from hpcmdf.engine.history import read_history
 from hpcmdf.engine.joining import pieces_by_dataset
 from hpcmdf.engine.journal import Journal, read_journals
 from hpcmdf.engine.lock import ARCHIVE, claimed
+from hpcmdf.engine.packed import Piece
 from hpcmdf.engine.plan import Heading
-from hpcmdf.engine.shards import Piece, Store
+from hpcmdf.engine.shards import Store
 from hpcmdf.work import Dataset
 
 NOT_FINISHED = "not finished"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +31,9 @@ def prepare_libraries() -> None:
     # numba caches beside the package or else under the home folder, and fails if it can do neither.
     caches = [Path(__file__).parent, Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")), Path("~")]
     if not any(os.access(os.path.expanduser(path), os.W_OK) for path in caches):  # noqa: PTH111
-        os.environ.setdefault("NUMBA_CACHE_DIR", tempfile.mkdtemp(prefix="hpcmdf-"))
+        scratch = tempfile.mkdtemp(prefix="hpcmdf-")
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        os.environ.setdefault("NUMBA_CACHE_DIR", scratch)
 
 
 def allowed_cores() -> int:

@@ -95,6 +95,12 @@ def claims(folder: RunFolder, overlapping: str | None = None) -> list[Claim]:
     return found
 
 
+def in_use(folder: RunFolder, user: Writer | str) -> InputError:
+    return InputError(
+        f"{folder.root} is in use by {user}. Wait for it, stop it, or name another folder."
+    )
+
+
 def _overlap(ours: str, theirs: str) -> bool:
     if ARCHIVE in (ours, theirs):
         return ours == theirs
@@ -144,8 +150,5 @@ def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
         for claim in rivals:
             beats = first_seen.setdefault(claim.path, claim.touched) != claim.touched
             if scope != ARCHIVE and time.monotonic() > patience and (beats or claim.writer.lives()):
-                raise InputError(
-                    f"{folder.root} is in use by {claim.writer}. "
-                    "Wait for it, stop it, or name another folder."
-                )
+                raise in_use(folder, claim.writer)
         time.sleep(random.uniform(0.05, 0.3))

@@ -9,6 +9,7 @@ from hpcmdf.engine.durable import write_atomically
 from hpcmdf.engine.fingerprint import digest_of
 from hpcmdf.engine.folder import FORMAT, VERSION, RunFolder, read_json
 from hpcmdf.engine.plan import Plan
+from hpcmdf.names import by_dotted_key
 
 MOST_CHANGES = 10
 
@@ -86,17 +87,9 @@ def _values_by_analysis(record: Mapping[str, Any]) -> dict[str, dict[str, dict[s
     analyses: dict[str, dict[str, dict[str, None]]] = {}
     for result in record["results"]:
         values = analyses.setdefault(result["name"], {})
-        for key, value in flattened({"kind": result["kind"], **result["settings"]}):
+        for key, value in by_dotted_key({"kind": result["kind"], **result["settings"]}).items():
             values.setdefault(key, {})[json.dumps(value)] = None
     return analyses
-
-
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _listed(values: Mapping[str, None]) -> str:

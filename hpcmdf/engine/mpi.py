@@ -55,6 +55,7 @@ class MpiPool(Pool, schwimmbad.MPIPool):
         schwimmbad.MPIPool.__init__(self, pkl5.Intracomm(MPI.COMM_WORLD))
         self.enlist(sorted(self.workers, reverse=True))
         self._status = MPI.Status()
+        self._sends: dict[int, list[pkl5.Request]] = {}
 
     def __str__(self) -> str:
         return f"{self.size + 1} MPI ranks (1 dispatching)"
@@ -69,18 +70,23 @@ class MpiPool(Pool, schwimmbad.MPIPool):
             self._abort(1)
 
     def _post(self, worker: int, message: Any) -> None:
-        self.comm.send(message, dest=worker)
+        # A blocking send of a long message would wait for its worker to wake.
+        self._sends.setdefault(worker, []).append(self.comm.isend(message, dest=worker))
 
     def _collect(self, timeout: float) -> tuple[int, Any] | None:
         if not _await(lambda: self.comm.Iprobe(status=self._status), timeout):
             return None
         worker = self._status.source
-        return worker, self.comm.recv(source=worker)
+        answer = self.comm.recv(source=worker)
+        pkl5.Request.waitall(self._sends.pop(worker))
+        return worker, answer
 
     def on_every_rank(self, job: Job, arguments: Sequence[Any]) -> list[Any]:
         """Run a job that may make collective calls, with one argument for each rank."""
         while self.idle:
             self.send(job, arguments[self.idle[-1]])
+        for sends in self._sends.values():
+            pkl5.Request.waitall(sends)
         return [job(arguments[0], lambda: False), *self.drain().values()]
 
     def shut_down(self, status: int) -> None:

@@ -20,8 +20,11 @@ class Heading:
     settings: Mapping[str, Any]
 
     def __str__(self) -> str:
-        point = ", ".join(f"{key}={value}" for key, value in self.at.items())
-        return f"{self.name} ({point})" if point else self.name
+        return f"{self.name} ({swept_text(self.at)})" if self.at else self.name
+
+
+def swept_text(at: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in at.items())
 
 
 @dataclass(frozen=True)

@@ -71,9 +71,12 @@ def _state(analyses: dict[str, Any], scopes: set[str], ending: str | None, queue
         return "gathering" if ARCHIVE in scopes else "running"
     if queued:
         return "queued"
-    paused = ending not in list(Ending) or Ending(ending).exit_status == PAUSED
-    if some("waiting") and (paused or not (some("failed") or ending == Ending.BAD_INPUT)):
-        return "paused" if ending else "not started"
-    if some("failed") or some("waiting"):
+    if ending is None:
+        return "not started"
+    if ending not in list(Ending) or Ending(ending).exit_status == PAUSED:
+        return "paused"
+    if some("failed") or (some("waiting") and ending == Ending.BAD_INPUT):
         return "failed"
+    if some("waiting"):
+        return "paused"
     return "not converged" if some("not_converged") else "done"

@@ -51,9 +51,13 @@ class Stop:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, REASONS)
 
     def release(self) -> None:
-        """All is saved, so Ctrl-C and SIGTERM may end the process again."""
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        """The run is over. No late warning may kill it, but Ctrl-C may end what follows."""
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        for number in REASONS:
+            signal.signal(number, signal.SIG_IGN)
+        if self.reason is None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     @contextmanager
     def computing(self) -> Iterator[None]:

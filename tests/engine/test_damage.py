@@ -131,4 +131,4 @@ def test_a_unit_that_chokes_on_its_checkpoint_starts_again(tmp_path):
     CheckpointSlot(rules, "unit").save(lambda: "not a number")
     order = Order("unit", "key", lambda context: {"x": 1 + (context.restore() or 0)}, (), [])
     [reply] = compute_batch(Batch([order], 0, rules, 1.0), lambda: False)
-    assert (reply.failure, reply.arrays) == (None, {"x": 1})
+    assert (reply.failure, reply.arrays["x"]) == (None, 1)

@@ -55,3 +55,9 @@ def test_units_that_results_share_are_computed_once(campaign):
     campaign.write(one={}, two={"sweep": {"scale": [1, 2, 3]}}).run(workers=2).expect(0)
     assert set(campaign.counts("start").values()) == {1}
     assert len(campaign.events("summarise")) == 3
+
+
+def test_one_rank_reads_an_input_and_only_once(campaign):
+    (campaign.home / "offset.txt").write_text("1")
+    campaign.write(walks={"file": "offset.txt", "chains": 4}).run(ranks=3).expect(0)
+    assert len(campaign.events("read")) == 1

@@ -165,7 +165,10 @@ class ToyResult(Result):
         return [] if self.converged else ["It has not converged."]
 
     def row(self):
-        return {"total": float(self.data["total"][()]), "converged": self.converged}
+        return {
+            "total": float(self.data.get("total", np.array(np.nan))[()]),
+            "converged": self.converged,
+        }
 
     def table(self):
         raise NotImplementedError

@@ -14,7 +14,7 @@ import jinja2
 from hpcmdf.engine.durable import write_atomically
 from hpcmdf.engine.failure import RunError
 from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.lock import claims
+from hpcmdf.engine.lock import claims, in_use
 from hpcmdf.engine.manifest import PlanRecord
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.slurm.queue import job_states, slurm, submitted_jobs
@@ -111,7 +111,4 @@ class Submission:
             if not claim.writer.job and not claim.is_dead(time.time())
         ]
         if users:
-            raise InputError(
-                f"{self.folder.root} is in use by {users[0]}. "
-                "Wait for it, stop it, or name another folder."
-            )
+            raise in_use(self.folder, users[0])
