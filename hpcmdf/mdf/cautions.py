@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.mdf.progenitors import percentiles
+from hpcmdf.work import unpack_json
+
 if TYPE_CHECKING:
     from hpcmdf.mdf.result import MdfFit
 
@@ -16,8 +19,11 @@ NEAR_CEILING = 5_000
 PRESSING = 0.25
 """The share of draws above `NEAR_CEILING` that is a warning. A count's own prior has 0.06."""
 
-LOPSIDED = -0.3
-"""A skewness that matters. A leaky box has -1.14."""
+AS_GOOD = -3.0
+BETTER = 5.0
+"""Gains in mean ln L at which another shape fits the stars as well, and clearly better."""
+STRONG = 2.0
+"""The factor between two shapes' counts that is a warning."""
 
 
 def of_fit(fit: MdfFit) -> list[str]:
@@ -26,7 +32,7 @@ def of_fit(fit: MdfFit) -> list[str]:
         "These stars are a mock, not observations." if fit.is_mock else None,
         poor_fit(fit),
         at_ceiling(fit),
-        _rests_on_tail(fit),
+        _rests_on_shape(fit),
     ]
     return [text for text in found if text]
 
@@ -52,20 +58,26 @@ def at_ceiling(fit: MdfFit) -> str | None:
     )
 
 
-def _rests_on_tail(fit: MdfFit) -> str | None:
-    if fit.settings.get("shape") != "gaussian" or fit.is_mock:
+def _rests_on_shape(fit: MdfFit) -> str | None:
+    trials = unpack_json(fit.array("other_shapes"))
+    rival = max(trials, key=lambda trial: trial["log_likelihood_gain"], default=None)
+    if rival is None or rival["log_likelihood_gain"] < AS_GOOD:
         return None
-    edges, stars = fit.array("histogram_edges"), fit.array("histogram")
-    feh = (edges[:-1] + edges[1:]) / 2
-    offset = feh - np.average(feh, weights=stars)
-    variance, third = (np.average(offset**power, weights=stars) for power in (2, 3))
-    skewness = third / variance**1.5 if variance else 0.0
-    three_sigma = 3 * np.sqrt(6 / fit.n_effective)
-    if skewness > min(LOPSIDED, -three_sigma):
+    low, median, high = percentiles(fit.posterior.cumulative())
+    other = np.array(rival["median"])
+    factor = np.maximum(median, 1) / np.maximum(other, 1)
+    factor = np.maximum(factor, 1 / factor) * ((other < low) | (other > high))
+    worst, better = factor.argmax(), rival["log_likelihood_gain"] > BETTER
+    if factor[worst] < STRONG and not better:
         return None
-    return (
-        "The faint counts depend on the shape assumed for one galaxy's MDF. These stars have a "
-        f"metal-poor tail (skewness {skewness:.1f}), which Gaussians can only make from faint "
-        "galaxies, though one galaxy can have such a tail of its own. Read the counts as upper "
-        "limits, and compare shapes with `sweep: {shape: [gaussian, leaky-box, extra-gas]}`."
+    text = (
+        "The answer depends on the shape assumed for one galaxy's MDF. In a short trial, "
+        f"`shape: {rival['shape']}` fitted these stars "
+        + (f"better (by {rival['log_likelihood_gain']:.0f} in ln L)" if better else "as well")
     )
+    if factor[worst] >= STRONG:
+        text += (
+            f" with about {other[worst]:,} galaxies brighter than M_V = "
+            f"{fit.posterior.bin_edges[worst]:g}, where this fit has {median[worst]:,}"
+        )
+    return text + ". Compare them with `sweep: {shape: [gaussian, leaky-box, extra-gas]}`."

@@ -20,6 +20,11 @@ DATASETS = {
     "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
     "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),
     "predictive_p": Dataset("1", "chance that the fitted model gives a histogram this discrepant"),
+    "other_shapes": Dataset(
+        "text",
+        "JSON: for a short trial of each other 'shape', its 'log_likelihood_gain' and its "
+        "'median' N(<M_V) at each bin's faint edge; empty for a mock",
+    ),
     "n_stars": Dataset("stars", "stars fitted"),
     "n_effective": Dataset("stars", "sample size that the weights imply"),
     "sample": Dataset(

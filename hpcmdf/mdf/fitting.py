@@ -1,32 +1,35 @@
 """The rounds of one fit: a rule, replicas, a verdict, and more effort until they agree."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
-from hpcmdf.mdf.effort import effort_of, replica_seconds
+from hpcmdf.mdf.effort import Effort, effort_of, replica_seconds
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack_json
 
 
-@dataclass(frozen=True)
-class _Deferred:
-    """A function that is imported when it is called, so that planning loads no numba."""
+# These import their work when they are called, so that planning loads no numba or dynesty.
+def _choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
+    from hpcmdf.mdf.rules import choose_rule
 
-    module: str
-    name: str
-
-    def __call__(self, context: Context, *arguments: Any) -> Arrays:
-        return getattr(import_module(f"hpcmdf.mdf.{self.module}"), self.name)(context, *arguments)
+    return choose_rule(context, model, above)
 
 
-_RULE = Step("mdf-rule", 1, _Deferred("rules", "choose_rule"))
-_REPLICA = {
-    "default": Step("mdf-replica", 1, _Deferred("replica", "run_replica")),
-    "paper": Step("mdf-paper-replica", 1, _Deferred("paper", "run_paper_replica")),
-}
-_JOIN = Step("mdf-join", 1, _Deferred("joining", "join_replicas"))
+def _run_replica(context: Context, method: str, model: FitSettings, effort: Effort) -> Arrays:
+    from hpcmdf.mdf.paper import run_paper_replica
+    from hpcmdf.mdf.replica import run_replica
+
+    return (run_paper_replica if method == "paper" else run_replica)(context, model, effort)
+
+
+def _join(context: Context, model: FitSettings, round_number: int, cure: str) -> Arrays:
+    from hpcmdf.mdf.joining import join_replicas
+
+    return join_replicas(context, model, round_number, cure)
+
+
+_RULE = Step("mdf-rule", 1, _choose_rule)
+_REPLICA = Step("mdf-replica", 1, _run_replica)
+_JOIN = Step("mdf-join", 1, _join)
 _CURE = {
     "default": "Raise sampler.max_rounds, and remove sampler.steps if it is set.",
     "paper": "Raise sampler.live_points, or use the default method.",
@@ -46,10 +49,10 @@ def fit_rounds(
             Unit(_RULE, f"{key_prefix}rule", (model, too_coarse), (prepared,), seconds=0.1)
         ]
         key = f"{key_prefix}round-{number}"
-        arguments = (model, effort_of(settings, n_stars, number))
+        arguments = (method, model, effort_of(settings, n_stars, number))
         replicas = [
             Unit(
-                _REPLICA[method],
+                _REPLICA,
                 f"{key}/replica-{replica}",
                 arguments,
                 (rule.unit,),

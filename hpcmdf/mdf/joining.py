@@ -6,12 +6,13 @@ import numpy as np
 
 from hpcmdf.mdf.datasets import DATASETS
 from hpcmdf.mdf.predictive import expected_histograms, predictive_p
-from hpcmdf.mdf.problem import Prior
+from hpcmdf.mdf.problem import problem_for
 from hpcmdf.mdf.quadrature import Nodes
 from hpcmdf.mdf.rules import rule_errors
 from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.shape_trial import try_other_shapes
 from hpcmdf.mdf.verdict import judge
-from hpcmdf.work import CONVERGED, Arrays, Context, pack_json
+from hpcmdf.work import CONVERGED, Arrays, Context, pack_json, unpack_json
 
 _PRIOR_DRAWS = 2000
 
@@ -23,13 +24,18 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
         return np.concatenate([np.atleast_1d(replica[name]) for replica in replicas])
 
     states = pooled("states")
-    errors = rule_errors(model, Nodes.of(rule, "rule"), Nodes.of(rule, "finer"), states)
+    finer = Nodes.of(rule, "finer")
+    errors = rule_errors(model, Nodes.of(rule, "rule"), finer, states)
     verdict = judge(replicas, model.bin_edges, float(errors.std()))
     figures = {**asdict(verdict), "rule_holds": verdict.rule_holds, "rounds": round_number + 1}
     log_z = pooled("log_z") - errors.mean()
     expected = expected_histograms(model, prepared, states)
-    prior = Prior(model)
-    from_prior = prior.progenitors(prior.draw_prior(context.rng, _PRIOR_DRAWS))
+    problem = problem_for(model, finer)
+    from_prior = problem.progenitors(problem.draw_prior(context.rng, _PRIOR_DRAWS))
+    trials = []
+    if not unpack_json(prepared["sample"])["mock"]:
+        own = np.median(problem.evaluate(states)[:, 0])
+        trials = try_other_shapes(model, finer, own, context.rng)
     return {
         **{name: prepared[name] for name in prepared if name in DATASETS},
         **{name: pooled(name) for name in ("counts", "main_m_v", "relation")},
@@ -41,6 +47,7 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
         "replica_log_evidence": log_z,
         CONVERGED: np.array(not verdict.faults()),
         "verdict": pack_json({"text": verdict.text(cure), **figures}),
+        "other_shapes": pack_json(trials),
         "histogram_model": expected.astype(np.float32),
         "predictive_p": np.array(predictive_p(prepared, expected, context.rng)),
     }

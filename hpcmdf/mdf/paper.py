@@ -4,6 +4,7 @@ A seed picks the bins' offsets (their equation 3), the summed light is a term of
 and dynesty's dynamic sampler makes its own slice proposals.
 """
 
+import warnings
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -79,7 +80,9 @@ def run_paper_replica(context: Context, model: FitSettings, effort: Effort) -> A
     for part in (sampler, sampler.sampler, sampler.batch_sampler):
         if part is not None:
             use_pool(part, context)
-    if sampler.internal_state.name != "RUN_DONE":
+    with warnings.catch_warnings():
+        # dynesty's advice on the recipe is of no use here, and a finished run may be "resumed".
+        warnings.filterwarnings("ignore", module="dynesty")
         sampler.run_nested(
             n_effective=_EFFECTIVE_DRAWS_PER_LIVE_POINT * effort.live_points,
             print_progress=False,

@@ -8,6 +8,8 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays
 
 _REPLICATIONS = 2000
+_TAIL = 3.0
+"""The cells at each end are merged until they expect this many stars."""
 
 
 def expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray) -> np.ndarray:
@@ -26,9 +28,15 @@ def expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray
 
 def predictive_p(prepared: Arrays, expected: np.ndarray, rng: np.random.Generator) -> float:
     """The posterior predictive p-value of the histogram's deviance."""
-    observed = prepared["histogram"]
+    # The edges were drawn round the extreme stars, so those must not count as a surprise.
+    mean = expected.mean(axis=0)
+    clear_of_the_tails = (np.cumsum(mean) - mean > _TAIL) & (np.cumsum(mean[::-1])[::-1] > _TAIL)
+    starts = np.r_[0, np.flatnonzero(clear_of_the_tails)]
+    observed, variance, expected = (
+        np.add.reduceat(cells, starts, axis=-1)
+        for cells in (prepared["histogram"], prepared["histogram_variance"], expected)
+    )
     # Where weights are heavy, a cell holds fewer stars than its sum says, and is noisier.
-    variance = prepared["histogram_variance"]
     star_weight = np.divide(variance, observed, out=np.ones_like(variance), where=observed > 0)
     expected = expected[rng.integers(len(expected), size=_REPLICATIONS)] / star_weight
     totals = expected.sum(axis=1)

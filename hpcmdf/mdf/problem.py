@@ -131,6 +131,14 @@ class Problem(Prior):
         walk(self._walkers, self._table, rng, start, steps, target, states, log_likes)
         return states, log_likes
 
+    def anneal(self, rng: np.random.Generator, draws: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rough posterior draws and their ln L, from a short walk that cools from the prior."""
+        steps = int(50 * np.log10(10 + self.n_stars) ** 2)
+        state = self.draw_prior(rng, 1)[0]
+        for power in np.geomspace(1 / (1 + self.n_stars), 1, int(3 * np.log(3 + self.n_stars))):
+            state = self.walk(rng, state, steps, power=power)[0][0]
+        return self.walk(rng, state, steps, draws)
+
     def _grid_of_means(self, nodes: Nodes) -> np.ndarray:
         model = self.model
         ends = np.array([self.edges[0], self._walker["top_log_l"]])

@@ -1,7 +1,6 @@
 """The table from which the kernel reads any galaxy's density at the nodes."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hpcmdf.mdf.kernel.state import PROFILES_PER_BIN
 from hpcmdf.mdf.quadrature import Nodes
@@ -62,4 +61,6 @@ def _profile(
         half, spread = (window[1] - window[0]) / 2, np.sqrt(blur + variances)
         inside = ndtr((half - beyond) / spread) - ndtr((-half - beyond) / spread)
     columns = np.hstack([density, np.maximum(inside, _LEAST_DENSITY)])
-    return np.einsum("mct,t->mc", sliding_window_view(columns, len(mdf.weights), 0), mdf.weights)
+    if len(mdf.weights) == 1:
+        return columns
+    return np.array([np.correlate(column, mdf.weights) for column in columns.T]).T

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hpcmdf.mdf.problem import Problem, problem_for
+from hpcmdf.mdf.problem import problem_for
 from hpcmdf.mdf.quadrature import Nodes, compress
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context
@@ -24,7 +24,8 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     fewest = max(above + 1, 15 if n_stars < 3e3 else 23 if n_stars < 3e5 else 31)
     for size in [size for size in _SIZES if size >= fewest] or _SIZES[-1:]:
         rule, finer = compress(stars, size), compress(stars, 2 * size + 1)
-        states = _pilot_states(problem_for(model, rule), context.rng)
+        problem = problem_for(model, rule)
+        states = np.concatenate([problem.anneal(context.rng, 8)[0] for _ in range(_PILOTS)])
         if np.std(rule_errors(model, rule, finer, states)) < _PILOT_TOLERANCE:
             break
     return {"size": np.array(size), **rule.arrays("rule"), **finer.arrays("finer")}
@@ -34,14 +35,3 @@ def rule_errors(model: FitSettings, rule: Nodes, finer: Nodes, states: np.ndarra
     """By how much the rule overstates each state's ln L."""
     coarse, fine = (problem_for(model, nodes).evaluate(states)[:, 0] for nodes in (rule, finer))
     return coarse - fine
-
-
-def _pilot_states(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    powers = np.geomspace(1 / (1 + problem.n_stars), 1, int(3 * np.log(3 + problem.n_stars)))
-    steps = int(100 * np.log10(10 + problem.n_stars) ** 2 / 3)
-    found = []
-    for state in problem.draw_prior(rng, _PILOTS):
-        for power in powers:
-            state = problem.walk(rng, state, steps, power=power)[0][0]
-        found.append(problem.walk(rng, state, steps, 8)[0])
-    return np.concatenate(found)

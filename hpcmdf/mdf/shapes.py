@@ -47,7 +47,7 @@ def _enrichment(gas_mass: float) -> tuple[np.ndarray, np.ndarray]:
 
     `gas_mass` is their M, the final stellar mass over the first gas mass. 1 is the leaky box.
     """
-    logit = np.linspace(-21, 21, 16_000)
+    logit = np.linspace(-21, 21, 8_000)
     formed = 1 / (1 + np.exp(-logit))
     share = formed * (1 - formed)
     metals = (gas_mass / (1 + formed * (gas_mass - 1))) ** 2 * (

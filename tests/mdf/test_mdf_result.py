@@ -22,6 +22,11 @@ def from_prior(rng, draws=DRAWS):
     return counts
 
 
+def trial(gain, median):
+    rival = {"shape": "leaky-box", "log_likelihood_gain": gain, "median": [median] * BINS}
+    return pack_json([rival])
+
+
 def make_fit(settings=(), mock=False, **arrays):
     data = {
         "bin_edges": EDGES,
@@ -38,6 +43,7 @@ def make_fit(settings=(), mock=False, **arrays):
         "histogram": BELL,
         "histogram_model": np.tile(BELL, (20, 1)),
         "predictive_p": [0.4],
+        "other_shapes": trial(gain=-10, median=50),
         "n_stars": [500],
         "n_effective": [500.0],
         "sample": pack_json({"source": "a.csv", "mock": mock, "rows": 507, "dropped": {"x": 7}}),
@@ -122,7 +128,8 @@ def test_faintest_bin_that_the_data_move():
     [
         ({"predictive_p": [0.001]}, "does not describe"),
         ({"counts": counts_of({-4.5: 9000})}, "-4.5 presses on the prior's ceiling"),
-        ({"histogram": np.exp(2.3 * CELLS[1:]) * 200}, "depend on the shape"),
+        ({"other_shapes": trial(gain=0, median=50)}, "as well with about 50 galaxies"),
+        ({"other_shapes": trial(gain=20, median=1)}, "better (by 20 in ln L)."),
     ],
 )
 def test_cautions(arrays, words):

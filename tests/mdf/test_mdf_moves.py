@@ -1,0 +1,70 @@
+"""A walk from exact draws of a distribution must return exact draws of it."""
+
+import numpy as np
+import pytest
+
+from hpcmdf.mdf.kernel.walk import MOVES
+from hpcmdf.mdf.problem import Problem
+from hpcmdf.mdf.quadrature import compress, condense
+from hpcmdf.mdf.settings import FitSettings
+
+MODEL = FitSettings(m_v=-8.8, m_v_err=0.3, bins=(-2, -12), intercept_err=0.1, slope_err=0.03)
+
+
+def features(states):
+    counts, main, relation = states[:, :-2, 0], states[:, -2], states[:, -1, 1:3]
+    offsets = states[:, :-2, 1:]
+    filled = np.arange(1, 10) <= counts[:, :, None]
+    return np.c_[
+        np.log1p(counts),
+        counts == 0,
+        (offsets * filled).sum(axis=2),
+        ((offsets**2 - 1) * filled).sum(axis=2),
+        main[:, :2],
+        main[:, 0] > 5,
+        main[:, 1] ** 2,
+        relation,
+        relation**2,
+    ]
+
+
+def assert_unchanged(before, after):
+    change = features(after) - features(before)
+    assert np.any(change != 0, axis=1).mean() > 0.3
+    z_scores = change.mean(axis=0) / (change.std(axis=0) + 1e-12) * np.sqrt(len(change))
+    assert np.abs(z_scores).max() < 4.2
+
+
+def problem_of(n_stars, rng):
+    return Problem(MODEL, compress(condense(rng.normal(-2.1, 0.5, n_stars), None, None), 7))
+
+
+@pytest.mark.parametrize("refit_share", [0, 0.7], ids=["alone", "refitted"])
+@pytest.mark.parametrize("move", MOVES)
+def test_each_move_leaves_the_prior_unchanged(move, refit_share):
+    rng = np.random.default_rng(MOVES.index(move))
+    problem = problem_of(300, rng)
+    problem.use_moves([move])
+    before = problem.draw_prior(rng, 12_000)
+    after = [
+        problem.walk(rng, state, 40, power=0, sharpness=0.3, refit_share=refit_share)[0][0]
+        for state in before
+    ]
+    assert_unchanged(before, np.array(after))
+
+
+@pytest.mark.parametrize("target", ["posterior", "above a floor"])
+def test_the_whole_walk_keeps_its_target(target):
+    rng = np.random.default_rng(7)
+    problem = problem_of(400, rng)
+    prior = problem.draw_prior(rng, 280_000)
+    log_likes = problem.evaluate(prior)[:, 0]
+    if target == "posterior":
+        before = prior[log_likes - log_likes.max() > -rng.standard_exponential(len(prior))]
+        aim = {"power": 1}
+    else:
+        floor = np.quantile(log_likes, 0.96)
+        before, aim = prior[log_likes > floor], {"power": 0, "floor": floor, "sharpness": 1}
+    assert len(before) > 2000
+    after = [problem.walk(rng, state, 200, refit_share=0.5, **aim)[0][0] for state in before]
+    assert_unchanged(before, np.array(after))
