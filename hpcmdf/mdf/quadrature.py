@@ -52,7 +52,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
     widest = 0.0 if feh_err is None else float(feh_err.max())
     shape = (
         int(np.ptp(feh) / _CELL_DEX) + 2,
-        int(_blur(np.float64(widest) ** 2) / _CELL_BLUR) + 2,
+        int(_blur(np.array(widest**2)) / _CELL_BLUR) + 2,
     )
 
     def chunk(start: int) -> Nodes:
