@@ -23,7 +23,8 @@ AS_GOOD = -3.0
 BETTER = 5.0
 """Gains in mean ln L at which another shape fits the stars as well, and clearly better."""
 STRONG = 2.0
-"""The factor between two shapes' counts that is a warning."""
+DRASTIC = 5.0
+"""Factors between two shapes' counts that are a warning: if both fit, and even if one does not."""
 
 
 def of_fit(fit: MdfFit) -> list[str]:
@@ -60,22 +61,26 @@ def at_ceiling(fit: MdfFit) -> str | None:
 
 def _rests_on_shape(fit: MdfFit) -> str | None:
     trials = unpack_json(fit.array("other_shapes"))
-    rival = max(trials, key=lambda trial: trial["log_likelihood_gain"], default=None)
-    if rival is None or rival["log_likelihood_gain"] < AS_GOOD:
+    if not trials:
         return None
+    rival = max(trials, key=lambda trial: trial["log_likelihood_gain"])
+    gain, other = rival["log_likelihood_gain"], np.array(rival["median"])
     low, median, high = percentiles(fit.posterior.cumulative())
-    other = np.array(rival["median"])
     factor = np.maximum(median, 1) / np.maximum(other, 1)
     factor = np.maximum(factor, 1 / factor) * ((other < low) | (other > high))
-    worst, better = factor.argmax(), rival["log_likelihood_gain"] > BETTER
-    if factor[worst] < STRONG and not better:
+    worst = factor.argmax()
+    differs = factor[worst] >= (STRONG if gain > AS_GOOD else DRASTIC)
+    if not differs and gain < BETTER:
         return None
     text = (
         "The answer depends on the shape assumed for one galaxy's MDF. In a short trial, "
         f"`shape: {rival['shape']}` fitted these stars "
-        + (f"better (by {rival['log_likelihood_gain']:.0f} in ln L)" if better else "as well")
     )
-    if factor[worst] >= STRONG:
+    if AS_GOOD < gain < BETTER:
+        text += "as well"
+    else:
+        text += f"{'better' if gain > 0 else 'worse'} (by {abs(gain):.0f} in ln L)"
+    if differs:
         text += (
             f" with about {other[worst]:,} galaxies brighter than M_V = "
             f"{fit.posterior.bin_edges[worst]:g}, where this fit has {median[worst]:,}"

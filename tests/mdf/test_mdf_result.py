@@ -43,7 +43,7 @@ def make_fit(settings=(), mock=False, **arrays):
         "histogram": BELL,
         "histogram_model": np.tile(BELL, (20, 1)),
         "predictive_p": [0.4],
-        "other_shapes": trial(gain=-10, median=50),
+        "other_shapes": pack_json([]),
         "n_stars": [500],
         "n_effective": [500.0],
         "sample": pack_json({"source": "a.csv", "mock": mock, "rows": 507, "dropped": {"x": 7}}),
@@ -129,6 +129,7 @@ def test_faintest_bin_that_the_data_move():
         ({"predictive_p": [0.001]}, "does not describe"),
         ({"counts": counts_of({-4.5: 9000})}, "-4.5 presses on the prior's ceiling"),
         ({"other_shapes": trial(gain=0, median=50)}, "as well with about 50 galaxies"),
+        ({"other_shapes": trial(gain=-40, median=9000)}, "worse (by 40 in ln L) with about 9,000"),
         ({"other_shapes": trial(gain=20, median=1)}, "better (by 20 in ln L)."),
     ],
 )
