@@ -50,13 +50,14 @@ def fit_rounds(
         ]
         key = f"{key_prefix}round-{number}"
         arguments = (method, model, effort_of(settings, n_stars, number))
+        seconds = replica_seconds(settings, n_stars, number)
         replicas = [
             Unit(
                 _REPLICA,
                 f"{key}/replica-{replica}",
                 arguments,
                 (rule.unit,),
-                seconds=replica_seconds(settings, n_stars, number),
+                seconds=seconds,
                 drives_pool=sampler.queue > 1,
             )
             for replica in range(sampler.replicas)
