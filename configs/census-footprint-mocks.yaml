@@ -1,6 +1,6 @@
 # Mock skies with the real SDSS and DES footprints, and detection that depends on size.
 # The responses are made up: near equation 3 at typical sizes, and poorer for larger satellites.
-# Synthetic hosts. About five minutes of CPU.
+# Synthetic hosts. About three minutes of CPU.
 seed: 1
 analyses:
   footprints:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.satellites.observed import SUSPECT
 from hpcmdf.satellites.radial import ObservedDistribution, tracer_fraction
+from hpcmdf.satellites.roster import SUSPECT
 from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 BLOCK = 6e-4
-SIZE_AVERAGE = 0.05
+SIZE_AVERAGE = 0.015
 """To average one survey's response over sizes."""
 DRAWN_SATELLITE = 5e-8
 """To draw one satellite's errors."""
@@ -22,4 +22,4 @@ def newton(dealt: float, own: float, plain: bool) -> float:
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:
-    return newton(tracers, tracers, plain) + tracers * satellites * (4e-10 if plain else 25e-10)
+    return newton(tracers, tracers, plain) + tracers * satellites * (4e-10 if plain else 20e-10)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hpcmdf.errors import InputError
+from hpcmdf.names import natural_order
 from hpcmdf.settings import InputFile, SolarMasses
 from hpcmdf.tables import TableFile
 
@@ -176,7 +177,7 @@ class Catalogue(TableFile):
             if not found:
                 raise InputError(f"No file matches {self.file}. Check its path.")
         if self.layout != "subfind":
-            return [(file,) for file in sorted(found, key=_in_natural_order)]
+            return [(file,) for file in sorted(found, key=natural_order)]
         tables: dict[Path, set[Path]] = {}
         for file in found:
             stem = re.sub(r"\.\d+$", "", file.stem)
@@ -184,8 +185,4 @@ class Catalogue(TableFile):
             if self.all_chunks and not chunks:
                 chunks.update(file.parent.glob(f"{glob.escape(stem)}.[0-9]*{file.suffix}"))
             chunks.add(file)
-        return [tuple(sorted(tables[stem], key=_in_natural_order)) for stem in sorted(tables)]
-
-
-def _in_natural_order(path: Path) -> list[Any]:
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
+        return [tuple(sorted(tables[stem], key=natural_order)) for stem in sorted(tables)]

@@ -97,7 +97,8 @@ def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_she
             f"Half lie beyond {np.median(radii):.3g} kpc, so the positions seem to be in the wrong"
             " unit, or not centred on the host."
             if far
-            else "Its positions may be in the wrong unit, or v_peak too high."
+            else "Its positions may be in the wrong unit or not centred on it, as when a file's"
+            " `layout` is not named; or v_peak is too high."
         )
         raise InputError(
             f"Host {name!r} has {kept} tracers within {outer:g} kpc, and needs"

@@ -57,6 +57,7 @@ _LIMITS = {
     "p_lmc": (0, 1),
     "p_galaxy": (0, 1),
 }
+_MARKS = ("host", "confirmed_galaxy", "dwarf_class", "delve_census", "In_Census")
 _NO = ("0", "0.0", "false", "no")
 
 
@@ -107,63 +108,71 @@ def of_paper() -> np.ndarray:
     return np.array(rows, SATELLITE)
 
 
-def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, int]]:
-    """The table's satellites, and how many rows each cut of `where` removed."""
+def _columns(source: SatelliteTable) -> dict[str, list[str]]:
+    """The table's columns for each field and mark: none, one, or an error's two sides."""
     available = source.column_names()
 
-    def first_of(*names: str) -> str | None:
-        return next(filter(None, (tables.match_column(available, name) for name in names)), None)
+    def present(*names: str) -> list[str]:
+        return [found for name in names if (found := tables.match_column(available, name))]
 
-    columns = {field: getattr(source, field) or first_of(*_USUAL[field]) for field in _USUAL}
+    columns = {mark: present(mark) for mark in _MARKS}
+    for field, usual in _USUAL.items():
+        named = getattr(source, field)
+        columns[field] = [named] if named else present(*usual)[:1]
     if source.by_position:
-        columns["survey"] = None
+        columns["survey"] = []
     for field in ["m_v", "distance", *([] if columns["survey"] else ["ra", "dec"])]:
         if not columns[field]:
             either = " Or name the `survey` column." if field in ("ra", "dec") else ""
             choices = ", ".join(available)
             raise InputError(f"{source.file}: set `{field}` to one of: {choices}.{either}")
-    sides = {
-        f"{field}_err": [first_of(f"{columns[field]}_{side}") for side in ("em", "ep")]
-        for field in ("m_v", "distance")
-        if not columns[f"{field}_err"]
-    }
-    marks = ("host", "confirmed_galaxy", "dwarf_class", "delve_census", "In_Census")
-    flags = {mark: first_of(mark) for mark in marks}
-    wanted = [*columns.values(), *flags.values(), *(n for pair in sides.values() for n in pair)]
-    table, tally = source.read([name for name in dict.fromkeys(wanted) if name])
-    if len(table) > MOST_SATELLITES:
-        raise InputError(
-            f"{source.file} has over {MOST_SATELLITES:,} satellites, the most allowed."
+    for field in ("m_v", "distance"):
+        errors = columns[f"{field}_err"] or present(
+            *(columns[field][0] + s for s in ("_em", "_ep"))
         )
+        columns[f"{field}_err"] = errors if source.draw_errors else []
+    return columns
 
+
+def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, int]]:
+    """The table's satellites, and how many rows each cut of `where` removed."""
+    columns = _columns(source)
+    table, tally = source.read([name for names in columns.values() for name in names])
+    if len(table) > MOST_SATELLITES:
+        raise InputError(f"{source.file} has over {MOST_SATELLITES:,} satellites, the limit.")
     satellites = np.zeros(len(table), SATELLITE)
     for field in _LIMITS:
-        names = [name for name in sides.get(field, [columns[field]]) if name]
-        values = [_checked(table, name, field, source.file) for name in names]
+        values = [_checked(table, name, field, source.file) for name in columns[field]]
         satellites[field] = np.mean(values, axis=0) if values else _BLANK.get(field, np.nan)
-    rows = [f"row {number}" for number in tables.row_numbers(table)]
-    satellites["name"] = tables.texts(table, columns["name"]).tolist() if columns["name"] else rows
+    satellites["name"] = [f"row {number}" for number in tables.row_numbers(table)]
     satellites["surveys"] = None
-    if columns["survey"]:
-        cells = np.char.lower(tables.texts(table, columns["survey"]))
+    for name in columns["name"]:
+        satellites["name"] = tables.texts(table, name).tolist()
+    for name in columns["survey"]:
+        cells = np.char.lower(tables.texts(table, name))
         satellites["surveys"] = [set(re.split(r"\s*[,;+/]\s*", cell)) - {""} for cell in cells]
-    if not source.draw_errors:
-        satellites["m_v_err"] = satellites["distance_err"] = 0
+    _apply_marks(satellites, table, columns, source.candidates)
+    return satellites, tally.dropped
+
+
+def _apply_marks(
+    satellites: np.ndarray, table: Table, columns: Mapping[str, list[str]], candidates: float
+) -> None:
+    """What the published catalogues say in words, where no column gives the number."""
 
     def marked(mark: str, *values: str) -> np.ndarray:
-        if not (column := flags[mark]):
+        if not columns[mark]:
             return np.zeros(len(table), bool)
-        return np.isin(np.char.lower(tables.texts(table, column)), values)
+        return np.isin(np.char.lower(tables.texts(table, columns[mark][0])), values)
 
     if not columns["p_lmc"]:
         satellites["p_lmc"] = marked("host", "lmc")
     if not columns["p_galaxy"]:
         unconfirmed = marked("confirmed_galaxy", *_NO) | marked("dwarf_class", "pd", "a")
-        satellites["p_galaxy"][unconfirmed] = source.candidates
+        satellites["p_galaxy"][unconfirmed] = candidates
         satellites["p_galaxy"][marked("dwarf_class", "sc")] = 0
     if columns["survey"]:  # These lie in the survey, but its search did not find them.
         satellites["surveys"][marked("delve_census", *_NO) | marked("In_Census", *_NO)] = set()
-    return satellites, tally.dropped
 
 
 def _checked(table: Table, column: str, field: str, file: Path) -> np.ndarray:

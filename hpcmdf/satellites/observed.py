@@ -8,22 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import grids, known, paper
+from hpcmdf.satellites import known, paper
 from hpcmdf.satellites.profile import Einasto
-from hpcmdf.satellites.responses import PIVOT_SIZE, Sizes
+from hpcmdf.satellites.responses import Sizes
+from hpcmdf.satellites.roster import Roster
 from hpcmdf.satellites.settings import Model
 from hpcmdf.satellites.surveys import WHOLE_SKY, Coverage, Survey, efficiency_tables, lay_out
 from hpcmdf.work import Arrays, Context, Step, pack_json
 
 LEAST_SEEN = 1e-5
 """Below this fraction of satellites seen, a count means little and takes very long."""
-
-NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
-    "no M_V or distance",
-    "no position",
-    "listed under other surveys",
-)
-"""The reasons for leaving a satellite out that may be a slip in its table."""
 
 
 @dataclass(frozen=True)
@@ -94,30 +88,6 @@ def _refuse_blindness(scope: Scope, coverages: Sequence[Coverage], sizes: Sizes 
         )
 
 
-def _membership(satellites: np.ndarray, coverages: Sequence[Coverage]) -> np.ndarray:
-    """Which surveys found each satellite.
-
-    By position, a survey found those in its footprint that it had at least an even chance to see:
-    the others are the finds of deeper searches.
-    """
-    placed = np.array([surveys is None for surveys in satellites["surveys"]], bool)
-    member = np.zeros((len(satellites), len(coverages)), bool)
-    for column, coverage in zip(member.T, coverages, strict=True):
-        name = coverage.survey.name
-        column[:] = [name.lower() in (surveys or ()) for surveys in satellites["surveys"]]
-        if placed.any():
-            if not coverage.survey.placed:
-                raise InputError(
-                    f"The satellites have no survey column, so survey {name!r} needs its real"
-                    " `footprint`, or the `ra` and `dec` of its cone. Or name the `survey` column."
-                )
-            rows = satellites[placed]
-            size = np.nan_to_num(rows["size"], nan=PIVOT_SIZE)
-            visible = coverage.efficiency(rows["m_v"], rows["distance"], size) >= 0.5
-            column[placed] = visible & coverage.covers(grids.unit_vectors(rows["ra"], rows["dec"]))
-    return member
-
-
 def _radial_weights(
     satellites: np.ndarray, member: np.ndarray, coverages: Sequence[Coverage], sizes: Sizes | None
 ) -> np.ndarray:
@@ -137,53 +107,12 @@ def _observe(
 ) -> Arrays:
     coverages = [Coverage(survey) for survey in (*scope.surveys, *scope.planned)]
     done = coverages[: len(scope.surveys)]
-    read = [known.read_satellites(source) for source in sources]
-    satellites = np.concatenate([rows for rows, _ in read]) if read else known.of_paper()
-    dropped = [["satellites", rule, count] for _, cuts in read for rule, count in cuts.items()]
-    names, counts = np.unique(satellites["name"], return_counts=True)
-    if repeated := [n for n in names[counts > 1] if n and not n.startswith("row ")]:
-        raise InputError(
-            f"{sources[-1].file}: {repeated[0]!r} is listed twice. Keep one row, and name all the"
-            " surveys that found it there, as in SDSS+DES."
-        )
-
-    def drop(unwanted: np.ndarray, reason: str) -> np.ndarray:
-        if unwanted.any():
-            listing = ", ".join(satellites["name"][unwanted])
-            dropped.append(["satellites", f"{reason}: {listing}", int(unwanted.sum())])
-        return satellites[~unwanted]
-
-    satellites = drop(np.isnan(satellites["m_v"] + satellites["distance"]), NO_VALUE)
-    satellites = satellites[np.lexsort([satellites[n] for n in ("p_lmc", "distance", "m_v")])]
-    satellites = drop(satellites["p_galaxy"] == 0, "not taken as galaxies")
-    classical = satellites["m_v"].round(6) <= scope.complete_to
-    satellites["m_v_err"][classical] = satellites["distance_err"][classical] = 0
-    satellites["p_lmc"][classical | (not lmc)] = 0
-    unplaced = np.isnan(satellites["ra"] + satellites["dec"]) & ~classical
-    satellites = drop(unplaced & np.equal(satellites["surveys"], np.array(None)), NO_POSITION)
-    # One whose errors could carry it inside the limits stays, and is judged in each realization.
-    beyond = satellites["distance"] - 4 * satellites["distance_err"] > scope.outer_radius
-    satellites = drop(beyond, f"beyond {scope.outer_radius:g} kpc")
-    too_faint = satellites["m_v"] - 4 * satellites["m_v_err"] > scope.faintest
-    satellites = drop(too_faint, f"fainter than M_V = {scope.faintest:g}")
-
-    classical = satellites["m_v"].round(6) <= scope.complete_to
-    satellites["surveys"][classical] = set()
-    member = _membership(satellites, done)
-    if not member.any():
-        listed = sorted(set().union(*filter(None, satellites["surveys"])))
-        raise InputError(
-            f"None of the satellites was found by {' or '.join(s.name for s in scope.surveys)}. "
-            + (f"Their surveys are named: {', '.join(listed)}. " if listed else "")
-            + "Check the surveys' names, or give your own `satellites`."
-        )
-    kept = classical | member.any(axis=1)
-    member, classical = member[kept], classical[kept]
-    elsewhere = ~kept & np.array([bool(surveys) for surveys in satellites["surveys"]])
-    others = ", ".join(sorted(set().union(*satellites["surveys"][elsewhere])))
-    satellites = drop(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
-    satellites = drop(~kept[~elsewhere], "found by none of the surveys")
-
+    roster = Roster(sources, scope.complete_to)
+    roster.keep_within(scope.outer_radius, scope.faintest)
+    member = roster.keep_found(done)
+    satellites, classical = roster.satellites, roster.classical
+    if not lmc:
+        satellites["p_lmc"] = 0
     sizes = None
     if any(coverage.depends_on_size for coverage in coverages):
         found = satellites[~classical]
@@ -198,7 +127,7 @@ def _observe(
         "classical": classical,
         "member": member,
         "radial_weight": _radial_weights(satellites, member, done, sizes),
-        "dropped": pack_json(dropped),
+        "dropped": pack_json(roster.dropped),
     }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf import plotting
+from hpcmdf.captions import stamps
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.grids import RADII
@@ -27,7 +28,7 @@ def magnitudes_of(census: Census) -> np.ndarray:
 
 def finish(ax: Axes, *censuses: Census, legend: str = "best") -> Axes:
     ax.legend(loc=legend)  # type: ignore[call-overload]
-    plotting.corner_label(ax, *(stamp for census in censuses for stamp in census.stamps()))
+    plotting.corner_label(ax, *stamps(*censuses))
     return ax
 
 

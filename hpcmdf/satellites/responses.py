@@ -144,7 +144,7 @@ class Sizes(Settings):
         """The chance of detection for a satellite whose size is not known."""
         steps = 64
         deviations = [NormalDist().inv_cdf((i + 0.5) / steps) for i in range(steps)]
-        return np.sum([efficiency(m_v, distance, self.at(m_v, z)) for z in deviations], 0) / steps
+        return np.divide(sum(efficiency(m_v, distance, self.at(m_v, z)) for z in deviations), steps)
 
 
 def effective_radius(m_v: np.ndarray, a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:

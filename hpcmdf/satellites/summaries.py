@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from astropy.table import Table
 
+from hpcmdf.captions import captioned
 from hpcmdf.satellites import paper
 from hpcmdf.work import unpack_json
 
@@ -17,13 +18,8 @@ if TYPE_CHECKING:
 _PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5, "p99": 99}
 
 
-def captioned(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
-    """A table whose floats have one decimal, unless `formats` names their column."""
-    table = Table(dict(columns), meta={"caption": caption})
-    for name in table.colnames:
-        if table[name].dtype.kind == "f":
-            table[name].format = formats.get(name, ".1f")
-    return table
+def _table(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
+    return captioned(Table(dict(columns)), caption, ".1f", **formats)
 
 
 def _about(census: Census) -> str:
@@ -42,7 +38,7 @@ def luminosity_table(census: Census) -> Table:
     steps = np.arange(np.floor(2 * brightest) + 1, np.floor(2 * faintest) + 1) / 2
     m_v = np.append(brightest, steps)
     limits = census.curves.percentiles(m_v, list(_PERCENTS.values()))
-    return captioned(
+    return _table(
         {
             "m_v": m_v,
             "observed": census.n_observed(m_v),
@@ -58,7 +54,7 @@ def range_table(census: Census) -> Table:
     counts = [census.n_between(*pair) for pair in zip(bright, faint, strict=True)]
     columns = {"dwarfs": list(ranges), "fainter_than": bright, "to_m_v": faint}
     columns["observed"] = census.n_observed(faint) - census.n_observed(bright)
-    return captioned(columns | _interval_columns(counts), f"Dwarfs by class {_about(census)}")
+    return _table(columns | _interval_columns(counts), f"Dwarfs by class {_about(census)}")
 
 
 def host_table(census: Census, m_v: float) -> Table:
@@ -83,7 +79,7 @@ def host_table(census: Census, m_v: float) -> Table:
         " realizations that needed more tracers, and filled is how many were added beyond the"
         " host's extent. The last columns are its Einasto fit."
     )
-    return captioned(columns, caption, ran_out=".3f", alpha=".2f", c200=".2f")
+    return _table(columns, caption, ran_out=".3f", alpha=".2f", c200=".2f")
 
 
 def satellite_table(census: Census) -> Table:
@@ -96,7 +92,7 @@ def satellite_table(census: Census) -> Table:
         "p_lmc": census.observed("p_lmc"),
         "p_galaxy": census.observed("p_galaxy"),
     }
-    return captioned(columns, "The known satellites that went in.", p_lmc=".2f", p_galaxy=".2f")
+    return _table(columns, "The known satellites that went in.", p_lmc=".2f", p_galaxy=".2f")
 
 
 def dropped_table(census: Census) -> Table | None:
@@ -107,4 +103,4 @@ def dropped_table(census: Census) -> Table | None:
         row for stored in records for i in range(stored.shape[0]) for row in unpack_json(stored, i)
     ]
     columns = zip(["source", "reason", "rows"], zip(*rows, strict=True), strict=True)
-    return captioned(dict(columns), "Rows of input that were left out.") if rows else None
+    return _table(dict(columns), "Rows of input that were left out.") if rows else None

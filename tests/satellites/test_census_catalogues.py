@@ -7,10 +7,8 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import catalogues
+from hpcmdf.satellites import catalogue_rows, catalogues
 from hpcmdf.satellites.profile import r200_of, surviving_fraction
-from hpcmdf.satellites.simulation import Simulation
-from hpcmdf.tables import Tally
 
 from .plain_census import einasto_host
 
@@ -85,6 +83,15 @@ def test_depletion_in_the_kernel_equals_thinning_beforehand(plain):
 @pytest.mark.parametrize("choice", [{}, {"host_id": 7}, {"host_mass": [1e12, "2e12 Msun"]}])
 def test_a_host_across_a_periodic_boundary(plain, boxed, choice):
     assert_same(counts(boxed | choice), counts(plain))
+
+
+def test_a_list_too_large_to_keep_is_read_again(boxed, monkeypatch):
+    hosts = boxed | {"where": {"vpeak": {"above": 8}}}
+    kept = hpcmdf.count_satellites(hosts, pointings=20)
+    monkeypatch.setattr(catalogue_rows, "MOST_BYTES_KEPT", 100)
+    streamed = hpcmdf.count_satellites(hosts, pointings=20)
+    assert np.array_equal(kept.n_brighter_than(0), streamed.n_brighter_than(0))
+    assert kept.section().dropped["rows"][-1] == streamed.section().dropped["rows"][-1] == 400
 
 
 def test_shuffled_rows_give_the_same_answer(boxed):
@@ -238,9 +245,8 @@ def test_the_hosts_of_an_elvis_pair_are_its_first_two_rows(public_data):
 
 def read_hosts(**settings):
     catalogue = catalogues.Catalogue(**settings)
-    files = catalogue.file_sets()[0]
-    reader = catalogues.Reader(catalogue, files, Simulation.of(catalogue, files))
-    return reader, reader.hosts()
+    reader = catalogue_rows.CatalogueRows(catalogue, catalogue.file_sets()[0])
+    return reader, catalogues.find_hosts(reader)
 
 
 def test_a_real_consistent_trees_list(public_data):
@@ -251,7 +257,7 @@ def test_a_real_consistent_trees_list(public_data):
     (host,) = rows[rows[:, 1] == subhalo[5]]
     r200 = reader.simulation.r200(hosts["m200"])
     assert r200 == pytest.approx(host[11] * 0.07812 / 0.68, rel=0.1)
-    (found,) = reader.subhaloes(hosts, r200 * 1.1, 10, Tally())
+    (found,) = catalogues.subhaloes(reader, hosts, r200 * 1.1, 10)
     expected = (subhalo[17:20] - host[17:20]) * 1000 * 0.07812 / 0.68
     assert np.linalg.norm(found - expected, axis=1).min() < 1e-3
 
@@ -263,7 +269,7 @@ def test_a_real_subfind_chunk(public_data):
     )
     assert hosts["m200"] == pytest.approx(1143.09e10 / 0.6774, rel=1e-4)
     assert reader.simulation.r200(hosts["m200"]) == pytest.approx(366.4 / 0.6774, rel=0.03)
-    (found,) = reader.subhaloes(hosts, np.array([30_000.0]), 10, Tally())
+    (found,) = catalogues.subhaloes(reader, hosts, np.array([30_000.0]), 10)
     with h5py.File(file) as data:
         offsets = (data["Subhalo/SubhaloPos"][()] - data["Group/GroupPos"][0] + 250) % 500 - 250
     distances = np.linalg.norm(offsets, axis=1) * 1000 / 0.6774

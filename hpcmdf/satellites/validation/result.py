@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf import plotting
+from hpcmdf.captions import captioned
 from hpcmdf.result import Chart, Result, Section
 from hpcmdf.satellites import paper
 
@@ -69,7 +70,7 @@ class Validation(Result):
         return ["mock"] if self.settings["hosts"] else ["mock", "synthetic hosts"]
 
     def table(self) -> Table:
-        from hpcmdf.satellites.summaries import captioned
+        from astropy.table import Table
 
         shown = (self.m_v % 1 == 0) | (np.arange(len(self.m_v)) == self._headline)
         scores = {
@@ -83,7 +84,7 @@ class Validation(Result):
             f" and how often its 68% interval holds the truth. {self.cautions()[0]}"
         )
         columns = {"m_v": self.m_v[shown], **means, **scores}
-        return captioned(columns, caption, **dict.fromkeys(scores, ".3f"))
+        return captioned(Table(columns), caption, ".1f", **dict.fromkeys(scores, ".3f"))
 
     def plot(self, ax: Axes | None = None, method: str = "newton") -> Axes:
         """Figure 4, or with method="tollerud" Figure 15."""
