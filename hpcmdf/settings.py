@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -23,6 +24,13 @@ from hpcmdf.problems import UNKNOWN_KEY, Keys, dotted, problems_in
 
 _PROBLEMS_SHOWN = 10
 _NUMBERS = (int, float, int | None, float | None)
+
+
+@lru_cache  # Every point of a sweep fails the same branches of the same unions.
+def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
+    near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
+    advice = did_you_mean(unknown[0], known)
+    return {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
 
 
 class Settings(BaseModel):
@@ -45,9 +53,7 @@ class Settings(BaseModel):
         fields = cls.model_fields
         known = [field.alias or name for name, field in fields.items()]
         if unknown := [str(key) for key in values if key not in known and key not in fields]:
-            near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
-            advice = did_you_mean(unknown[0], known)
-            context = {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
+            context = _about_unknown_keys(tuple(unknown), tuple(known))
             raise PydanticCustomError(UNKNOWN_KEY, "{key} is not a setting. {advice}", context)
         # Pydantic would take true for the number 1; as text it is refused.
         return {
@@ -92,6 +98,16 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
 """A file or folder to read. Its place is no part of a fingerprint; see `Unit.files`."""
+
+
+def _listed(value: Any) -> Any:
+    if value is None:
+        return ()
+    return [value] if isinstance(value, str | int | Path | Mapping | Settings) else value
+
+
+OneOrMany = BeforeValidator(_listed)
+"""Lets one item stand for a list of it."""
 
 
 def in_units(unit: str) -> BeforeValidator:

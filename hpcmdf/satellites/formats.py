@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.names import natural_order
-from hpcmdf.settings import InputFile, SolarMasses
+from hpcmdf.settings import InputFile, OneOrMany, SolarMasses
 from hpcmdf.tables import TableFile
 
 _ROCKSTAR = {
@@ -70,7 +70,6 @@ LAYOUTS: dict[str, dict[str, Any]] = {
     },
 }
 
-_AsTuple = BeforeValidator(lambda value: (value,) if isinstance(value, str | int) else value)
 Mass = Annotated[SolarMasses, Field(gt=0)]
 
 
@@ -83,7 +82,7 @@ class Catalogue(TableFile):
         "table", "newton", "rockstar", "consistent-trees", "subfind", "elvis", "via-lactea"
     ] = "table"
     """`newton` is the HDF5 layout of Newton et al.'s program."""
-    position: Annotated[tuple[str, ...], _AsTuple] = ("x", "y", "z")
+    position: Annotated[tuple[str, ...], OneOrMany] = ("x", "y", "z")
     """Three columns, or one of 3-vectors."""
     length_unit: str | None = None
     """Of positions and `box`, such as kpc or Mpc/h. By default, the one that the file states."""
@@ -105,7 +104,7 @@ class Catalogue(TableFile):
     """The host's M200, in place of a `mass` column."""
     group_by: str | None = None
     """For host-centred lists of many hosts: the column of each row's host. `mass` is the host's."""
-    host_id: Annotated[tuple[int | str, ...], _AsTuple] = ()
+    host_id: Annotated[tuple[int | str, ...], OneOrMany] = ()
     """Choose hosts by id."""
     host_mass: tuple[Mass, Mass] | None = None
     """Or choose every distinct halo with M200 in this range: by default, 0.5e12 to 2.5e12 Msun."""
@@ -115,7 +114,7 @@ class Catalogue(TableFile):
     """A column that is not 0 for central haloes. With no `mass`, they are ranked by `v_peak`."""
     host_table: str | None = None
     """The table that lists the hosts, if it is not that of the subhaloes."""
-    host_position: Annotated[tuple[str, ...], _AsTuple] = ()
+    host_position: Annotated[tuple[str, ...], OneOrMany] = ()
     """Their position in it."""
     orphans: InputFile | None = None
     """A second file of tracers, with the same position and `v_peak` columns."""

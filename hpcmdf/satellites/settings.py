@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
-    BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
     ValidatorFunctionWrapHandler,
@@ -23,16 +22,8 @@ from hpcmdf.satellites.formats import Catalogue
 from hpcmdf.satellites.known import SatelliteTable
 from hpcmdf.satellites.responses import Sizes
 from hpcmdf.satellites.surveys import MOST_SURVEYS, Survey
-from hpcmdf.settings import KmPerSecond, Kpc, Settings, SolarMasses
+from hpcmdf.settings import KmPerSecond, Kpc, OneOrMany, Settings, SolarMasses
 
-
-def _listed(value: Any) -> Any:
-    if value is None:
-        return ()
-    return [value] if isinstance(value, str | Path | Mapping | Settings) else value
-
-
-OneOrMany = BeforeValidator(_listed)
 Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURVEYS), OneOrMany]
 
 

@@ -14,9 +14,13 @@ from hpcmdf.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     from astropy.table import Table
 
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
+"""Cells whose formula failed. At the start of a line they are not comments."""
+
 BLANKS = {
     "", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "...", "\N{HORIZONTAL ELLIPSIS}", "?",
-    "na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "\\nodata", "indef",
+    "na", "n/a", "<na>", "null", "none", "\\n", "\\nodata", "indef",
+    *map(str.lower, SPREADSHEET_ERRORS),
 }  # fmt: skip
 """How people and programs write a cell that has no value, in lower case."""
 

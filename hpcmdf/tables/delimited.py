@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.tables.columns import as_typed
-from hpcmdf.tables.layout import EMPTY_ROW, Layout, find_layout, is_row, split
+from hpcmdf.tables.layout import COMMENT, EMPTY_ROW, Layout, find_layout, is_row, split
 from hpcmdf.tables.source import Chunk, Source, numbered_names, open_text, units_in_header
 
 BLOCK_CHARACTERS = 8 * 2**20
@@ -20,7 +20,7 @@ MAX_HEADER_LINES = 50_000
 MAX_LINES_IN_CELL = 100
 SAMPLE_ROWS = 200
 
-_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}| *#(?!N/A).*)(?=\n)")
+_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}|{COMMENT})(?=\n)")
 _SUMMARY_ROW = re.compile(
     rf"\n{EMPTY_ROW}((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|\"].*", re.IGNORECASE
 )

@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from hpcmdf.tables.columns import BLANKS, as_typed
+from hpcmdf.tables.columns import BLANKS, SPREADSHEET_ERRORS, as_typed
 from hpcmdf.tables.source import numbered_names
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 """In order of trust: a comma may be a decimal mark, and a space may be part of a name."""
 
 EMPTY_ROW = r'[ \t,;|"]*'
+COMMENT = rf" *(?!{'|'.join(map(re.escape, SPREADSHEET_ERRORS))})#.*"
 
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d{3})*([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.I)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
@@ -157,7 +159,7 @@ class _Reading:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(" ").startswith("#") and not line.startswith("#N/A")
+    return bool(re.match(COMMENT, line))
 
 
 def _share_of_numbers(cells: Sequence[str]) -> float:
@@ -165,6 +167,7 @@ def _share_of_numbers(cells: Sequence[str]) -> float:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) / max(len(filled), 1)
 
 
+@lru_cache  # Astropy takes 20 ms to find that a word is not a unit.
 def _is_unit(cell: str) -> bool:
     from astropy.units import Unit, UnrecognizedUnit
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from hpcmdf import InputError
+from hpcmdf.mdf.stars import StarTable, read_stars
 from hpcmdf.tables import (
     column_names,
     delimited,
@@ -169,3 +170,10 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path, monkeypatch, seed
     table = read_table(tmp_path / "t")
     assert texts(table, "label").tolist() == labels
     np.testing.assert_array_equal(np.transpose([numbers(table, name) for name in names]), values)
+
+
+def test_a_failed_formula_in_the_first_column_is_not_a_comment(tmp_path):
+    path = tmp_path / "stars.csv"
+    path.write_text("ratio,feh\n#DIV/0!,-1.5\n2,-2.5\n# a note\n3,#VALUE!\n4,-1.0\n")
+    stars = read_stars(StarTable(file=path, feh="feh"))
+    assert (stars.rows, list(stars.feh)) == (4, [-1.5, -2.5, -1.0])
