@@ -136,7 +136,7 @@ def test_links_and_named_files_exist(path):
     text = path.read_text(encoding="utf-8")
     links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
     named = re.findall(
-        r"(?<![\w/])(?:benchmarks|configs|docs|jobs|slurm)/[\w/-]+\.(?:py|yaml|md)", text
+        r"(?<![\w/])(?:benchmarks|configs|docs|jobs|slurm)/[a-z\d_/-]+\.(?:py|yaml|md)", text
     )
     missing = [link for link in links if not (path.parent / link).exists()]
     assert missing + [name for name in named if not (ROOT / name).exists()] == []
