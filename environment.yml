@@ -19,7 +19,7 @@ dependencies:
   - psutil
   - pyarrow-core
   - libparquet
-  - pydantic>=2.10,<3
+  - pydantic>=2.11,<3
   - pytest
   - pyyaml
   - rich

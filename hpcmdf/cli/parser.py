@@ -51,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     status = add("status", "watching:status", "say what is done, running or failed", "folder")
     status.add_argument("--json", action="store_true", help="print it for scripts")
     gather = add("gather", "running:gather", "write DIR/archive.h5 from what is finished", "folder")
+    gather.add_argument("--strict", action="store_true", help="exit 1 if any result is unfinished")
     report = add("report", "running:report", "write DIR/report.html, with figures", "folder")
     report.add_argument("-o", "--output", metavar="FOLDER", type=Path, help="write it elsewhere")
     report.add_argument(

@@ -45,10 +45,10 @@ def gather(options: Namespace) -> int:
     def on_dispatcher(ranks: Pool | None) -> int:
         from hpcmdf.engine.gather import gather
 
-        gather(RunFolder(options.folder), ranks)
+        unfinished = gather(RunFolder(options.folder), ranks)
         if options.report:
             _write_report(options.folder)
-        return 0
+        return 1 if unfinished and options.strict else 0
 
     return _on_rank_0(on_dispatcher)
 

@@ -25,8 +25,8 @@ from hpcmdf.work import Dataset
 NOT_FINISHED = "not finished"
 
 
-def gather(folder: RunFolder, pool: Any = None) -> None:
-    """Replace the archive by one of all that is finished."""
+def gather(folder: RunFolder, pool: Any = None) -> int:
+    """Replace the archive by one of all that is finished. Returns how many results are not."""
     filler: Callable[[Path, Sequence[Block]], None]
     on_ranks = hasattr(pool, "on_every_rank")
     if on_ranks and h5py.get_config().mpi:
@@ -41,6 +41,7 @@ def gather(folder: RunFolder, pool: Any = None) -> None:
         write_archive(folder.archive, finished.contents(), filler)
     total, missing = len(finished.plan["results"]), finished.count_unfinished()
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
+    return missing
 
 
 class Gatherable:

@@ -6,6 +6,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import schwimmbad
@@ -92,8 +93,9 @@ class MpiPool(Pool, schwimmbad.MPIPool):
     def shut_down(self, status: int) -> None:
         self.pause()
         deadline = time.monotonic() + CLOSING_SECONDS
-        while self.busy and time.monotonic() < deadline:
-            self.receive(timeout=0.1)
+        with suppress(Exception):  # An abandoned unit may have left a message half read.
+            while self.busy and time.monotonic() < deadline:
+                self.receive(timeout=0.1)
         if self.busy:
             self._abort(status)
         schwimmbad.MPIPool.close(self)

@@ -34,6 +34,7 @@ def test_slices_that_read_different_data_are_not_mixed(campaign):
     for offset, name in [("1", "0-0-2"), ("2", "0-1-2")]:
         data.write_text(offset)
         run_slices(campaign, name)
+    assert "0 of 1" in campaign.start("gather", campaign.folder, "--strict").expect(1)
     assert not hpcmdf.load(campaign.folder)
     run_slices(campaign, "0-0-2")
     campaign.start("gather", campaign.folder).expect(0)
