@@ -1,5 +1,5 @@
 # Figure 10 of Deason et al. (2023): toy MOCKS of a dwarf, alone and with 10 faint progenitors.
-# Cost: 0
+# Cost: about 0.07 core-hours.
 #   hpcmdf run jobs/forecast-dwarf.yaml -o runs/forecast-dwarf --report
 seed: 1
 resources: {array: 4, cores_per_node: 8, time: 1h, memory_per_core: 1G}
@@ -11,5 +11,5 @@ analyses:
     m_v: -13.5
     sweep:
       stars.galaxies.1.number: [0, 10]
-      stars.n_stars: [100, 500, 5000, 50000]
+      stars.n_stars: [500, 1500, 5000, 15000]
       stars.mock: {from: 1, to: 5}

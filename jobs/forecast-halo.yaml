@@ -1,5 +1,5 @@
 # Figure 11 of Deason et al. (2023): toy MOCKS of a halo, alone and with 50 faint progenitors.
-# Cost: 0
+# Cost: about 0.06 core-hours.
 #   hpcmdf run jobs/forecast-halo.yaml -o runs/forecast-halo --report
 seed: 1
 resources: {array: 4, cores_per_node: 8, time: 2h, memory_per_core: 1G}
@@ -11,5 +11,5 @@ analyses:
     m_v: -17.5
     sweep:
       stars.galaxies.1.number: [0, 50]
-      stars.n_stars: [1000, 10000, 100000, 1000000]
-      stars.mock: {from: 1, to: 5}
+      stars.n_stars: [10000, 100000]
+      stars.mock: {from: 1, to: 3}
