@@ -6,9 +6,11 @@ Times are wall-clock, of the whole `hpcmdf run`, so nothing else should be runni
 take about five minutes on two cores.
 """
 
+import io
 import sys
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "engine"))
@@ -62,10 +64,13 @@ def overhead():
     with tempfile.TemporaryDirectory() as scratch:
         sampler = {"steps": 20_000, "replicas": 4, "max_rounds": 1}
         campaign = Campaign(Path(scratch)).write(it=FIT | {"sampler": sampler})
-        main(["run", str(campaign.config), "-o", str(campaign.folder), "--workers", "1"])
+        began = time.perf_counter()
+        with redirect_stdout(io.StringIO()):
+            main(["run", str(campaign.config), "-o", str(campaign.folder), "--workers", "1"])
+        elapsed = time.perf_counter() - began
     whole, units, saves = (sum(spent.get(name, [])) for name in ("carry_out", "_compute", "save"))
     print(
-        f"\nOf {whole:.0f} s, {len(spent.get('save', []))} checkpoints took {saves / whole:.1%}, "
+        f"\nOf {elapsed:.0f} s, {len(spent.get('save', []))} checkpoints took {saves / elapsed:.1%}, "
         f"and bookkeeping with the gather {(whole - units) / whole:.1%}."
     )
 
