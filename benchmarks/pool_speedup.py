@@ -70,7 +70,7 @@ def overhead():
         elapsed = time.perf_counter() - began
     whole, units, saves = (sum(spent.get(name, [])) for name in ("carry_out", "_compute", "save"))
     print(
-        f"\nOf {elapsed:.0f} s, {len(spent.get('save', []))} checkpoints took {saves / elapsed:.1%}, "
+        f"\nOf {elapsed:.0f} s, checkpoints took {saves / elapsed:.1%}, "
         f"and bookkeeping with the gather {(whole - units) / whole:.1%}."
     )
 
