@@ -61,7 +61,7 @@ def write(path: Path, stars: int) -> None:
 
 def read(path: Path) -> tuple[int, float, float, float]:
     """Stars kept, wall and CPU seconds with the readers' imports, and peak resident MB."""
-    from hpcmdf.mdf.stars import StarTable, read_stars
+    from hpcmdf.mdf.sample.stars import StarTable, read_stars
 
     wall, cpu = time.perf_counter(), time.process_time()
     cuts = {"halo": {}} if "halo" in path.name else {"where": {"member": {"above": 0.01}}}

@@ -25,7 +25,7 @@ def init(options: Namespace) -> int:
     elif options.file is None or options.kind != "mdf":
         raise InputError("A table of stars and its options go with `hpcmdf init mdf FILE`.")
     else:
-        from hpcmdf.mdf.starter import starter_config
+        from hpcmdf.mdf.sample.starter import starter_config
 
         ask = _ask if sys.stdin.isatty() else None
         print(starter_config(options.file, ask=ask, **choices), end="")

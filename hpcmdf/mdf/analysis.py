@@ -8,11 +8,11 @@ import numpy as np
 from hpcmdf.mdf.datasets import DATASETS
 from hpcmdf.mdf.effort import fit_seconds
 from hpcmdf.mdf.fitting import fit_rounds
-from hpcmdf.mdf.mocks import generate
-from hpcmdf.mdf.prepare import prepare
 from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.sample.mocks import generate
+from hpcmdf.mdf.sample.prepare import prepare
+from hpcmdf.mdf.sample.stars import StarArrays, StarTable, read_stars
 from hpcmdf.mdf.settings import FitOptions, FitSettings, MdfSettings, MockStars
-from hpcmdf.mdf.stars import StarArrays, StarTable, read_stars
 from hpcmdf.work import Analysis, Arrays, Context, Outline, Rounds, Step, Task, Unit, unpack_json
 
 TEMPLATE = """\

@@ -9,20 +9,20 @@ from hpcmdf.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack
 
 # These import their work when they are called, so that planning loads no numba or dynesty.
 def _choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
-    from hpcmdf.mdf.rules import choose_rule
+    from hpcmdf.mdf.sampling.rule_choice import choose_rule
 
     return choose_rule(context, model, above)
 
 
 def _run_replica(context: Context, method: str, model: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.mdf.paper import run_paper_replica
-    from hpcmdf.mdf.replica import run_replica
+    from hpcmdf.mdf.sampling.paper import run_paper_replica
+    from hpcmdf.mdf.sampling.replica import run_replica
 
     return (run_paper_replica if method == "paper" else run_replica)(context, model, effort)
 
 
 def _join(context: Context, model: FitSettings, round_number: int, cure: str) -> Arrays:
-    from hpcmdf.mdf.joining import join_replicas
+    from hpcmdf.mdf.sampling.joining import join_replicas
 
     return join_replicas(context, model, round_number, cure)
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcmdf.captions import captioned, stamp_text
-from hpcmdf.mdf import cautions, plots
 from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
 from hpcmdf.mdf.relation import log_luminosity
+from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.result import Chart, Result, Section
 from hpcmdf.work import unpack_json
 
@@ -222,7 +222,7 @@ class MdfFit(Result):
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
-        from hpcmdf.mdf.comparison import compare
+        from hpcmdf.mdf.views.comparison import compare
 
         return compare(cases)
 

@@ -12,8 +12,8 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.effort import fit_seconds
 from hpcmdf.mdf.fitting import fit_rounds
-from hpcmdf.mdf.prepare import prepare
 from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.sample.prepare import prepare
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.recovery import calibration
 from hpcmdf.recovery.datasets import DATASETS

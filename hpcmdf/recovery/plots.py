@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.mdf.plots import NONE, counts_band
 from hpcmdf.mdf.relation import log_luminosity
+from hpcmdf.mdf.views.plots import NONE, counts_band
 from hpcmdf.plotting import (
     COLOURS,
     DESTROYED,

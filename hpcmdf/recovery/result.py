@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.captions import captioned, stamp_text
-from hpcmdf.mdf import cautions
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.views import cautions
 from hpcmdf.names import natural_order
 from hpcmdf.recovery import calibration, plots
 from hpcmdf.recovery.scores import LEVELS, PAPER_RATIO, PAPER_SHARES, PERCENTS, Scores

@@ -3,7 +3,7 @@ import pytest
 from astropy.table import Table
 
 from hpcmdf import InputError
-from hpcmdf.mdf.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.stars import StarTable, read_stars
 from hpcmdf.settings import validate
 from hpcmdf.tables import read_table
 

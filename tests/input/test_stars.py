@@ -7,7 +7,7 @@ from astropy.utils.masked import Masked
 
 from hpcmdf import InputError
 from hpcmdf.mdf import stars as stars_module
-from hpcmdf.mdf.stars import StarArrays, StarTable, read_stars
+from hpcmdf.mdf.sample.stars import StarArrays, StarTable, read_stars
 from hpcmdf.settings import validate
 
 FEH = np.linspace(-2.5, -0.5, 50)

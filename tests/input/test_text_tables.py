@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hpcmdf import InputError
-from hpcmdf.mdf.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.stars import StarTable, read_stars
 from hpcmdf.tables import (
     column_names,
     delimited,

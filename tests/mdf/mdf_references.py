@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcmdf.mdf.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.stars import StarTable, read_stars
 
 FOLDER = Path(__file__).parent / "reference"
 

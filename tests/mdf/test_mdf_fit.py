@@ -68,9 +68,9 @@ def test_a_plateau_neither_stalls_the_sampler_nor_passes_in_silence():
 
 
 def test_a_likelihood_that_is_not_a_number_is_an_error():
-    from hpcmdf.mdf.nested import NestedRun
-    from hpcmdf.mdf.problem import Problem
-    from hpcmdf.mdf.quadrature import Nodes
+    from hpcmdf.mdf.sample.quadrature import Nodes
+    from hpcmdf.mdf.sampling.nested import NestedRun
+    from hpcmdf.mdf.sampling.problem import Problem
 
     nodes = Nodes(np.array([-2.0, -1.0]), np.zeros(2), np.ones(2))
     problem = Problem(FitSettings(m_v=-9), nodes)

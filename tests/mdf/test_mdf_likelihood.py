@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from hpcmdf.mdf.problem import Prior, Problem
-from hpcmdf.mdf.quadrature import Nodes, condense
-from hpcmdf.mdf.rules import choose_rule
+from hpcmdf.mdf.sample.quadrature import Nodes, condense
+from hpcmdf.mdf.sampling.problem import Prior, Problem
+from hpcmdf.mdf.sampling.rule_choice import choose_rule
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.shapes import galaxy_mdf
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hpcmdf.mdf.kernel.walk import MOVES
-from hpcmdf.mdf.problem import Problem
-from hpcmdf.mdf.quadrature import compress, condense
+from hpcmdf.mdf.sample.quadrature import compress, condense
+from hpcmdf.mdf.sampling.problem import Problem
 from hpcmdf.mdf.settings import FitSettings
 
 MODEL = FitSettings(m_v=-8.8, m_v_err=0.3, bins=(-2, -12), intercept_err=0.1, slope_err=0.03)

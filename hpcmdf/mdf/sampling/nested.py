@@ -8,7 +8,7 @@ import numpy as np
 from dynesty.internal_samplers import InternalSampler, SamplerReturn
 from dynesty.utils import compute_integrals, get_random_generator
 
-from hpcmdf.mdf.problem import Problem
+from hpcmdf.mdf.sampling.problem import Problem
 
 _UNUSED_CUBE = np.array([0.5])
 """The walk carries the prior, so a point is its state and dynesty's unit cube holds nothing."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.captions import captioned, stamps
-from hpcmdf.mdf.grouping import Case, grouped
+from hpcmdf.mdf.views.grouping import Case, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
 from hpcmdf.result import Chart, Section
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.captions import captioned, stamp_text, stamps
-from hpcmdf.mdf import cautions, plots
-from hpcmdf.mdf.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
 from hpcmdf.mdf.progenitors import percentiles, with_interval
+from hpcmdf.mdf.views import cautions, plots
+from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
 from hpcmdf.plotting import (
     COLOURS,
     corner_label,

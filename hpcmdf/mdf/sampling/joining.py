@@ -5,13 +5,13 @@ from dataclasses import asdict
 import numpy as np
 
 from hpcmdf.mdf.datasets import DATASETS
-from hpcmdf.mdf.predictive import expected_histograms, predictive_p
-from hpcmdf.mdf.problem import problem_for
-from hpcmdf.mdf.quadrature import Nodes
-from hpcmdf.mdf.rules import rule_errors
+from hpcmdf.mdf.sample.quadrature import Nodes
+from hpcmdf.mdf.sampling.predictive import expected_histograms, predictive_p
+from hpcmdf.mdf.sampling.problem import problem_for
+from hpcmdf.mdf.sampling.rule_choice import rule_errors
+from hpcmdf.mdf.sampling.shape_trial import try_other_shapes
+from hpcmdf.mdf.sampling.verdict import judge
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.mdf.shape_trial import try_other_shapes
-from hpcmdf.mdf.verdict import judge
 from hpcmdf.work import CONVERGED, Arrays, Context, pack_json, unpack_json
 
 _PRIOR_DRAWS = 2000

@@ -16,10 +16,10 @@ from scipy.special import ndtri
 
 from hpcmdf.mdf.effort import Effort
 from hpcmdf.mdf.kernel.state import MAX_COUNT, REST
-from hpcmdf.mdf.nested import use_pool, weigh
-from hpcmdf.mdf.problem import Problem, problem_for
-from hpcmdf.mdf.quadrature import Nodes
-from hpcmdf.mdf.replica import STATES_KEPT, replica_arrays
+from hpcmdf.mdf.sample.quadrature import Nodes
+from hpcmdf.mdf.sampling.nested import use_pool, weigh
+from hpcmdf.mdf.sampling.problem import Problem, problem_for
+from hpcmdf.mdf.sampling.replica import STATES_KEPT, replica_arrays
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context, unit_rng
 

@@ -12,8 +12,13 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.halo import HaloSelection, select_halo
-from hpcmdf.mdf.measurements import possible_errors, possible_feh, require_errors, require_feh
+from hpcmdf.mdf.sample.halo import HaloSelection, select_halo
+from hpcmdf.mdf.sample.measurements import (
+    possible_errors,
+    possible_feh,
+    require_errors,
+    require_feh,
+)
 from hpcmdf.settings import Settings
 from hpcmdf.tables import TableFile, Tally, floats, numbers, row_numbers
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hpcmdf.mdf.problem import Problem
-from hpcmdf.mdf.quadrature import Nodes, error_rule
+from hpcmdf.mdf.sample.quadrature import Nodes, error_rule
+from hpcmdf.mdf.sampling.problem import Problem
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays
 

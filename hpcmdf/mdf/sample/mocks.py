@@ -6,9 +6,9 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import Relation, log_luminosity
+from hpcmdf.mdf.sample.stars import Stars
 from hpcmdf.mdf.settings import FitSettings, MockStars
 from hpcmdf.mdf.shapes import galaxy_mdf
-from hpcmdf.mdf.stars import Stars
 
 _MOST_BATCHES = 300
 
@@ -70,7 +70,7 @@ def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generato
 def _draw_from_prior(
     model: FitSettings, relation: Relation, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, Relation]:
-    from hpcmdf.mdf.problem import Prior
+    from hpcmdf.mdf.sampling.problem import Prior
 
     prior = Prior(model.model_copy(update={"relation": relation}))
     state = prior.draw_prior(rng, 1)

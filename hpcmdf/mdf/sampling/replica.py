@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hpcmdf.mdf.chain import Chain
 from hpcmdf.mdf.effort import Effort
-from hpcmdf.mdf.nested import Evidence, NestedRun
-from hpcmdf.mdf.problem import problem_for
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.quadrature import Nodes
+from hpcmdf.mdf.sample.quadrature import Nodes
+from hpcmdf.mdf.sampling.chain import Chain
+from hpcmdf.mdf.sampling.nested import Evidence, NestedRun
+from hpcmdf.mdf.sampling.problem import problem_for
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context
 

@@ -9,13 +9,13 @@ from hpcmdf.mdf.kernel import state as layout
 from hpcmdf.mdf.kernel.likelihood import evaluate
 from hpcmdf.mdf.kernel.prior import draw_prior
 from hpcmdf.mdf.kernel.walk import MOVES, walk
-from hpcmdf.mdf.profiles import tabulate
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.quadrature import Nodes, error_rule
 from hpcmdf.mdf.relation import log_luminosity, magnitude
+from hpcmdf.mdf.sample.quadrature import Nodes, error_rule
+from hpcmdf.mdf.sampling.profiles import tabulate
+from hpcmdf.mdf.sampling.tuning import MOVE_ODDS, bin_lottery, refit_share_for
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.shapes import SPACING
-from hpcmdf.mdf.tuning import MOVE_ODDS, bin_lottery, refit_share_for
 
 _SIGMAS = 6.0
 """The priors on the summed light and on a galaxy's mean are followed this far."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hpcmdf.mdf.quadrature import condense
+from hpcmdf.mdf.sample.quadrature import condense
+from hpcmdf.mdf.sample.stars import Stars
 from hpcmdf.mdf.settings import FitOptions
-from hpcmdf.mdf.stars import Stars
 from hpcmdf.work import Arrays, pack_json
 
 _MOST_CELLS = 50

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hpcmdf.mdf.problem import problem_for
-from hpcmdf.mdf.quadrature import Nodes, compress
+from hpcmdf.mdf.sample.quadrature import Nodes, compress
+from hpcmdf.mdf.sampling.problem import problem_for
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context
 

@@ -4,9 +4,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from hpcmdf.mdf.problem import Problem
 from hpcmdf.mdf.progenitors import percentiles
-from hpcmdf.mdf.quadrature import Nodes
+from hpcmdf.mdf.sample.quadrature import Nodes
+from hpcmdf.mdf.sampling.problem import Problem
 from hpcmdf.mdf.settings import FitSettings, Shape
 
 _CHAINS = 2

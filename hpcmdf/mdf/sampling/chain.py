@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hpcmdf.mdf.problem import Problem
 from hpcmdf.mdf.progenitors import Progenitors, percentiles
+from hpcmdf.mdf.sampling.problem import Problem
 
 _BLOCK = 100
 _DRAWS_JUDGED = 2048

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.captions import captioned, stamps
-from hpcmdf.mdf import plots
-from hpcmdf.mdf.grouping import MOST_DESCRIBED, Case, grouped
 from hpcmdf.mdf.progenitors import percentiles
+from hpcmdf.mdf.views import plots
+from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
 from hpcmdf.result import Chart, Section
 

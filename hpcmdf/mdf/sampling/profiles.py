@@ -3,8 +3,8 @@
 import numpy as np
 
 from hpcmdf.mdf.kernel.state import PROFILES_PER_BIN
-from hpcmdf.mdf.quadrature import Nodes
 from hpcmdf.mdf.relation import log_luminosity
+from hpcmdf.mdf.sample.quadrature import Nodes
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.shapes import SPACING, Comb, galaxy_mdf
 

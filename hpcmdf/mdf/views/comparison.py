@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from hpcmdf.mdf.coverage import coverage_section
-from hpcmdf.mdf.evidence import evidence_section
-from hpcmdf.mdf.forecast import forecast_section
-from hpcmdf.mdf.grouping import Case
+from hpcmdf.mdf.views.coverage import coverage_section
+from hpcmdf.mdf.views.evidence import evidence_section
+from hpcmdf.mdf.views.forecast import forecast_section
+from hpcmdf.mdf.views.grouping import Case
 from hpcmdf.names import by_dotted_key
 from hpcmdf.result import Section
 

@@ -1,0 +1,1 @@
+"""Reads, selects, generates and compresses the stars of a fit."""

@@ -1,0 +1,1 @@
+"""Runs the replicas of a fit, and judges and joins them."""
