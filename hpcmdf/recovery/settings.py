@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import NamedRelation, Relation
@@ -19,13 +19,9 @@ from hpcmdf.recovery.sources import (
     ParticleTable,
     Selection,
 )
-from hpcmdf.settings import Kpc, validate
+from hpcmdf.settings import Kpc, OneOrMany, validate
 
 _SOURCES = ("auriga", "tables", "mocks")
-
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, dict) else value
 
 
 class RecoverySettings(FitOptions):
@@ -33,9 +29,7 @@ class RecoverySettings(FitOptions):
 
     auriga: AurigaSuite | None = None
     """Snapshots in Auriga's layout. Give one of `auriga`, `tables` and `mocks`."""
-    tables: (
-        Annotated[tuple[ParticleTable, ...], BeforeValidator(_as_list), Field(min_length=1)] | None
-    ) = None
+    tables: Annotated[tuple[ParticleTable, ...], OneOrMany, Field(min_length=1)] | None = None
     """One table of particles for each halo: a list, or one entry with a * in its file's name."""
     mocks: MockSuite | None = None
     """Generated haloes."""

@@ -6,7 +6,7 @@ from astropy.table import MaskedColumn, Table
 from astropy.utils.masked import Masked
 
 from hpcmdf import InputError
-from hpcmdf.mdf import stars as stars_module
+from hpcmdf.mdf.sample import stars as stars_module
 from hpcmdf.mdf.sample.stars import StarArrays, StarTable, read_stars
 from hpcmdf.settings import validate
 
