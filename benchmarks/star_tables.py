@@ -1,4 +1,4 @@
-"""Time and peak memory of reading stars from each format.
+"""Time and peak memory of reading stars from each format, and compressing them for a fit.
 
 python benchmarks/star_tables.py [--stars 10000000] [FORMAT ...]
 """
@@ -61,11 +61,14 @@ def write(path: Path, stars: int) -> None:
 
 def read(path: Path) -> tuple[int, float, float, float]:
     """Stars kept, wall and CPU seconds with the readers' imports, and peak resident MB."""
+    from hpcmdf.mdf.sample.prepare import prepare
     from hpcmdf.mdf.sample.stars import StarTable, read_stars
+    from hpcmdf.mdf.settings import FitOptions
 
     wall, cpu = time.perf_counter(), time.process_time()
     cuts = {"halo": {}} if "halo" in path.name else {"where": {"member": {"above": 0.01}}}
     stars = read_stars(StarTable(file=path, feh="feh", feh_err="feh_err", max_err=0.29, **cuts))
+    prepare(stars, FitOptions(window=(-2.99, -0.01)))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     return len(stars.feh), wall, cpu, peak_kb / 1024

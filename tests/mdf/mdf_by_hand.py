@@ -47,13 +47,11 @@ def prior_draws(model, rng, tries):
     return counts, main, np.exp(-0.5 * misfit**2)
 
 
-def log_evidence(model, feh, rng, tries):
-    """ln Z and its error, by Monte Carlo over the prior. Every galaxy has its own offset."""
-    counts, main, weight = prior_draws(model, rng, tries)
-    kept = rng.random(tries) < weight
+def log_evidence(model, feh, counts, main, rng):
+    """ln Z and its error, as a mean over these prior draws. Every galaxy has its own offset."""
     centres = (4.81 - model.bin_edges[:-1] + 0.5) / 2.5
     relation, log_likes = model.relation, []
-    for row, main_log_l in zip(counts[kept].astype(int), main[kept], strict=True):
+    for row, main_log_l in zip(counts.astype(int), main, strict=True):
         log_l = np.append(np.repeat(centres, row), main_log_l)
         mean = relation.mean_at(log_l) + relation.scatter * rng.standard_normal(len(log_l))
         width = relation.width_at(log_l)

@@ -39,7 +39,10 @@ def test_default_fits_match_the_references(name, public_data):
 def test_the_evidence_of_15_stars_matches_brute_force():
     rng = np.random.default_rng(3)
     feh, settings = rng.normal(-2.2, 0.5, 15), {"m_v": -5.5, "m_v_err": 0.3, "bins": (-1, -7)}
-    expected, error = mdf_by_hand.log_evidence(FitSettings(**settings), feh, rng, 4_000_000)
+    model = FitSettings(**settings)
+    counts, main, weight = mdf_by_hand.prior_draws(model, rng, 4_000_000)
+    kept = rng.random(len(weight)) < weight
+    expected, error = mdf_by_hand.log_evidence(model, feh, counts[kept], main[kept], rng)
     assert error < 0.05
     fit = hpcmdf.fit_mdf(feh, **settings, sampler={"replicas": 20})
     assert abs(fit.log_evidence - expected) < 3 * np.hypot(fit.log_evidence_err, error) < 0.3

@@ -11,7 +11,7 @@ from hpcmdf.mdf.result import MdfFit
 from hpcmdf.work import pack_json
 
 DRAWS, BINS = 400, 16
-EDGES = -np.arange(BINS + 1.0)
+EDGES = np.arange(0.0, -BINS - 1, -1)
 CELLS = np.linspace(-3, 0, 16)
 BELL = 100 * np.exp(-0.5 * ((CELLS[:-1] + 1.6) / 0.4) ** 2)
 
@@ -128,8 +128,11 @@ def test_faintest_bin_that_the_data_move():
     [
         ({"predictive_p": [0.001]}, "does not describe"),
         ({"counts": counts_of({-4.5: 9000})}, "-4.5 presses on the prior's ceiling"),
-        ({"other_shapes": trial(gain=0, median=50)}, "as well with about 50 galaxies"),
-        ({"other_shapes": trial(gain=-40, median=9000)}, "worse (by 40 in ln L) with about 9,000"),
+        ({"other_shapes": trial(gain=0, median=50)}, "as well with N(<0) about 50,"),
+        (
+            {"other_shapes": trial(gain=-40, median=9000)},
+            "worse (by 40 in ln L) with N(<0) about 9,000",
+        ),
         ({"other_shapes": trial(gain=20, median=1)}, "better (by 20 in ln L)."),
     ],
 )

@@ -82,7 +82,7 @@ def _rests_on_shape(fit: MdfFit) -> str | None:
         text += f"{'better' if gain > 0 else 'worse'} (by {abs(gain):.0f} in ln L)"
     if differs:
         text += (
-            f" with about {other[worst]:,} galaxies brighter than M_V = "
-            f"{fit.posterior.bin_edges[worst]:g}, where this fit has {median[worst]:,}"
+            f" with N(<{fit.posterior.bin_edges[worst]:g}) about {other[worst]:,}, "
+            f"where this fit has {median[worst]:,}"
         )
     return text + ". Compare them with `sweep: {shape: [gaussian, leaky-box, extra-gas]}`."
