@@ -124,3 +124,18 @@ def test_prior_draws_match_plain_rejection():
     assert drawn == pytest.approx(plain, abs=0.05)
     log_mean_weight = prior.log_light_normalisation(rng, 20_000)
     assert log_mean_weight == pytest.approx(np.log(weight.mean()), abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_large_survey_with_a_wide_range_of_errors_is_compressed_well():
+    rng = np.random.default_rng(0)
+    feh_err = rng.uniform(0.03, 0.3, 200_000)
+    feh = rng.normal(rng.choice([-0.85, -1.0, -1.4], len(feh_err), p=[0.6, 0.35, 0.05]), 0.23)
+    feh += rng.normal(0, feh_err)
+    feh, feh_err = feh[(feh > -3) & (feh < -0.6)], feh_err[(feh > -3) & (feh < -0.6)]
+    model = FitSettings(m_v=-17.9, window=(-3, -0.6))
+    stars = condense(feh, feh_err, None).arrays("star")
+    rules = choose_rule(SimpleNamespace(inputs=[stars], rng=rng), model, 0)
+    states, walked = Problem(model, Nodes.of(rules, "rule")).anneal(rng, 30)
+    direct = [mdf_by_hand.log_likelihood(model, state, feh, feh_err) for state in states[9::10]]
+    assert walked[9::10] == pytest.approx(direct, abs=0.1)

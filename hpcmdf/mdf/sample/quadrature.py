@@ -14,6 +14,9 @@ _CELL_DEX = 0.005
 _CELL_BLUR = 0.1
 _TYPICAL_VARIANCE = 0.04
 _CHUNK = 1_000_000
+_FEH_DEGREES = (11, 5, 2, 0, 0, 0, 0, 0)
+"""For each power of the blur, the degree in [Fe/H] of the polynomials that a subset keeps."""
+_CANDIDATES = 4000
 
 
 class Nodes(NamedTuple):
@@ -24,6 +27,10 @@ class Nodes(NamedTuple):
     """Of the measurement."""
     weight: np.ndarray
 
+    @property
+    def errors_differ(self) -> bool:
+        return bool(np.ptp(self.variance) > 1e-9)
+
     def arrays(self, prefix: str) -> dict[str, np.ndarray]:
         return {f"{prefix}_{name}": values for name, values in self._asdict().items()}
 
@@ -32,12 +39,12 @@ class Nodes(NamedTuple):
         return cls(*(arrays[f"{prefix}_{name}"] for name in cls._fields))
 
 
-def _blur(variance: np.ndarray) -> np.ndarray:
+def blur_of(variance: np.ndarray) -> np.ndarray:
     """The coordinate in which the likelihood's dependence on the error is gentlest."""
     return np.log1p(variance / _TYPICAL_VARIANCE)
 
 
-def _variance(blur: np.ndarray) -> np.ndarray:
+def variance_of(blur: np.ndarray) -> np.ndarray:
     return np.maximum(np.expm1(blur), 0) * _TYPICAL_VARIANCE
 
 
@@ -52,7 +59,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
     widest = 0.0 if feh_err is None else float(feh_err.max())
     shape = (
         int(np.ptp(feh) / _CELL_DEX) + 2,
-        int(_blur(np.array(widest**2)) / _CELL_BLUR) + 2,
+        int(blur_of(np.array(widest**2)) / _CELL_BLUR) + 2,
     )
 
     def chunk(start: int) -> Nodes:
@@ -72,7 +79,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
     for start in range(0, len(feh), _CHUNK):
         stars = chunk(start)
         x, row = np.modf((stars.feh - lowest) / _CELL_DEX)
-        y, column = np.modf(_blur(stars.variance) / _CELL_BLUR)
+        y, column = np.modf(blur_of(stars.variance) / _CELL_BLUR)
         cell = (row * shape[1] + column).astype(np.intp)
         for total, term in zip(sums, (1, x, y, x * x, x * y, y * y), strict=True):
             total += np.bincount(cell, stars.weight * term, len(total))
@@ -85,7 +92,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
     spread_y[spread_y < 1e-6] = 0
     along, across = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])[:, :, None]
     row, column = np.divmod(cell, shape[1])
-    variance = _variance((column + y + along * tilt + across * spread_y) * _CELL_BLUR)
+    variance = variance_of((column + y + along * tilt + across * spread_y) * _CELL_BLUR)
     if feh_err is not None and feh_err.min() == widest:
         variance[:] = widest**2
     return _merged(
@@ -98,19 +105,17 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
 
 
 def compress(stars: Nodes, size: int) -> Nodes:
-    """A rule with positive weights and about `size` nodes, or twice that if the errors differ."""
-    if np.ptp(stars.variance) == 0:
-        feh, weight = gauss_rule(stars.feh, stars.weight, size)
-        return Nodes(feh, np.full(len(feh), stars.variance[0]), weight)
-    return stars if len(stars.feh) <= 2 * size else _subset_rule(stars, size)
+    """The Gauss rule of at most `size` nodes, for stars that all have the same error."""
+    feh, weight = gauss_rule(stars.feh, stars.weight, size)
+    return Nodes(feh, np.full(len(feh), stars.variance[0]), weight)
 
 
 def error_rule(stars: Nodes, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Variances and weights that sum a smooth function of the stars' errors alone."""
-    if np.ptp(stars.variance) == 0:
+    if not stars.errors_differ:
         return stars.variance[:1], stars.weight.sum(keepdims=True)
-    blur, weight = gauss_rule(_blur(stars.variance), stars.weight, size)
-    return _variance(blur), weight
+    blur, weight = gauss_rule(blur_of(stars.variance), stars.weight, size)
+    return variance_of(blur), weight
 
 
 def _lanczos(
@@ -141,20 +146,32 @@ def gauss_rule(values: np.ndarray, weight: np.ndarray, size: int) -> tuple[np.nd
     return nodes, weight.sum() * vectors[0] ** 2
 
 
-def _subset_rule(stars: Nodes, size: int) -> Nodes:
-    """A few of the points, reweighted to keep the sums of polynomials in [Fe/H] and blur.
+def subset_rule(stars: Nodes, functions: np.ndarray | None = None) -> Nodes:
+    """A few of the points, reweighted to keep the sums of low polynomials and of `functions`.
 
-    Such a subset always exists (Tchakaloff), and non-negative least squares finds one.
+    A subset with one point for each sum, and positive weights, always exists (Tchakaloff).
+    Non-negative least squares finds one.
     """
     from scipy.optimize import nnls
+    from threadpoolctl import threadpool_limits
 
     root = np.sqrt(stars.weight / stars.weight.sum())
-    in_feh, _, _ = _lanczos(stars.feh, stars.weight, size + 1)
-    in_blur, _, _ = _lanczos(_blur(stars.variance), stars.weight, size.bit_length())
-    terms = np.concatenate(
-        [in_feh[: (size >> power) + 1] * row / root for power, row in enumerate(in_blur)]
-    )
-    share, _ = nnls(terms, np.einsum("kn,n->k", terms, root), maxiter=100 * len(terms))
-    kept = share > 0
-    weight = (share * root)[kept] * stars.weight.sum()
+    in_feh, _, _ = _lanczos(stars.feh, stars.weight, _FEH_DEGREES[0] + 1)
+    in_blur, _, _ = _lanczos(blur_of(stars.variance), stars.weight, len(_FEH_DEGREES))
+    terms = [
+        in_feh[: top + 1] * row / root for top, row in zip(_FEH_DEGREES, in_blur, strict=False)
+    ]
+    if functions is not None:
+        terms.append(functions * root)
+    if len(root) <= sum(map(len, terms)):
+        return stars
+    basis, _ = np.linalg.qr(np.concatenate(terms).T)
+    # A sample of the points will do, if it favours those that few others resemble.
+    leverage = np.cumsum(np.sum(basis**2, axis=1))
+    evenly = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * leverage[-1]
+    tried = np.arange(len(root)) if len(root) <= _CANDIDATES else np.searchsorted(leverage, evenly)
+    with threadpool_limits(1):  # SciPy's own BLAS may have loaded after the caller set its limit.
+        share, _ = nnls(basis[tried].T, root @ basis, maxiter=100 * basis.shape[1])
+    kept = tried[share > 0]
+    weight = share[share > 0] * root[kept] * stars.weight.sum()
     return Nodes(stars.feh[kept], stars.variance[kept], weight)

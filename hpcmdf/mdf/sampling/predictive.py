@@ -3,7 +3,7 @@
 import numpy as np
 
 from hpcmdf.mdf.sample.quadrature import Nodes, error_rule
-from hpcmdf.mdf.sampling.problem import Problem
+from hpcmdf.mdf.sampling.density_grid import densities
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays
 
@@ -19,10 +19,8 @@ def expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray
     variances, stars = error_rule(Nodes.of(prepared, "star"), 3)
     # Two Gauss-Legendre points in each cell, for each size of error.
     points = edges[:-1, None] + widths[:, None] * (0.5 + np.array([-1, 1]) / np.sqrt(12))
-    feh, variance = np.meshgrid(points.ravel(), variances)
-    problem = Problem(model, Nodes(feh.ravel(), variance.ravel(), np.ones(feh.size)))
-    densities = problem.evaluate(states, densities=True)[:, 2:]
-    shares = densities.reshape(len(states), len(variances), len(widths), 2).sum(axis=3) * widths
+    at_points = densities(model, states, points.ravel(), variances)
+    shares = at_points.reshape(len(states), len(variances), len(widths), 2).sum(axis=3) * widths
     return np.einsum("svc,v->sc", shares / shares.sum(axis=2, keepdims=True), stars)
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hpcmdf.mdf.sample.quadrature import Nodes, compress
+from hpcmdf.mdf.sample.quadrature import Nodes, compress, subset_rule
+from hpcmdf.mdf.sampling.density_grid import principal_modes
 from hpcmdf.mdf.sampling.problem import problem_for
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context
@@ -21,11 +22,26 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     """
     stars = Nodes.of(context.inputs[0], "star")
     n_stars = stars.weight.sum()
+    seen: list[np.ndarray] = []
+
+    def pilot(rule: Nodes, draws: int) -> np.ndarray:
+        problem = problem_for(model, rule)
+        seen.append(np.concatenate([problem.anneal(context.rng, draws)[0] for _ in range(_PILOTS)]))
+        return seen[-1]
+
+    def rule_of(size: int) -> Nodes:
+        if not stars.errors_differ:
+            return compress(stars, size)
+        # In two dimensions polynomials converge too slowly, so the model supplies the functions.
+        if not seen:
+            pilot(subset_rule(stars), size)
+        return subset_rule(stars, principal_modes(model, stars, np.concatenate(seen), size))
+
     fewest = max(above + 1, 15 if n_stars < 3e3 else 23 if n_stars < 3e5 else 31)
     for size in [size for size in _SIZES if size >= fewest] or _SIZES[-1:]:
-        rule, finer = compress(stars, size), compress(stars, 2 * size + 1)
-        problem = problem_for(model, rule)
-        states = np.concatenate([problem.anneal(context.rng, 8)[0] for _ in range(_PILOTS)])
+        rule = rule_of(size)
+        states = pilot(rule, size if stars.errors_differ else 8)
+        finer = rule_of(2 * size + 1)
         if np.std(rule_errors(model, rule, finer, states)) < _PILOT_TOLERANCE:
             break
     return {"size": np.array(size), **rule.arrays("rule"), **finer.arrays("finer")}
