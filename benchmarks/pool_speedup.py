@@ -23,7 +23,7 @@ PARTS = {
     "fits": {"40 fits of 500 stars": FIT | {"sweep": {"stars.mock": {"from": 1, "to": 40}}}},
     "queue": {
         f"`queue: 8`, walks of {steps:,} steps": FIT | {"sampler": QUEUE | {"steps": steps} | more}
-        for steps, more in [(100, {"live_points": 1000}), (20_000, {})]
+        for steps, more in [(100, {"live_points": 1000}), (100_000, {})]
     },
 }
 
@@ -62,7 +62,7 @@ def overhead():
     time_it(compute, "_compute", time.thread_time)
     time_it(CheckpointSlot, "save", time.perf_counter)  # A checkpoint waits for the disk.
     with tempfile.TemporaryDirectory() as scratch:
-        sampler = {"steps": 20_000, "replicas": 4, "max_rounds": 1}
+        sampler = {"steps": 100_000, "replicas": 2, "max_rounds": 1}
         campaign = Campaign(Path(scratch)).write(it=FIT | {"sampler": sampler})
         began = time.perf_counter()
         with redirect_stdout(io.StringIO()):

@@ -23,6 +23,7 @@ class Effort:
 
     live_points: int
     steps: int
+    steps_per_draw: int
     queue: int
     draws: int
     effective_draws: int
@@ -33,15 +34,17 @@ def _at(n_stars: float, values: tuple[float, ...]) -> float:
 
 
 def effort_of(options: FitOptions, n_stars: float, round_number: int = 0) -> Effort:
-    sampler = options.sampler
+    sampler, usual_steps = options.sampler, round(_at(n_stars, _STEPS))
     if options.method == "paper":
         live_points, steps = sampler.live_points or 500, sampler.steps or 100
     else:
-        live_points, steps = sampler.live_points or 32, sampler.steps or round(_at(n_stars, _STEPS))
+        live_points, steps = sampler.live_points or 32, sampler.steps or usual_steps
     more = 1.5**round_number
     return Effort(
         live_points=round(live_points * more),
         steps=steps * 2**round_number,
+        # A chain runs until it has mixed, so longer gaps between its draws would only waste steps.
+        steps_per_draw=math.ceil(min(steps, usual_steps) * 2**round_number / 2),
         queue=sampler.queue,
         draws=max(100, math.ceil(DRAWS / sampler.replicas)),
         effective_draws=max(50, round(more * _at(n_stars, _EFFECTIVE_DRAWS) / sampler.replicas)),

@@ -57,7 +57,9 @@ class PausingContext:
     ("replica", "steps", "period"), [(run_replica, 50, 1), (run_paper_replica, 2, 7)]
 )
 def test_a_replica_resumes_bit_for_bit(replica, steps, period, queue):
-    effort = Effort(live_points=30, steps=steps, queue=queue, draws=100, effective_draws=100)
+    effort = Effort(
+        live_points=30, steps=steps, steps_per_draw=25, queue=queue, draws=100, effective_draws=100
+    )
     straight, paused = PausingContext(10**9), PausingContext(period)
     expected, found = straight.run(replica, effort), paused.run(replica, effort)
     assert paused.pauses > 20

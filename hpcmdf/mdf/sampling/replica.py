@@ -15,7 +15,6 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import Arrays, Context
 
 STATES_KEPT = 32
-_DRAWS_PER_WALK = 2
 _LONGEST_CHAIN = 200
 """Draws that a chain may take for each effective one that it needs."""
 
@@ -41,7 +40,7 @@ def run_replica(context: Context, model: FitSettings, effort: Effort) -> Arrays:
             for _ in progress.stage.iterate(context):
                 context.checkpoint(lambda: progress)
             evidence, start = progress.stage.finish(progress.rng)
-            progress.stage = evidence, Chain(problem, start, -(-effort.steps // _DRAWS_PER_WALK))
+            progress.stage = evidence, Chain(problem, start, effort.steps_per_draw)
     evidence, chain = progress.stage
     wanted = effort.effective_draws
     for _ in chain.iterate(progress.rng, wanted, _LONGEST_CHAIN * wanted):
