@@ -62,6 +62,8 @@ def choose_lasting(w: Walker, rng: np.random.Generator) -> None:
         if w.trial[main, 0] == w.state[main, 0]:
             _choose(w, main, 0, _MOST_LASTING)
     offsets = 2 + below(rng, 4)
+    # Where the stars feel each galaxy, rounding a refitted count would undo the refit.
+    coarsest = felt * (4 << below(rng, 4))
     for row in range(top, -1, -1):
         count, light = min(w.state[row, 0], w.trial[row, 0]), w.bin_light[row]
         if count * light < w.least_refitted:
@@ -69,12 +71,13 @@ def choose_lasting(w: Walker, rng: np.random.Generator) -> None:
         last = int(min(count, REST))
         populous = count >= _POPULOUS
         if light * (10 if populous else 1) > felt:
-            for slot in range(REST if populous else max(1, last - 1), last + 1):
+            first = REST if populous and light < 30 * felt else max(1, last - 1)
+            for slot in range(first, last + 1):
                 if offsets > 0 and w.trial[row, slot] == w.state[row, slot]:
                     offsets -= 1
                     _choose(w, row, slot, _MOST_LASTING)
         # The odds of an edit depend on the counts that it touched, so those must stay.
-        if populous and not edited >> row & 1:
+        if populous and light < coarsest and not edited >> row & 1:
             _choose(w, row, 0, _MOST_LASTING)
     w.n_lasting = w.n_refitted
 
