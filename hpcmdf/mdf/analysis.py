@@ -70,13 +70,22 @@ def _rounds(settings: MdfSettings) -> Rounds:
     return {"": (yield from fit_rounds(_key_prefix(settings), settings, _stars_unit(settings)))}
 
 
+def _seconds(settings: MdfSettings, n_stars: float) -> float:
+    """A toy mock of one dominant galaxy has few rival explanations, and mixes sooner."""
+    listed = settings.stars.galaxies if isinstance(settings.stars, MockStars) else None
+    each = np.array([10 ** (-0.4 * group.m_v) for group in listed or ()])
+    numbers = np.array([group.number for group in listed or ()])
+    dominated = bool(listed) and each[numbers > 0].max() > 0.9 * (each @ numbers)
+    return fit_seconds(settings, n_stars) * (0.4 if dominated else 1)
+
+
 def _plan(settings: MdfSettings) -> list[Task]:
     source = settings.stars
     if isinstance(source, MockStars):
         n_stars = source.n_stars
     else:
         n_stars = len(source.feh) if isinstance(source, StarArrays) else _UNREAD_STARS
-    return [Task("fit", partial(_rounds, settings), seconds=fit_seconds(settings, n_stars))]
+    return [Task("fit", partial(_rounds, settings), seconds=_seconds(settings, n_stars))]
 
 
 def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outline:
@@ -93,7 +102,7 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
             lines.append(f"with their weights they count as {n_stars:,.0f}")
     faint, bright = settings.bin_edges[[0, -1]]
     lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
-    return Outline(lines, fit_seconds(settings, n_stars))
+    return Outline(lines, _seconds(settings, n_stars))
 
 
 ANALYSIS = Analysis(MdfSettings, _plan, _outline, MdfFit, DATASETS, TEMPLATE)

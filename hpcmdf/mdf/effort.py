@@ -14,7 +14,8 @@ DRAWS = 4000
 _STARS = (10, 600, 5e3, 2e4, 1e6, 1e8)
 _STEPS = (600, 800, 1400, 1600, 3000, 6000)
 _EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
-_SECONDS = (0.1, 0.25, 1.3, 2.0, 10.0, 60.0)
+_SECONDS = (0.1, 0.22, 1.1, 1.9, 20.0, 200.0)
+"""A replica's mean cost over mocks from the prior, further rounds included."""
 
 
 @dataclass(frozen=True)
