@@ -3,7 +3,7 @@
     python benchmarks/pool_speedup.py [fits] [queue] [overhead]
 
 Times are wall-clock, of the whole `hpcmdf run`, so nothing else should be running. All three parts
-take about five minutes on two cores.
+take about seven minutes on two cores.
 """
 
 import io
@@ -20,7 +20,7 @@ POOLS = {"1 worker": {"workers": 1}, "2 processes": {"workers": 2}, "3 MPI ranks
 FIT = {"kind": "mdf", "m_v": -13.4, "stars": {"mock": 1, "n_stars": 500}}
 QUEUE = {"queue": 8, "replicas": 2, "max_rounds": 1}
 PARTS = {
-    "fits": {"40 fits of 500 stars": FIT | {"sweep": {"stars.mock": {"from": 1, "to": 40}}}},
+    "fits": {"100 fits of 500 stars": FIT | {"sweep": {"stars.mock": {"from": 1, "to": 100}}}},
     "queue": {
         f"`queue: 8`, walks of {steps:,} steps": FIT | {"sampler": QUEUE | {"steps": steps} | more}
         for steps, more in [(100, {"live_points": 1000}), (100_000, {})]

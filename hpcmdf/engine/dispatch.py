@@ -11,7 +11,7 @@ from hpcmdf.engine.stop import Paused, Stop
 
 def message_seconds(workers: int) -> float:
     """How much work a message carries: enough to hold the dispatcher to 1,000 a second."""
-    return max(0.1, workers / 1000)
+    return max(1.0, workers / 1000)
 
 
 def dispatch(
