@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
 _SECONDS = (0.1, 0.22, 1.1, 1.9, 20.0, 200.0)
 """A replica's mean cost over mocks from the prior, further rounds included."""
 
+_DEFAULTS = FitOptions()
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -30,6 +33,7 @@ class Effort:
     effective_draws: int
 
 
+@lru_cache  # The dispatcher asks for every fit.
 def _at(n_stars: float, values: tuple[float, ...]) -> float:
     return float(np.exp(np.interp(np.log(n_stars), np.log(_STARS), np.log(values))))
 
@@ -53,7 +57,7 @@ def effort_of(options: FitOptions, n_stars: float, round_number: int = 0) -> Eff
 
 
 def replica_seconds(options: FitOptions, n_stars: float, round_number: int = 0) -> float:
-    effort, usual = effort_of(options, n_stars, round_number), effort_of(FitOptions(), n_stars)
+    effort, usual = effort_of(options, n_stars, round_number), effort_of(_DEFAULTS, n_stars)
     if options.method == "paper":
         return effort.live_points * effort.steps * 2e-3 * math.log(10 + n_stars)
     nested = effort.live_points * effort.steps / (usual.live_points * usual.steps)

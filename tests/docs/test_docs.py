@@ -95,6 +95,7 @@ def a_suite(folder):
 WHAT_PAGES_ASSUME = {
     "README.md": None,
     "docs/archive.md": a_sweep,
+    "docs/mdf.md": None,
     "docs/report.md": None,
     "docs/satellites.md": None,
     "docs/simulations.md": a_suite,
