@@ -1,6 +1,6 @@
 # Do the intervals hold the truth as often as they claim? MOCKS drawn from the prior, fitted with
 # default settings. The report has a table of coverage for each analysis; docs/mdf.md quotes them.
-# Cost: about 1.2 core-hours.
+# Cost: about 1.3 core-hours.
 #   hpcmdf submit jobs/calibration.yaml -o runs/calibration --site generic --report
 seed: 1
 resources: {nodes: 1, cores_per_node: 16, time: 1h, memory_per_core: 1G}
