@@ -59,7 +59,7 @@ def effort_of(options: FitOptions, n_stars: float, round_number: int = 0) -> Eff
 def replica_seconds(options: FitOptions, n_stars: float, round_number: int = 0) -> float:
     effort, usual = effort_of(options, n_stars, round_number), effort_of(_DEFAULTS, n_stars)
     if options.method == "paper":
-        return effort.live_points * effort.steps * 2e-3 * math.log(10 + n_stars)
+        return effort.live_points * effort.steps * 7e-4 * math.log(10 + n_stars)
     nested = effort.live_points * effort.steps / (usual.live_points * usual.steps)
     chain = effort.effective_draws / usual.effective_draws
     shape = 1 if options.shape == "gaussian" else 1.5
