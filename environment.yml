@@ -11,6 +11,7 @@ dependencies:
   - astropy-healpix
   - dynesty>=3.1,<4
   - jinja2
+  - llvmlite
   - matplotlib-base
   - mocpy
   - mpi4py

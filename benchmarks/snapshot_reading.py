@@ -22,6 +22,7 @@ from hpcmdf.recovery.auriga import DATASETS
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.sources import AurigaSuite, MockSuite, Selection
 
+TURNS = 9
 SELECTION = Selection(radius=20, weight_by_light=True)
 
 
@@ -55,35 +56,48 @@ def drop_from_cache(paths):
 
 
 def measure(reader, folder):
+    """Seconds from disk and from the cache, and this process's peak GB."""
     (source,) = AurigaSuite(folder=folder).sources()
-    MockSuite(haloes=1, particles=100).sources()[0].read(SELECTION)  # Loads the kernels.
-    seconds = {"disk": [], "cache": []}
-    for _ in range(3):
-        drop_from_cache(source.files)
-        for times in seconds.values():
-            start = time.perf_counter()
-            found = reader(source)
-            times.append(time.perf_counter() - start)
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return np.median(seconds["disk"]), np.median(seconds["cache"]), gigabytes, found
+    drop_from_cache(source.files)
+    seconds = []
+    for _ in "disk", "cache":
+        start = time.perf_counter()
+        found = reader(source)
+        seconds.append(time.perf_counter() - start)
+    return found, [*seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9]
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def load_kernels():
+    MockSuite(haloes=1, particles=100).sources()[0].read(SELECTION)
+
+
+def new_process():
+    return ProcessPoolExecutor(1, get_context("spawn"), load_kernels)
 
 
 def main(folder):
     if not (folder / "halo_1").exists():
-        in_new_process(write, folder)
-    print(f"{'':12} from disk  from cache  peak memory")
-    times = []
-    for reader in (with_h5py, with_hpcmdf):
-        disk, cache, gigabytes, found = in_new_process(measure, reader, folder)
-        times.append((disk, cache))
+        with new_process() as process:
+            process.submit(write, folder).result()
+    # Each reader has a process of its own, and they take turns, so that both meet the same load.
+    with new_process() as first, new_process() as second:
+        readers = {with_h5py: first, with_hpcmdf: second}
+        turns = [
+            [
+                process.submit(measure, reader, folder).result()
+                for reader, process in readers.items()
+            ]
+            for _ in range(TURNS)
+        ]
+    figures = np.array([[figures for _, figures in turn] for turn in turns])
+    print(f"{'':12} from disk  from cache  peak memory (medians of {TURNS} turns)")
+    for k, reader in enumerate(readers):
+        disk, cache, _ = np.median(figures[:, k], axis=0)
+        gigabytes, found = figures[-1, k, 2], turns[0][k][0]
         print(f"{reader.__name__:12} {disk:7.2f} s {cache:9.2f} s {gigabytes:9.2f} GB  {found}")
-    disk, cache = np.divide(times[1], times[0])
-    print(f"{'ratio':12} {disk:7.2f} {cache:11.2f}")
+    for name, summary in ("ratio", np.median), ("its least", np.min), ("its most", np.max):
+        disk, cache, _ = summary(figures[:, 1] / figures[:, 0], axis=0)
+        print(f"{name:12} {disk:7.2f} {cache:11.2f}")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from hpcmdf.recovery.sources import MAX_PROGENITORS, OLDEST
 MAX_LISTED = 500_000_000
 
 COLUMNS = ("ParticleIDs", "PeakMassIndex", "AccretedFlag", "BoundFirstTime")
+_SLOTS = 1 << 18
+"""Of the small hash table that numbers the progenitors. It is never half full."""
 
 
 @dataclass(frozen=True)
@@ -33,52 +35,60 @@ class AccretedLists:
 def read_lists(paths: Sequence[Path], lookback_of: Mapping[float, float] | None) -> AccretedLists:
     paths = _distinct(paths)
     origins = IdTable(_count(paths))
-    rows = _Numbering(paths[0])
-    timed, times = np.zeros((2, MAX_PROGENITORS))
+    slots, labels = np.full(_SLOTS, -1, np.int32), np.empty(MAX_PROGENITORS, np.int64)
+    times, count = np.zeros((MAX_PROGENITORS, 2)), 0
     for path in paths:
         with arepo.opened(path) as file:
-            for ids, labels, flags, clock in arepo.blocks(file, "Exsitu", COLUMNS):
-                stripped = flags == STRIPPED
-                row = rows.of(labels)
-                origins.insert(ids, 2 * row + stripped)
+            for block in zip(*arepo.in_blocks(file, "Exsitu", COLUMNS), strict=True):
+                in_tree = block[1] >= 0
+                ids, label, flag, clock = block if in_tree.all() else (x[in_tree] for x in block)
+                rows, count = _number(label.astype(np.int64), slots, labels, count)
+                if count > MAX_PROGENITORS:
+                    raise InputError(
+                        f"{path} has over {MAX_PROGENITORS:,} values of PeakMassIndex, which "
+                        "should be the same for all the stars of one progenitor."
+                    )
+                stripped = flag == STRIPPED
+                origins.insert(ids, 2 * rows + stripped)
                 _add_times(
-                    timed, times, row, stripped & (clock >= 0), _lookback(clock, lookback_of, path)
+                    times, rows, stripped & (clock >= 0), _lookback(clock, lookback_of, path)
                 )
     with np.errstate(invalid="ignore"):
-        return AccretedLists(origins, rows.labels, (times / timed)[: len(rows.labels)])
+        return AccretedLists(origins, labels[:count], times[:count, 0] / times[:count, 1])
+
+
+@njit(cache=True)
+def _number(
+    wanted: np.ndarray, slots: np.ndarray, labels: np.ndarray, count: int
+) -> tuple[np.ndarray, int]:
+    """The row of each in `labels`, which new ones join after the first `count`; and their count."""
+    rows = np.empty(len(wanted), np.int32)
+    for k, label in enumerate(wanted):
+        slot = np.uint32((label * 0x9E3779B1 >> 16) & (_SLOTS - 1))
+        while slots[slot] >= 0 and labels[np.uint32(slots[slot])] != label:
+            slot = np.uint32((slot + 1) & (_SLOTS - 1))
+        if slots[slot] < 0:
+            if count == len(labels):
+                return rows, count + 1
+            slots[slot], labels[count] = count, label
+            count += 1
+        rows[k] = slots[slot]
+    return rows, count
 
 
 @njit(cache=True)
 def _add_times(
-    timed: np.ndarray, times: np.ndarray, row: np.ndarray, bound: np.ndarray, lookback: np.ndarray
+    times: np.ndarray, rows: np.ndarray, bound: np.ndarray, lookback: np.ndarray
 ) -> None:
-    for k in range(len(row)):
-        if bound[k]:
-            timed[row[k]] += 1
-            times[row[k]] += lookback[k]
-
-
-class _Numbering:
-    """Gives labels the rows 0, 1, 2... as they turn up."""
-
-    def __init__(self, path: Path) -> None:
-        self.labels = np.empty(0, np.int64)
-        self._rows = IdTable(MAX_PROGENITORS)
-        self._path = path
-
-    def of(self, labels: np.ndarray) -> np.ndarray:
-        known, rows = self._rows.find(labels)
-        if len(known) == len(labels):
-            return rows
-        new = np.unique(np.delete(labels, known)).astype(np.int64)
-        if len(self.labels) + len(new) > MAX_PROGENITORS:
-            raise InputError(
-                f"{self._path} has over {MAX_PROGENITORS:,} values of PeakMassIndex, which should "
-                "be the same for all the stars of one progenitor."
-            )
-        self._rows.insert(new, len(self.labels) + np.arange(len(new)))
-        self.labels = np.concatenate([self.labels, new])
-        return self._rows.find(labels)[1]
+    """Each progenitor's row of `times` is the sum of its particles', and their number."""
+    summed = timed = 0.0
+    for k in range(len(rows)):
+        summed += lookback[k] if bound[k] else 0.0
+        timed += bound[k]
+        if k + 1 == len(rows) or rows[k + 1] != rows[k]:  # Lists tend to keep a galaxy together.
+            times[rows[k], 0] += summed
+            times[rows[k], 1] += timed
+            summed = timed = 0.0
 
 
 def _distinct(paths: Sequence[Path]) -> Sequence[Path]:
@@ -87,9 +97,8 @@ def _distinct(paths: Sequence[Path]) -> Sequence[Path]:
         return paths
     with arepo.opened(paths[0]) as newest, arepo.opened(paths[1]) as before:
         earlier = arepo.member(before, "Exsitu/ParticleIDs")[:1000]
-        repeated = any(
-            np.isin(earlier, ids).any() for (ids,) in arepo.blocks(newest, "Exsitu", COLUMNS[:1])
-        )
+        (blocks,) = arepo.in_blocks(newest, "Exsitu", COLUMNS[:1])
+        repeated = any(np.isin(earlier, ids).any() for ids in blocks)
     return paths[:1] if repeated else paths
 
 
@@ -106,7 +115,7 @@ def _count(paths: Sequence[Path]) -> int:
 def _lookback(clock: np.ndarray, known: Mapping[float, float] | None, path: Path) -> np.ndarray:
     if known:
         return np.interp(clock, *np.transpose(sorted(known.items())))
-    if clock.max() > OLDEST:
+    if clock.max(initial=0) > OLDEST:
         raise InputError(
             f"{path}: Exsitu/BoundFirstTime reaches {clock.max():g}, so it is not a lookback time "
             "in Gyr. If it counts snapshots, give a few snapshots' lookback times, as in "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 
-BLOCK_ROWS = 262_144
+BLOCK_ROWS = 65_536
 
 
 @contextmanager
@@ -43,8 +42,8 @@ def attribute(file: h5py.File, name: str, cure: str = "Use Arepo's file as it wa
     raise InputError(f"{file.filename} has no {name} in its Header or Parameters. {cure}.")
 
 
-def blocks(file: h5py.File, group: str, names: Sequence[str]) -> Iterator[list[np.ndarray]]:
-    """The same rows of several datasets. Each block overwrites the last."""
+def in_blocks(file: h5py.File, group: str, names: Sequence[str]) -> list[Iterator[np.ndarray]]:
+    """Each dataset, in blocks of the same rows. A block overwrites the one before."""
     datasets = [member(file, f"{group}/{name}") for name in names]
     total = len(datasets[0])
     for name, dataset in zip(names, datasets, strict=True):
@@ -53,22 +52,21 @@ def blocks(file: h5py.File, group: str, names: Sequence[str]) -> Iterator[list[n
                 f"{file.filename}: {group}/{name} has {len(dataset):,} rows, but {names[0]} has "
                 f"{total:,}. Download the file again."
             )
-    buffers = [
-        np.empty((min(BLOCK_ROWS, total), *dataset.shape[1:]), dataset.dtype.newbyteorder("="))
-        for dataset in datasets
-    ]
-    for start in range(0, total, BLOCK_ROWS):
-        rows = min(BLOCK_ROWS, total - start)
-        for dataset, buffer in zip(datasets, buffers, strict=True):
-            dataset.read_direct(buffer[:rows], np.s_[start : start + rows])
-            _read_ahead(file, dataset, start + rows)
-        yield [buffer[:rows] for buffer in buffers]
+    # A compressed chunk would be unpacked again for each block that it overlaps.
+    step = max(BLOCK_ROWS, *(dataset.chunks[0] if dataset.chunks else 0 for dataset in datasets))
+    return [_blocks_of(dataset, step) for dataset in datasets]
 
 
-def _read_ahead(file: h5py.File, dataset: h5py.Dataset, row: int) -> None:
-    """Have the disk fetch the next block while we work. Alone, it loses track of five streams."""
-    offset = dataset.id.get_offset()
-    if offset is not None and row < len(dataset) and hasattr(os, "posix_fadvise"):
-        width = dataset.nbytes // len(dataset)
-        span = offset + row * width, BLOCK_ROWS * width
-        os.posix_fadvise(file.id.get_vfd_handle(), *span, os.POSIX_FADV_WILLNEED)
+def _blocks_of(dataset: h5py.Dataset, step: int) -> Iterator[np.ndarray]:
+    """By h5py's low-level calls: its slices cost as much as a block that fits the cache does."""
+    total, *row_shape = dataset.shape
+    buffer = np.empty((min(step, total), *row_shape), dataset.dtype.newbyteorder("="))
+    kind, stored = h5py.h5t.py_create(buffer.dtype), dataset.id.get_space()
+    space = h5py.h5s.create_simple(buffer.shape)
+    for start in range(0, total, step):
+        if total - start < len(buffer):
+            buffer = buffer[: total - start]
+            space = h5py.h5s.create_simple(buffer.shape)
+        stored.select_hyperslab((start, *[0] * len(row_shape)), buffer.shape)
+        dataset.id.read(space, stored, buffer, kind)
+        yield buffer

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -27,8 +27,7 @@ DATASETS = (
 _COLUMNS = {"Coordinates": 3, "GFM_Metals": IRON + 1, "GFM_StellarPhotometrics": V_BAND + 1}
 
 
-@dataclass(frozen=True)
-class _Sphere:
+class _Sphere(NamedTuple):
     """In the snapshot's own comoving units."""
 
     centre: np.ndarray
@@ -74,20 +73,18 @@ def _particles(
     files: AurigaFiles, lists: AccretedLists, sphere: _Sphere, solar_iron: float
 ) -> Iterator[Particles]:
     solar_ratio = np.float32(layout.IRON_ATOMIC_MASS * 10 ** (solar_iron - 12))
-    is_known = lists.ids >= 0
     for path in files.chunks:
         with arepo.opened(path) as file:
             if not arepo.attribute(file, "NumPart_ThisFile")[4]:
                 continue  # Arepo then leaves the group out.
             _require_columns(file)
-            for ids, born, position, metals, bands in arepo.blocks(file, layout.STARS, DATASETS):
-                rows, origin = lists.origins.find(ids)
-                usable = (born[rows] > 0) & is_known[origin >> 1]  # Wind has a negative birth time.
-                if not usable.all():
-                    rows, origin = rows[usable], origin[usable]
-                iron, m_v, distance = _pick(
-                    rows, position, metals, bands, sphere.centre, sphere.box
-                )
+            all_ids, *others = arepo.in_blocks(file, layout.STARS, DATASETS)
+            # All at once, before the other datasets push the table's filter out of the cache.
+            matches = [lists.origins.find(ids) for ids in all_ids]
+            for (rows, origin), born, position, metals, bands in zip(matches, *others, strict=True):
+                if not (is_star := born.take(rows) > 0).all():  # Wind has a negative birth time.
+                    rows, origin = rows[is_star], origin[is_star]
+                iron, m_v, inside = _pick(rows, position, metals, bands, *sphere)
                 with np.errstate(divide="ignore", invalid="ignore"):
                     feh = np.log10(iron / solar_ratio)
                 light = np.exp((SOLAR_M_V - m_v) * np.float32(0.4 * np.log(10)))
@@ -95,7 +92,7 @@ def _particles(
                     raise InputError(
                         f"{path}: GFM_StellarPhotometrics has values that are not magnitudes."
                     )
-                yield Particles(origin >> 1, feh, light, origin & 1 == 1, distance < sphere.radius)
+                yield Particles(origin >> 1, feh, light, origin & 1 == 1, inside)
 
 
 def _require_columns(file: h5py.File) -> None:
@@ -115,17 +112,18 @@ def _pick(
     metals: np.ndarray,
     bands: np.ndarray,
     centre: np.ndarray,
+    radius: float,
     box: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """These rows' ratio of iron to hydrogen by mass, V magnitude, and distance from the centre."""
+    """These rows' ratio of iron to hydrogen by mass, V magnitude, and whether inside the sphere."""
     iron, m_v = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
-    squared = np.empty(len(rows))
+    inside = np.empty(len(rows), np.bool_)
+    x, y, z = centre
     for k, row in enumerate(rows):
         iron[k] = metals[row, IRON] / metals[row, HYDROGEN]
         m_v[k] = bands[row, V_BAND]
         total = 0.0
-        for axis in range(3):
-            offset = abs(position[row, axis] - centre[axis])
-            total += min(offset, abs(box - offset)) ** 2
-        squared[k] = total
-    return iron, m_v, np.sqrt(squared)
+        for offset in position[row, 0] - x, position[row, 1] - y, position[row, 2] - z:
+            total += min(abs(offset), abs(box - abs(offset))) ** 2
+        inside[k] = total < radius**2
+    return iron, m_v, inside

@@ -1,105 +1,132 @@
-"""Matching particles by ID. Sorting the IDs would take several times as long as reading them."""
+"""Matching particles by ID. Sorting the IDs would take many times as long as reading them.
+
+The loops index by unsigned numbers, which numba need not test for a count from the end, and have
+no branch that depends on an ID, which the processor would guess wrong.
+"""
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
+
+from hpcmdf.recovery.prefetch import prefetch
 
 _SLOTS = 5
-_BUCKET = np.dtype([("ids", np.int64, _SLOTS), ("marks", np.int32, _SLOTS), ("used", np.int32)])
-"""One cache line, searched without a branch. A mark is a value plus 1, so zeros are free slots."""
+_WORDS = 16
+"""A bucket is one cache line of 32-bit words: two for each ID, then the marks, then a zero."""
+_MARKS = 2 * _SLOTS
+"""A mark is an ID's value plus 1, and 0 in a free slot."""
+_FIRST_OF = np.array([_SLOTS, *((bits & -bits).bit_length() - 1 for bits in range(1, 1 << _SLOTS))])
+"""The first of any set of slots. For none, it is the slot of the bucket's closing zero."""
+_IDS_PER_BUCKET = 3
+_AHEAD = 96
+"""How many buckets are on their way from memory while one is used."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_BATCH = 256
+
+_inline = njit(inline="always")
 
 
 class IdTable:
     """A hash table from at most `capacity` 64-bit IDs to integers that are not negative.
 
-    A Bloom filter, small enough for the cache, spares most absent IDs the trip to memory.
+    A Bloom filter, small enough for the cache, spares most absent IDs the trip to memory. An ID
+    whose bucket is full tries the next one in a later pass, so that no loop waits for memory.
     """
 
     def __init__(self, capacity: int) -> None:
-        line = _BUCKET.itemsize
-        size = line * (2 * capacity // _SLOTS + 1)
+        line = 4 * _WORDS
+        size = line * (capacity // _IDS_PER_BUCKET + 2)
         memory = np.zeros(size + line, np.uint8)
-        self._buckets = memory[-memory.ctypes.data % line :][:size].view(_BUCKET)
-        self._filter = np.zeros(capacity // 8 + 1, np.uint64)
+        self._words = memory[-memory.ctypes.data % line :][:size].view(np.uint32)
+        self._bloom = np.zeros(capacity // 8 + 1, np.uint64)
 
     def insert(self, ids: np.ndarray, values: np.ndarray) -> None:
-        """An ID that is inserted twice keeps the larger value."""
-        _insert(self._buckets, self._filter, _as_int64(ids), values.astype(np.int32, copy=False))
+        """An ID that is inserted twice keeps its first value."""
+        ids, values = ids.astype(np.uint64, copy=False), values.astype(np.int32, copy=False)
+        _insert(self._words, self._bloom, ids, values)
 
     def find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The places in `ids` of those that are in the table, and their values."""
-        places = np.flatnonzero(_is_likely(self._filter, _as_int64(ids)))
-        values = _look_up(self._buckets, _as_int64(ids).take(places))
-        found = np.flatnonzero(values >= 0)
-        return places.take(found), values.take(found)
+        return _find(self._words, self._bloom, ids.astype(np.uint64, copy=False))
 
 
-def _as_int64(ids: np.ndarray) -> np.ndarray:
-    return ids.view(np.int64) if ids.dtype == np.uint64 else ids.astype(np.int64, copy=False)
+@_inline
+def _hash(key: np.uint64) -> np.uint64:
+    return (key ^ (key >> uint64(29))) * _GOLDEN
 
 
-@njit(cache=True)
-def _hash(key: int) -> np.uint64:
-    mixed = np.uint64(key) * _GOLDEN
-    return (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+@_inline
+def _bloom_bits(key: np.uint64) -> np.uint64:
+    hashed, one, last = _hash(key), uint64(1), uint64(63)
+    return one << ((hashed >> uint64(20)) & last) | one << ((hashed >> uint64(26)) & last)
 
 
-@njit(cache=True)
-def _place(key: int, size: int) -> np.uint64:
-    return (_hash(key) >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
-
-
-@njit(cache=True)
-def _bits(key: int) -> np.uint64:
-    hashed, one, last = _hash(key), np.uint64(1), np.uint64(63)
-    return one << ((hashed >> np.uint64(20)) & last) | one << ((hashed >> np.uint64(26)) & last)
-
-
-@njit(cache=True)
-def _fetch(buckets: np.ndarray, keys: np.ndarray, peeks: np.ndarray) -> None:
-    """Touch each key's bucket. In so short a loop, the cache misses overlap."""
-    for k in range(len(keys)):
-        peeks[k] = buckets[_place(keys[k], len(buckets))].used
-
-
-@njit(cache=True)
-def _insert(buckets: np.ndarray, bloom: np.ndarray, ids: np.ndarray, values: np.ndarray) -> None:
-    for key in ids:
-        bloom[_place(key, len(bloom))] |= _bits(key)
-    peeks = np.empty(_BATCH, np.int32)
-    for start in range(0, len(ids), _BATCH):
-        _fetch(buckets, ids[start : start + _BATCH], peeks)
-        for k in range(start, min(start + _BATCH, len(ids))):
-            place = np.int64(_place(ids[k], len(buckets)))
-            while buckets[place].used == _SLOTS:
-                place = (place + 1) % len(buckets)
-            bucket = buckets[place]
-            bucket.ids[bucket.used], bucket.marks[bucket.used] = ids[k], values[k] + 1
-            bucket.used += 1
-
-
-@njit(cache=True)
-def _is_likely(bloom: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    likely = np.empty(len(ids), np.bool_)
+@_inline
+def _places(ids: np.ndarray, size: int, width: int) -> np.ndarray:
+    """Where each ID's item starts, among `size` of this width; then zeros to prefetch."""
+    starts = np.zeros(len(ids) + _AHEAD, np.uint32)
     for k in range(len(ids)):
-        likely[k] = bloom[_place(ids[k], len(bloom))] & _bits(ids[k]) == _bits(ids[k])
-    return likely
+        starts[k] = ((_hash(ids[k]) >> uint64(32)) * uint64(size) >> uint64(32)) * uint64(width)
+    return starts
+
+
+@_inline
+def _next_bucket(words: np.ndarray, start: int) -> int:
+    return start + _WORDS if start + _WORDS < len(words) else 0
 
 
 @njit(cache=True)
-def _look_up(buckets: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    values = np.empty(len(ids), np.int32)
-    for start in range(0, len(ids), _BATCH):
-        _fetch(buckets, ids[start : start + _BATCH], values[start:])
-        for k in range(start, min(start + _BATCH, len(ids))):
-            place = np.int64(_place(ids[k], len(buckets)))
-            while True:
-                bucket, mark = buckets[place], 0
-                for slot in range(_SLOTS):
-                    mark = max(mark, bucket.marks[slot] * (bucket.ids[slot] == ids[k]))
-                if mark + _SLOTS - bucket.used:
-                    break
-                place = (place + 1) % len(buckets)
-            values[k] = mark - 1
+def _insert(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray, values: np.ndarray) -> None:
+    homes = _places(ids, len(bloom), 1)
+    for k, key in enumerate(ids):
+        prefetch(bloom, homes[uint64(k + _AHEAD)])
+        bloom[homes[uint64(k)]] |= _bloom_bits(key)
+    keys = words.view(np.uint64)
+    starts = _places(ids, len(words) // _WORDS, _WORDS)
+    rows, left = np.arange(len(ids), dtype=np.uint32), len(ids)
+    while left:
+        tried, left = left, 0
+        for k in range(tried):
+            prefetch(words, starts[uint64(k + _AHEAD)])
+            row, start, used = rows[k], np.int64(starts[k]), 0
+            for slot in range(_SLOTS):
+                used += words[uint64(start + _MARKS + slot)] != 0
+            if used < _SLOTS:
+                keys[uint64(start // 2 + used)] = ids[row]
+                words[uint64(start + _MARKS + used)] = values[row] + 1
+            else:
+                rows[left], starts[left] = row, _next_bucket(words, start)
+                left += 1
+
+
+@njit(cache=True)
+def _find(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    places, likely, count = np.empty(len(ids), np.uint32), np.empty(len(ids), np.uint64), 0
+    homes = _places(ids, len(bloom), 1)
+    for k, key in enumerate(ids):
+        prefetch(bloom, homes[uint64(k + _AHEAD)])
+        places[uint64(count)], likely[uint64(count)] = k, key
+        count += _bloom_bits(key) & ~bloom[homes[uint64(k)]] == 0
+    values, found = _look_up(words, likely[:count]), 0
+    for k, value in enumerate(values):
+        places[uint64(found)], values[uint64(found)] = places[uint64(k)], value
+        found += value >= 0
+    return places[:found].copy(), values[:found].copy()
+
+
+@njit(cache=True)
+def _look_up(words: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Each ID's value, or -1."""
+    keys, values = words.view(np.uint64), np.empty(len(ids), np.int32)
+    starts = _places(ids, len(words) // _WORDS, _WORDS)
+    rows, left = np.arange(len(ids), dtype=np.uint32), len(ids)
+    while left:
+        tried, left = left, 0
+        for k in range(tried):
+            prefetch(words, starts[uint64(k + _AHEAD)])
+            row, start, equal = rows[k], np.int64(starts[k]), 0
+            for slot in range(_SLOTS):
+                equal |= (keys[uint64(start // 2 + slot)] == ids[row]) << slot
+            values[row] = words[uint64(start + _MARKS + _FIRST_OF[uint64(equal)])] - 1
+            if equal == 0 and words[uint64(start + _MARKS + _SLOTS - 1)]:
+                rows[left], starts[left] = row, _next_bucket(words, start)
+                left += 1
     return values

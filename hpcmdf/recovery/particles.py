@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -16,8 +17,7 @@ PRIMORDIAL_FEH = -6.0
 """Below this a particle holds the simulation's seed metals, and says nothing of its galaxy."""
 
 
-@dataclass(frozen=True)
-class Particles:
+class Particles(NamedTuple):
     progenitor: np.ndarray
     """Counted from 0."""
     feh: np.ndarray
@@ -40,15 +40,8 @@ class Halo:
     """Of all stripped stars, at any radius."""
 
 
-_SUMS = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            *("light", "stripped_light", "inside_light"),
-            *("weight", "weight_squared", "feh", "feh_squared"),
-        )
-    ]
-)
+_LIGHT, _STRIPPED, _INSIDE, _WEIGHT, _WEIGHT_SQUARED, _FEH, _FEH_SQUARED = _SUMS = range(7)
+"""The columns of each progenitor's sums. The first three are of light."""
 
 
 @njit(cache=True)
@@ -60,18 +53,23 @@ def _add(
     stripped: np.ndarray,
     inside: np.ndarray,
     by_light: bool,
-) -> None:
-    for k in range(len(progenitor)):
-        galaxy = sums[progenitor[k]]
-        galaxy.light += light[k]
-        galaxy.stripped_light += light[k] * stripped[k]
-        galaxy.inside_light += light[k] * (stripped[k] & inside[k])
+) -> np.ndarray:
+    """Add the particles to `sums`. Returns a row of [Fe/H] and one of light, of those to fit."""
+    kept, count = np.empty((2, len(feh)), feh.dtype), np.uint64(0)
+    for k in range(len(feh)):
+        row, sampled = np.uint64(progenitor[k]), stripped[k] & inside[k]
+        sums[row, _LIGHT] += light[k]
+        sums[row, _STRIPPED] += light[k] * stripped[k]
+        sums[row, _INSIDE] += light[k] * sampled
         if PRIMORDIAL_FEH < feh[k] < np.inf:
             weight = np.float64(light[k]) if by_light else 1.0
-            galaxy.weight += weight
-            galaxy.weight_squared += weight * weight
-            galaxy.feh += weight * feh[k]
-            galaxy.feh_squared += weight * feh[k] * feh[k]
+            sums[row, _WEIGHT] += weight
+            sums[row, _WEIGHT_SQUARED] += weight * weight
+            sums[row, _FEH] += weight * feh[k]
+            sums[row, _FEH_SQUARED] += weight * feh[k] * feh[k]
+            kept[0, count], kept[1, count] = feh[k], light[k]
+            count += np.uint64(sampled)
+    return kept[:, :count]
 
 
 def assemble(
@@ -82,19 +80,15 @@ def assemble(
     by_light: bool,
 ) -> Halo:
     """`ids` and `lookback` have a row for each progenitor. Only the stars to fit are kept."""
-    sums = np.zeros(len(ids), _SUMS)
-    feh, light = [], []
+    sums = np.zeros((len(ids), len(_SUMS)))
+    kept = []
     rows = stripped = inside = 0
     for block in blocks:
-        _add(sums, block.progenitor, block.feh, block.light, block.stripped, block.inside, by_light)
-        sampled = block.stripped & block.inside
-        kept = np.flatnonzero(sampled & (block.feh > PRIMORDIAL_FEH) & (block.feh < np.inf))
-        feh.append(block.feh[kept])
-        light.append(block.light[kept])
-        rows += len(sampled)
+        kept.append(_add(sums, *block, by_light))
+        rows += len(block.feh)
         stripped += int(np.count_nonzero(block.stripped))
-        inside += int(np.count_nonzero(sampled))
-    usable = sum(map(len, feh))
+        inside += int(np.count_nonzero(block.stripped & block.inside))
+    usable = sum(part.shape[1] for part in kept)
     if not usable:
         raise InputError(
             f"{source} has no accreted stars to fit: of its {rows:,} accreted particles, "
@@ -106,22 +100,22 @@ def assemble(
         "outside the radius": stripped - inside,
         "no [Fe/H], or primordial": inside - usable,
     }
-    weights = np.concatenate(light, dtype=float) if by_light else None
-    stars = Stars(np.concatenate(feh, dtype=float), None, weights, source, rows, dropped)
-    gave = sums["stripped_light"] > 0
+    feh, light = np.concatenate(kept, axis=1, dtype=float)
+    stars = Stars(feh, None, light if by_light else None, source, rows, dropped)
+    gave = sums[:, _STRIPPED] > 0
     table = {"progenitor_id": ids[gave], "progenitor_lookback": lookback[gave]}
-    m_v = magnitude(float(np.log10(sums["stripped_light"].sum())))
-    return Halo(stars, table | _describe(sums[gave]), m_v)
+    m_v = magnitude(float(np.log10(sums[:, _STRIPPED].sum())))
+    return Halo(stars, table | _describe(sums[gave].T), m_v)
 
 
 def _describe(sums: np.ndarray) -> dict[str, np.ndarray]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = sums["feh"] / sums["weight"]
-        n = np.nan_to_num(sums["weight"] ** 2 / sums["weight_squared"])
-        variance = np.maximum(sums["feh_squared"] / sums["weight"] - mean**2, 0) * n / (n - 1)
+        mean = sums[_FEH] / sums[_WEIGHT]
+        n = np.nan_to_num(sums[_WEIGHT] ** 2 / sums[_WEIGHT_SQUARED])
+        variance = np.maximum(sums[_FEH_SQUARED] / sums[_WEIGHT] - mean**2, 0) * n / (n - 1)
     return {
-        "progenitor_m_v": magnitude(np.log10(sums["light"])),
-        "progenitor_inside": sums["inside_light"] / sums["light"],
+        "progenitor_m_v": magnitude(np.log10(sums[_LIGHT])),
+        "progenitor_inside": sums[_INSIDE] / sums[_LIGHT],
         "progenitor_particles": n,
         "progenitor_feh": mean,
         "progenitor_width": np.sqrt(np.where(n > 1.000001, variance, np.nan)),

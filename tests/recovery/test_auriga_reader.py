@@ -9,7 +9,7 @@ from hpcmdf.recovery import arepo
 from hpcmdf.recovery.id_table import IdTable
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.mock_haloes import draw_debris, draw_galaxies
-from hpcmdf.recovery.sources import AurigaSuite, MockRecipe, Selection
+from hpcmdf.recovery.sources import MAX_PROGENITORS, AurigaSuite, MockRecipe, Selection
 from hpcmdf.work import unit_rng
 
 SNAPSHOT = "halo_6/snapdir_127/snapshot_127.{}.hdf5"
@@ -187,6 +187,35 @@ def test_id_table_agrees_with_a_dictionary(dtype):
     asked = (np.arange(20_000) << 12).astype(dtype)
     expected = [(k, plain[key]) for k, key in enumerate(asked.tolist()) if key in plain]
     assert list(zip(*table.find(asked), strict=True)) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_id_table_with_full_buckets_and_repeated_ids(seed):
+    rng = np.random.default_rng(seed)
+    pool = rng.integers(2**64, size=rng.integers(1, 400), dtype=np.uint64)
+    ids = rng.choice(pool, len(pool))
+    table, plain = IdTable(len(ids)), {}
+    for part in np.array_split(np.arange(len(ids)), 3):
+        table.insert(ids[part], part)
+        for row in part:
+            plain.setdefault(ids[row], row)
+    expected = [(k, plain[key]) for k, key in enumerate(pool) if key in plain]
+    assert list(zip(*table.find(pool), strict=True)) == expected
+
+
+def test_compressed_datasets(suite, monkeypatch):
+    monkeypatch.setattr(arepo, "BLOCK_ROWS", 2)
+    for chunk in 0, 2:
+        with h5py.File(suite / SNAPSHOT.format(chunk), "a") as file:
+            metals = file.pop("PartType4/GFM_Metals")[()]
+            file.create_dataset("PartType4/GFM_Metals", data=metals, chunks=(3, 4), compression=1)
+    assert_as_built(read(suite))
+
+
+def test_a_label_for_each_particle_is_refused(suite):
+    save_list(suite, 127, [(n, 0, 0, 0, 0, 7 * n, 0, 9.0) for n in range(MAX_PROGENITORS + 1)])
+    with pytest.raises(InputError, match="over 100,000 values of PeakMassIndex"):
+        read(suite)
 
 
 def test_a_mock_comes_back_as_it_was_drawn(tmp_path):
