@@ -69,7 +69,7 @@ def _places(ids: np.ndarray, size: int, width: int) -> np.ndarray:
 
 
 @_inline
-def _next_bucket(words: np.ndarray, start: int) -> int:
+def _next_bucket(words: np.ndarray, start: np.int64) -> np.int64 | int:
     return start + _WORDS if start + _WORDS < len(words) else 0
 
 

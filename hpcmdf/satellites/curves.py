@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hpcmdf.result import Stored
 
-ROWS_AT_ONCE = 1 << 16
+ROWS_AT_ONCE = 1 << 14
 VALUES_AT_ONCE = 50_000_000
 
 
@@ -52,7 +52,11 @@ class Curves:
 
     def percentiles(self, magnitudes: np.ndarray, percents: Sequence[float]) -> np.ndarray:
         """A row for each magnitude, over every realization."""
-        return np.array([np.percentile(column, percents) for column in self.columns(magnitudes)])
+        # NumPy sorts several times faster than its `percentile` selects.
+        below, share = np.divmod(np.array(percents) / 100 * (len(self) - 1), 1)
+        around = np.minimum(below.astype(int) + [[0], [1]], len(self) - 1)
+        low, high = np.stack([np.sort(column)[around] for column in self.columns(magnitudes)], 1)
+        return low + share * (high - low)
 
     def thinned(self, most: int) -> Curves:
         """Evenly spaced realizations, in memory: enough for a figure."""
@@ -67,22 +71,24 @@ class Curves:
 
 
 def _interpolate(counts: np.ndarray, m_v: np.ndarray, magnitude: np.float32) -> np.ndarray:
-    rows, last = np.arange(len(counts)), counts.shape[1] - 1
-    if magnitude >= m_v[0, last]:
-        return counts[:, last]
+    width = counts.shape[1]
+    if magnitude >= m_v[0, -1]:
+        return counts[:, -1]
     after = np.count_nonzero(m_v <= magnitude, axis=1)
+    starts = np.arange(len(counts)) * width
 
-    def nearest_point(start: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
-        column = np.broadcast_to(start, len(counts)).copy()
-        count = counts[rows, column] if len(start) > 1 else counts[:, start[0]].copy()
+    def nearest_point(column: np.ndarray, step: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        places = starts + column
+        count = counts.take(places)
         gaps = np.flatnonzero(count == 0)
-        while len(gaps := gaps[column[gaps] % last > 0]):
-            column[gaps] += step
-            count[gaps] = counts[gaps, column[gaps]]
-            gaps = gaps[count[gaps] == 0]
-        return (m_v[rows, column] if len(m_v) > 1 else m_v[0][column]), count.astype(float)
+        while len(gaps := gaps[places[gaps] != starts[gaps] + end]):
+            places[gaps] += step
+            count[gaps] = found = counts.take(places[gaps])
+            gaps = gaps[found == 0]
+        return m_v.take(places if len(m_v) > 1 else places - starts), count.astype(float)
 
-    (m_before, before), (m_next, following) = nearest_point(after - 1, -1), nearest_point(after, 1)
+    m_before, before = nearest_point(after - 1, -1, 0)
+    m_next, following = nearest_point(after, 1, width - 1)
     ratio = np.divide(following, before, out=np.ones_like(before), where=before > 0)
     return before * ratio ** ((magnitude - m_before) / (m_next - m_before))
 

@@ -24,7 +24,7 @@ _SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}|{COMMENT})(?=\n)")
 _SUMMARY_ROW = re.compile(
     rf"\n{EMPTY_ROW}((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|\"].*", re.IGNORECASE
 )
-_COMMON_BLANKS = [(text, "0") for text in ("", "null", "NULL", "NA", "--")]
+_COMMON_BLANKS = ("", "null", "NULL", "NA", "--")
 
 
 def open_delimited(path: Path, names: Sequence[str] | None) -> Source:
@@ -111,7 +111,8 @@ def _parse(path: Path, block: str, layout: Layout, columns: Sequence[str]) -> Ch
             guess=False,
             comment=None,
             include_names=list(wanted.values()),
-            fill_values=_COMMON_BLANKS,
+            # Each that is listed slows the reading of every cell.
+            fill_values=[(blank, "0") for blank in _COMMON_BLANKS if blank in block],
         )
     except astropy_ascii.InconsistentTableError:
         raise _uneven_row(path, layout) from None
