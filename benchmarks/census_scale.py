@@ -27,14 +27,14 @@ def measure(label, *arguments):
     print(f"{label:58}{seconds:7.1f}{usage.ru_maxrss / 1024:9.0f}", flush=True)
 
 
-def write_list(path):
+def write_list(path, hosts=HOSTS):
     """A consistent-trees list of a periodic box, with hosts of 1,000 subhaloes each."""
     rng = np.random.default_rng(0)
-    centres = rng.uniform(0, 100, (HOSTS, 3))
+    centres = rng.uniform(0, 100, (hosts, 3))
     with path.open("w") as file:
         file.write("#id(0) mvir(1) rs(2) x(3) y(4) z(5) Vpeak(6)\n")
         file.write("#Omega_M = 0.3; Omega_L = 0.7; h0 = 0.7\n#Full box size = 100 Mpc/h\n")
-        size = ROWS // HOSTS
+        size = ROWS // hosts
         for number, centre in enumerate(centres):
             positions = rng.uniform(0, 100, (size, 3))
             positions[:1000] = centre + rng.normal(size=(1000, 3)) * rng.uniform(0, 0.2, (1000, 1))

@@ -12,4 +12,4 @@ analyses:
     sweep:
       stars.galaxies.1.number: [0, 10]
       stars.n_stars: [500, 1500, 5000, 15000]
-      stars.mock: {from: 1, to: 5}
+      stars.mock: {from: 1, to: 20}

@@ -11,5 +11,5 @@ analyses:
     m_v: -17.5
     sweep:
       stars.galaxies.1.number: [0, 50]
-      stars.n_stars: [10000, 100000]
-      stars.mock: {from: 1, to: 3}
+      stars.n_stars: [3000, 10000, 30000, 100000]
+      stars.mock: {from: 1, to: 20}

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from hpcmdf.config import Config
     from hpcmdf.engine.plan import Plan
 
+START_SECONDS = 1.2
+"""To load the libraries and the compiled kernels."""
+
 
 def init(options: Namespace) -> int:
     analysis = analysis_of(options.kind)
@@ -61,7 +64,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
     points = points_of(config)
     plan = plan_of(config, points)
     compute = UnitComputer(config.seed)
-    total = 0.0
+    total = START_SECONDS
     for name, group in itertools.groupby(points, key=lambda point: point.name):
         swept = list(group)
         first = swept[0]

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from hpcmdf.mdf.costs import FitCost
 from hpcmdf.mdf.datasets import DATASETS
-from hpcmdf.mdf.effort import fit_seconds
 from hpcmdf.mdf.fitting import fit_rounds
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.sample.mocks import generate
@@ -56,27 +56,31 @@ def _key_prefix(settings: MdfSettings) -> str:
     return f"mock-{settings.stars.mock}/" if isinstance(settings.stars, MockStars) else ""
 
 
+def _making_seconds(settings: MdfSettings) -> float:
+    if not isinstance(settings.stars, MockStars):
+        return 0.0
+    return 1e-7 * settings.stars.richest_of * (settings.stars.n_stars + 1e4)
+
+
 def _stars_unit(settings: MdfSettings) -> Unit:
     source, key = settings.stars, f"{_key_prefix(settings)}stars"
     options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
     if isinstance(source, MockStars):
-        seconds = 1e-7 * source.richest_of * (source.n_stars + 1e4)
-        return Unit(_GENERATE, key, (source, settings.model, options), seconds=seconds)
+        arguments = source, settings.model, options
+        return Unit(_GENERATE, key, arguments, seconds=_making_seconds(settings))
     files = tuple(source.files) if isinstance(source, StarTable) else ()
     return Unit(_READ, key, (source, options), files=files, seconds=0.3)
 
 
+def _cost(settings: MdfSettings) -> FitCost:
+    if isinstance(settings.stars, MockStars):
+        return FitCost.of_mock(settings, settings.m_v, settings.stars)
+    return FitCost(settings, settings.m_v)
+
+
 def _rounds(settings: MdfSettings) -> Rounds:
-    return {"": (yield from fit_rounds(_key_prefix(settings), settings, _stars_unit(settings)))}
-
-
-def _seconds(settings: MdfSettings, n_stars: float) -> float:
-    """A toy mock of one dominant galaxy has few rival explanations, and mixes sooner."""
-    listed = settings.stars.galaxies if isinstance(settings.stars, MockStars) else None
-    each = np.array([10 ** (-0.4 * group.m_v) for group in listed or ()])
-    numbers = np.array([group.number for group in listed or ()])
-    dominated = bool(listed) and each[numbers > 0].max() > 0.9 * (each @ numbers)
-    return fit_seconds(settings, n_stars) * (0.4 if dominated else 1)
+    stars, cost = _stars_unit(settings), _cost(settings)
+    return {"": (yield from fit_rounds(_key_prefix(settings), settings, stars, cost))}
 
 
 def _plan(settings: MdfSettings) -> list[Task]:
@@ -85,7 +89,7 @@ def _plan(settings: MdfSettings) -> list[Task]:
         n_stars = source.n_stars
     else:
         n_stars = len(source.feh) if isinstance(source, StarArrays) else _UNREAD_STARS
-    return [Task("fit", partial(_rounds, settings), seconds=_seconds(settings, n_stars))]
+    return [Task("fit", partial(_rounds, settings), seconds=_cost(settings).whole(n_stars))]
 
 
 def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outline:
@@ -102,7 +106,9 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
             lines.append(f"with their weights they count as {n_stars:,.0f}")
     faint, bright = settings.bin_edges[[0, -1]]
     lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
-    return Outline(lines, _seconds(settings, n_stars))
+    if settings.method == "default" and (more := settings.sampler.max_rounds - 1):
+        lines.append(f"if they disagree, as for a poor model, up to {more} dearer rounds follow")
+    return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings))
 
 
 ANALYSIS = Analysis(MdfSettings, _plan, _outline, MdfFit, DATASETS, TEMPLATE)

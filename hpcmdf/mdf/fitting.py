@@ -2,7 +2,8 @@
 
 from collections.abc import Generator, Sequence
 
-from hpcmdf.mdf.effort import Effort, effort_of, replica_seconds
+from hpcmdf.mdf.costs import FitCost
+from hpcmdf.mdf.effort import Effort, effort_of
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack_json
 
@@ -37,7 +38,7 @@ _CURE = {
 
 
 def fit_rounds(
-    key_prefix: str, settings: FitSettings, prepared: Unit
+    key_prefix: str, settings: FitSettings, prepared: Unit, cost: FitCost
 ) -> Generator[Sequence[Unit], Sequence[Finished], Sequence[Unit]]:
     """Fit the stars of a unit that returns `prepare`'s arrays. Returns the fit's output."""
     model, sampler, method = settings.model, settings.sampler, settings.method
@@ -50,7 +51,7 @@ def fit_rounds(
         ]
         key = f"{key_prefix}round-{number}"
         arguments = (method, model, effort_of(settings, n_stars, number))
-        seconds = replica_seconds(settings, n_stars, number)
+        seconds = cost.replica(n_stars, number)
         replicas = [
             Unit(
                 _REPLICA,

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.effort import fit_seconds
+from hpcmdf.mdf.costs import FitCost
 from hpcmdf.mdf.fitting import fit_rounds
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.sample.prepare import prepare
@@ -34,9 +34,9 @@ from hpcmdf.work import (
     pack_json,
 )
 
-TYPICAL_STARS = 200_000
+TYPICAL_STARS, TYPICAL_M_V = 200_000, -20.0
 """Assumed of a halo that has not been read yet."""
-SECONDS_PER_BYTE = 2e-9
+SECONDS_PER_BYTE = 1.5e-9
 SECONDS_PER_MOCK_STAR = 2e-6
 
 
@@ -113,12 +113,16 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
         raise InputError(f"{name}: {error}. The halo's m_v is the sum of its light.") from None
 
 
+def _cost(settings: RecoverySettings, m_v: float = TYPICAL_M_V) -> FitCost:
+    return FitCost(settings, m_v, crowding=1.0, mock=bool(settings.mocks))
+
+
 def _fit_rounds(
     settings: RecoverySettings, read: Unit, halo: Output, calibrated: Output | None = None
 ) -> Rounds:
     ((name, (truth,)),) = halo.items()
     fit = _fit_of(settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {})
-    fitted = yield from fit_rounds(f"{name}/", fit, read)
+    fitted = yield from fit_rounds(f"{name}/", fit, read, _cost(settings, fit.m_v))
     scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (truth.unit, *fitted))
     yield [scored]
     return {name: [*fitted, scored]}
@@ -141,7 +145,7 @@ def plan(settings: RecoverySettings) -> list[Task]:
             f"fit {source.name}",
             partial(_fit_rounds, settings, unit),
             needs=(read, *calibrations),
-            seconds=fit_seconds(settings, n_stars),
+            seconds=_cost(settings).whole(n_stars),
         )
         for source, unit, read in zip(sources, units, reads, strict=True)
     ]
@@ -152,7 +156,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     sources = settings.sources()
     units = [_read_unit(settings, source) for source in sources]
     if settings.mocks:
-        each = units[0].seconds + fit_seconds(settings, settings.mocks.particles)
+        each = units[0].seconds + _cost(settings).whole(settings.mocks.particles)
         line = f"{len(units)} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
         return Outline([line], each * len(units))
     haloes = [compute(unit) for unit in units]
@@ -164,7 +168,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     seconds = 0.0
     for source, unit, halo in zip(sources, units, haloes, strict=True):
         fit = _fit_of(settings, source.name, halo, found)
-        seconds += unit.seconds + fit_seconds(fit, halo["n_effective"].item())
+        seconds += unit.seconds + _cost(settings, fit.m_v).whole(halo["n_effective"].item())
         lines.append(
             f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "
             f"{len(halo['progenitor_m_v'])} progenitors, M_V = {fit.m_v:.1f}"

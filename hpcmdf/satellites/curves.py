@@ -54,7 +54,7 @@ class Curves:
         """A row for each magnitude, over every realization."""
         # NumPy sorts several times faster than its `percentile` selects.
         below, share = np.divmod(np.array(percents) / 100 * (len(self) - 1), 1)
-        around = np.minimum(below.astype(int) + [[0], [1]], len(self) - 1)
+        around = np.minimum(np.add.outer([0, 1], below.astype(int)), len(self) - 1)
         low, high = np.stack([np.sort(column)[around] for column in self.columns(magnitudes)], 1)
         return low + share * (high - low)
 

@@ -103,6 +103,8 @@ def _parse(path: Path, block: str, layout: Layout, columns: Sequence[str]) -> Ch
     escaped = not block.isascii()
     if escaped:
         block = block.replace("\\", "\\\\").encode("ascii", "backslashreplace").decode()
+    # Each blank that is listed slows the reading of every cell. One letter is quick to look for.
+    blanks = [blank for blank in _COMMON_BLANKS if blank[:1] in block and blank in block]
     try:
         table = astropy_ascii.read(
             layout.separator.join(plain) + block,
@@ -111,8 +113,7 @@ def _parse(path: Path, block: str, layout: Layout, columns: Sequence[str]) -> Ch
             guess=False,
             comment=None,
             include_names=list(wanted.values()),
-            # Each that is listed slows the reading of every cell.
-            fill_values=[(blank, "0") for blank in _COMMON_BLANKS if blank in block],
+            fill_values=[(blank, "0") for blank in blanks],
         )
     except astropy_ascii.InconsistentTableError:
         raise _uneven_row(path, layout) from None
