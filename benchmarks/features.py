@@ -29,7 +29,8 @@ from hpcmdf.api import compute
 from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.gather import gather
 from hpcmdf.engine.status import status_of
-from hpcmdf.mdf.sample.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarTable
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.sources import AurigaSuite, Selection
 from hpcmdf.report import write_report

@@ -62,7 +62,8 @@ def write(path: Path, stars: int) -> None:
 def read(path: Path) -> tuple[int, float, float, float]:
     """Stars kept, wall and CPU seconds with the readers' imports, and peak resident MB."""
     from hpcmdf.mdf.sample.prepare import prepare
-    from hpcmdf.mdf.sample.stars import StarTable, read_stars
+    from hpcmdf.mdf.sample.reading import read_stars
+    from hpcmdf.mdf.sample.sources import StarTable
     from hpcmdf.mdf.settings import FitOptions
 
     wall, cpu = time.perf_counter(), time.process_time()

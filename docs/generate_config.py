@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from hpcmdf.analyses import KINDS, analysis_of
 from hpcmdf.config import TopLevel
 from hpcmdf.engine.slurm.site import Resources
-from hpcmdf.mdf.sample.stars import StarArrays
+from hpcmdf.mdf.sample.sources import StarArrays
 from hpcmdf.tables import TableFile
 from hpcmdf.tables.where import Value
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from hpcmdf.plotting import INCHES
 from hpcmdf.work import CONVERGED
 
 if TYPE_CHECKING:
@@ -33,7 +34,14 @@ class Chart:
 
     caption: str
     draw: Callable[[Figure], object]
-    inches: tuple[float, float] = (5.0, 3.75)
+    inches: tuple[float, float] = INCHES
+
+    @classmethod
+    def of_axes(
+        cls, caption: str, draw: Callable[[Axes], object], inches: tuple[float, float] = INCHES
+    ) -> Self:
+        """A figure of one panel."""
+        return cls(caption, lambda figure: draw(figure.subplots()), inches)
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,7 @@ class Result(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write an archive of this result alone, which `hpcmdf.load` reads."""
-        from hpcmdf.results import save
+        from hpcmdf.saving import save
 
         save(self, Path(path))
 

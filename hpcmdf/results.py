@@ -1,24 +1,20 @@
-"""Reads result objects from an archive, and writes the archive of a single result."""
+"""Reads result objects from an archive."""
 
 from __future__ import annotations
 
 import json
-import math
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
 from hpcmdf.analyses import analysis_of
 from hpcmdf.engine import archive
 from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.gather import Gatherable
-from hpcmdf.engine.history import software
 from hpcmdf.engine.plan import Heading
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.result import Result, Stored
@@ -78,7 +74,7 @@ class Results(Mapping[str, Any]):
         """Each planned result that is absent, and why."""
         cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
         for entry in self.config["results"]:
-            heading = Heading(entry["name"], entry["kind"], entry["at"], entry["settings"])
+            heading = Heading.of(entry)
             if "unfinished" in entry:
                 self.unfinished.append((heading, entry["unfinished"]))
                 continue
@@ -147,39 +143,3 @@ def _open(path: Path) -> h5py.File:
         version = file.attrs["hpcmdf_version"]
         raise InputError(f"{path} was written by hpcmdf {version}. Upgrade to open it.")
     return file
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Part of a dataset that is being saved."""
-
-    data: Stored
-    index: Any
-    shape: tuple[int, ...]
-    dtype: np.dtype
-
-    def read(self) -> np.ndarray:
-        return np.asarray(self.data[self.index])
-
-
-def _in_blocks(data: Stored) -> list[Rows]:
-    if not math.prod(data.shape) or not data.shape:
-        return [Rows(data, ..., data.shape, data[...].dtype)]
-    first, (rows, *rest) = data[:1], data.shape
-    step = max(1, archive.BLOCK_BYTES // first.nbytes)
-    return [
-        Rows(data, slice(row, row + step), (min(step, rows - row), *rest), first.dtype)
-        for row in range(0, rows, step)
-    ]
-
-
-def save(result: Result, path: Path) -> None:
-    """Write an archive in which the result is named after its kind."""
-    path = path.expanduser()
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot save as {path}. Name a file, in a folder that exists.")
-    heading = Heading(result.kind, result.kind, {}, result.settings)
-    entry = archive.Entry(heading, {name: _in_blocks(data) for name, data in result.data.items()})
-    labels = {result.kind: analysis_of(result.kind).datasets}
-    provenance = {"config_text": "", "versions": software(), "inputs": {}, "history": []}
-    archive.write_archive(path, archive.Contents(result.seed, [entry], labels, provenance))

@@ -81,8 +81,7 @@ class Gatherable:
     def _cases(self) -> Iterator[tuple[Heading, range]]:
         first = 0
         for result in self.plan["results"]:
-            heading = Heading(result["name"], result["kind"], result["at"], result["settings"])
-            yield heading, range(first, first + result["tasks"])
+            yield Heading.of(result), range(first, first + result["tasks"])
             first += result["tasks"]
 
     def _why_unfinished(self, tasks: range) -> str:

@@ -19,6 +19,11 @@ class Heading:
     """Its swept values; empty outside a sweep."""
     settings: Mapping[str, Any]
 
+    @classmethod
+    def of(cls, record: Mapping[str, Any]) -> Heading:
+        """From a stored record that holds its fields among others."""
+        return cls(record["name"], record["kind"], record["at"], record["settings"])
+
     def __str__(self) -> str:
         return f"{self.name} ({swept_text(self.at)})" if self.at else self.name
 

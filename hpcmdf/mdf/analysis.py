@@ -11,7 +11,8 @@ from hpcmdf.mdf.fitting import fit_rounds
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.sample.mocks import generate
 from hpcmdf.mdf.sample.prepare import prepare
-from hpcmdf.mdf.sample.stars import StarArrays, StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarArrays, StarTable
 from hpcmdf.mdf.settings import FitOptions, FitSettings, MdfSettings, MockStars
 from hpcmdf.work import Analysis, Arrays, Context, Outline, Rounds, Step, Task, Unit, unpack_json
 

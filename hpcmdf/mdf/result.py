@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.captions import captioned, stamp_text
+from hpcmdf.captions import stamp_text
 from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.views import cautions, plots
-from hpcmdf.result import Chart, Result, Section
+from hpcmdf.mdf.views.section import fit_section
+from hpcmdf.result import Result, Section
 from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:
@@ -200,22 +201,7 @@ class MdfFit(Result):
         return plots.fitted_mdf(self, ax)
 
     def section(self) -> Section:
-        bands = "the median, with the 16-84 and 1-99 percentile bands"
-        charts = {
-            "cumulative": Chart(
-                f"Galaxies brighter than M_V: {bands}. The prior knows only the host's light.",
-                lambda figure: self.plot(figure.subplots()),
-            ),
-            "differential": Chart(
-                f"Galaxies in each magnitude: {bands}. None is drawn at the foot of the axis.",
-                lambda figure: self.plot_differential(figure.subplots()),
-            ),
-            "mdf": Chart(
-                f"The stars with Poisson errors, and the fitted MDF: {bands}.",
-                lambda figure: self.plot_mdf(figure.subplots()),
-            ),
-        }
-        return Section(self._findings(), charts, {"counts": self.table()}, self._rows())
+        return fit_section(self)
 
     def citations(self) -> list[str]:
         return [DEASON, "Speagle (2020) and Koposov et al. (2022), for dynesty"]
@@ -228,35 +214,6 @@ class MdfFit(Result):
 
     def _number(self, name: str) -> float:
         return float(self.array(name).item())
-
-    def _findings(self) -> list[str]:
-        faintest = self.faintest_constrained_m_v
-        chance = f"= {self.predictive_p:.2g}" if self.predictive_p >= 0.001 else "< 0.001"
-        findings = [
-            f"All progenitors together have {with_interval(self.total_luminosity, '.3g')} Lsun, "
-            f"and the brightest has {with_interval(self.main_luminosity, '.3g')} Lsun. "
-            "A galaxy in a bin has the light of the bin's centre.",
-            "The stars move no bin's count from the prior."
-            if faintest is None
-            else f"The faintest bin whose count the stars move from the prior, if only by an upper "
-            f"limit, is at M_V = {faintest:g}.",
-            f"ln Z = {self.log_evidence:.2f} ± {self.log_evidence_err:.2f}. {self.verdict}",
-            f"The posterior predictive check of the histogram gives p {chance}.",
-        ]
-        for name, draws in zip(("intercept", "slope"), self.array("relation").T, strict=True):
-            if np.ptp(draws) > 0:
-                findings.append(f"The relation's {name} is {with_interval(draws, '.2f')}.")
-        if round(self.n_effective) != self.n_stars:
-            findings.append(f"The weights make the stars worth {self.n_effective:,.0f} equal ones.")
-        return findings
-
-    def _rows(self) -> Table:
-        from astropy.table import Table
-
-        dropped = [(f"dropped: {rule}", n) for rule, n in self.sample["dropped"].items()]
-        rows = [("read", self.sample["rows"]), *dropped, ("fitted", self.n_stars)]
-        table = Table(rows=rows, names=("stars", "rows"))
-        return captioned(table, f"The stars of {self.sample['source']}.")
 
 
 def _largest_gap(first: np.ndarray, second: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
-from hpcmdf.mdf.sample.stars import StarArrays, StarTable
+from hpcmdf.mdf.sample.sources import StarArrays, StarTable
 from hpcmdf.settings import Settings, in_units
 
 BRIGHTEST_EDGE = -28

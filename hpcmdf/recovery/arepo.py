@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from hpcmdf.errors import InputError
+from hpcmdf.tables.gadget import header_of
 
 BLOCK_ROWS = 65_536
 
@@ -35,10 +36,9 @@ def member(file: h5py.File, name: str) -> Any:
 
 
 def attribute(file: h5py.File, name: str, cure: str = "Use Arepo's file as it was written") -> Any:
-    """Some versions of Arepo keep the units and cosmology in Parameters, and some in Header."""
-    for group in (member(file, "Header"), file.get("Parameters")):
-        if group is not None and name in group.attrs:
-            return group.attrs[name]
+    member(file, "Header")
+    if name in (header := header_of(file)):
+        return header[name]
     raise InputError(f"{file.filename} has no {name} in its Header or Parameters. {cure}.")
 
 

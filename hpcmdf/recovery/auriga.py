@@ -16,6 +16,7 @@ from hpcmdf.recovery.accreted_lists import AccretedLists, read_lists
 from hpcmdf.recovery.layout import HYDROGEN, IRON, V_BAND, AurigaFiles
 from hpcmdf.recovery.particles import Halo, Particles, as_mock, assemble
 from hpcmdf.recovery.sources import AurigaConventions, Selection
+from hpcmdf.tables.gadget import CM_PER_KPC
 
 DATASETS = (
     "ParticleIDs",
@@ -62,7 +63,7 @@ def _sphere(
 ) -> _Sphere:
     cure = "Give it as `length_unit`, which is 1 Mpc in Auriga"
     unit = conventions.length_unit
-    unit = unit or arepo.attribute(first, "UnitLength_in_cm", cure) / layout.CM_PER_KPC
+    unit = unit or arepo.attribute(first, "UnitLength_in_cm", cure) / CM_PER_KPC
     kpc = unit * arepo.attribute(first, "Time") / arepo.attribute(first, "HubbleParam")
     with arepo.opened(files.catalogue) as catalogue:
         centre = arepo.member(catalogue, "Subhalo/SubhaloPos")[0].astype(float)

@@ -18,7 +18,6 @@ STRIPPED = 0
 """AccretedFlag of a star that now belongs to the host."""
 MOCK_MARK = "hpcmdf_mock"
 """A header attribute of the snapshots that we write, so that they never pass for real."""
-CM_PER_KPC = 3.085678e21
 
 
 def snapshot_stem(halo: Path, number: int) -> Path:

@@ -15,6 +15,7 @@ from hpcmdf.recovery import layout
 from hpcmdf.recovery.mock_haloes import INNER, draw_debris, draw_galaxies
 from hpcmdf.recovery.sources import AurigaConventions, MockRecipe, MockSuite
 from hpcmdf.settings import validate
+from hpcmdf.tables.gadget import CM_PER_KPC
 from hpcmdf.work import unit_rng
 
 SNAPSHOT = 127
@@ -86,7 +87,7 @@ def _header(in_chunk: int, total: int) -> dict[str, Any]:
         "Redshift": 0.0,
         "BoxSize": BOX,
         "HubbleParam": HUBBLE,
-        "UnitLength_in_cm": 1000 * layout.CM_PER_KPC,
+        "UnitLength_in_cm": 1000 * CM_PER_KPC,
     }
 
 

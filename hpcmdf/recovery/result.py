@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.captions import captioned, stamp_text
+from hpcmdf.captions import stamp_text
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.views import cautions
 from hpcmdf.names import natural_order
-from hpcmdf.recovery import calibration, plots
-from hpcmdf.recovery.scores import LEVELS, PAPER_RATIO, PAPER_SHARES, PERCENTS, Scores
-from hpcmdf.result import Chart, Result, Section, Stored
+from hpcmdf.recovery import plots
+from hpcmdf.recovery.scores import LEVELS, PERCENTS, Scores
+from hpcmdf.recovery.section import marked_table, suite_section
+from hpcmdf.result import Result, Section, Stored
 from hpcmdf.work import Arrays, unpack_json
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Recovery(Result):
     def answer(self) -> str:
         row = self.row()
         shares = ", ".join(f"{row[f'inside_{level}']:.2f}" for level in LEVELS)
-        low, median, high = self._ratio()
+        low, median, high = self.scores.ratio_percentiles()
         return (
             f"{stamp_text(self)}In the median of {len(self.fits)} haloes, the true N(<M_V) is "
             f"inside the 68, 90 and 98% intervals in {shares} of the bins. "
@@ -105,7 +105,7 @@ class Recovery(Result):
 
     def row(self) -> dict[str, float | str | bool]:
         shares = {f"inside_{n}": float(np.median(self.scores.shares_inside(n))) for n in LEVELS}
-        low, median, high = self._ratio()
+        low, median, high = self.scores.ratio_percentiles()
         return {
             "haloes": len(self.fits),
             **shares,
@@ -125,7 +125,7 @@ class Recovery(Result):
         ]
         names = ("m_v", "haloes", "p16", "median", "p84")
         caption = "Percentiles, over the haloes, of the estimated over the true N(<m_v)."
-        return self._table(rows[::-1], names, caption)
+        return marked_table(self, rows[::-1], names, caption)
 
     def halo_table(self) -> Table:
         shares = np.transpose([self.scores.shares_inside(level) for level in LEVELS])
@@ -138,46 +138,14 @@ class Recovery(Result):
         names = ["halo", "m_v", "n_stars", "true", "estimated"]
         names += [*(f"inside_{level}" for level in LEVELS), "converged"]
         caption = "Each halo's progenitors in all bins, and its share of bins inside each interval."
-        return self._table(rows, names, caption)
+        return marked_table(self, rows, names, caption)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each halo's share of bins inside the intervals, as in Figure 8 of Deason et al."""
         return plots.shares(self, ax)
 
     def section(self) -> Section:
-        shown = min(len(self.fits), plots.MOST_PANELS)
-        charts = {
-            "haloes": Chart(
-                f"Progenitors brighter than M_V in {shown} of {len(self.fits)} haloes, as in "
-                "Figure 7 of Deason et al.: the median, the 16-84 and 1-99 bands, and the truth "
-                "with Poisson errors. The dashed line is the halo's light.",
-                partial(plots.haloes, self),
-                plots.grid_inches(shown),
-            ),
-            "shares": Chart(
-                "The share of bins whose truth is inside each interval, as in their Figure 8. "
-                "Lines are the medians.",
-                lambda figure: self.plot(figure.subplots()),
-                (7, 3.75),
-            ),
-            "ratios": Chart(
-                "Estimated against true counts, as in their Figure 9. Left: the median over the "
-                "haloes, with the 16-84 and 1-99 bands. Right: each halo, with 68% errors.",
-                partial(plots.ratios, self),
-                (10, 3.75),
-            ),
-            "relation": Chart(
-                "The progenitors, and the relation that the fits used, with its scatter.",
-                lambda figure: plots.relation(self, figure.subplots()),
-            ),
-        }
-        tables = {
-            "scores": self._beside_paper(),
-            "haloes": self.halo_table(),
-            "ratios": self.table(),
-        }
-        findings = [calibration.describe(self.calibration)] if self.calibration else []
-        return Section(findings, charts, tables, self._dropped())
+        return suite_section(self)
 
     @property
     def calibration(self) -> Arrays:
@@ -189,32 +157,7 @@ class Recovery(Result):
         cited = next(iter(self.fits.values())).citations()
         return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
 
-    def _ratio(self) -> list[float]:
-        return np.nanpercentile(self.scores.ratios(), (16, 50, 84)).tolist()
-
     def _about(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
         names = [name for name, fit in self.fits.items() if applies(fit)]
         listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")
         return f"{text}: {len(names)} of {len(self.fits)} haloes ({listed})." if names else None
-
-    def _beside_paper(self) -> Table:
-        row = self.row()
-        rows = [(f"inside {n}%", row[f"inside_{n}"], PAPER_SHARES[n]) for n in LEVELS]
-        names = [f"estimated / true, {part}" for part in ("16th", "median", "84th")]
-        rows += zip(names, self._ratio(), PAPER_RATIO, strict=True)
-        caption = "This suite's scores, beside those of Deason et al. on 28 real Auriga haloes."
-        return self._table(rows, ("score", "this_suite", "paper"), caption)
-
-    def _dropped(self) -> Table:
-        totals: Counter[str] = Counter()
-        for fit in self.fits.values():
-            totals["read"] += fit.sample["rows"]
-            totals.update({f"dropped: {rule}": n for rule, n in fit.sample["dropped"].items()})
-        totals["fitted"] = sum(fit.n_stars for fit in self.fits.values())
-        caption = "The accreted particles of all the haloes, and why some were left out."
-        return self._table(list(totals.items()), ("particles", "rows"), caption)
-
-    def _table(self, rows: Sequence[Any], names: Sequence[str], caption: str) -> Table:
-        from astropy.table import Table
-
-        return captioned(Table(rows=rows, names=names), stamp_text(self) + caption)

@@ -58,3 +58,7 @@ class Scores:
     def ratios(self) -> np.ndarray:
         """The median estimate over the truth, and NaN in bins that are not scored."""
         return self.by_percent[50] / np.where(self.scored, self.true, np.nan)
+
+    def ratio_percentiles(self) -> list[float]:
+        """The 16th, 50th and 84th, over the scored bins of all haloes."""
+        return np.nanpercentile(self.ratios(), (16, 50, 84)).tolist()

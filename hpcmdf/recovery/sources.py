@@ -134,12 +134,9 @@ class ParticleTable(TableFile):
 
     def sources(self) -> list[HaloSource]:
         """One halo, or one for each file that a * in the file's name matches."""
-        paths = [self.file] if self.file.exists() else [*self.file.parent.glob(self.file.name)]
-        if not paths:
-            raise InputError(f"There is no file {self.file}. Check `file`.")
         return [
             TableHalo(self.name or path.stem, self.model_copy(update={"file": path}))
-            for path in sorted(paths, key=natural_order)
+            for path in self.matches()
         ]
 
 

@@ -15,7 +15,7 @@ from hpcmdf.satellites import costs, paper
 from hpcmdf.satellites.catalogue_rows import CatalogueRows, labels
 from hpcmdf.satellites.formats import Catalogue
 from hpcmdf.satellites.host_search import find_hosts
-from hpcmdf.satellites.profile import r200_of
+from hpcmdf.satellites.masses import r200_of
 from hpcmdf.satellites.settings import HostArrays, Model
 from hpcmdf.work import Arrays, Context, Step, Unit, pack_json
 

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hpcmdf.errors import InputError
 from hpcmdf.names import natural_order
 from hpcmdf.settings import InputFile, OneOrMany, SolarMasses
 from hpcmdf.tables import TableFile
@@ -170,15 +169,10 @@ class Catalogue(TableFile):
 
     def file_sets(self) -> list[tuple[Path, ...]]:
         """The files of each catalogue that `file` names."""
-        found = [self.file]
-        if not self.file.exists() and re.search(r"[*?\[]", str(self.file)):
-            found = [Path(name) for name in glob.glob(str(self.file))]  # noqa: PTH207
-            if not found:
-                raise InputError(f"No file matches {self.file}. Check its path.")
         if self.layout != "subfind":
-            return [(file,) for file in sorted(found, key=natural_order)]
+            return [(file,) for file in self.matches()]
         tables: dict[Path, set[Path]] = {}
-        for file in found:
+        for file in self.matches():
             stem = re.sub(r"\.\d+$", "", file.stem)
             chunks = tables.setdefault(file.parent / stem, set())
             if self.all_chunks and not chunks:

@@ -12,7 +12,8 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.result import Result, Section
 from hpcmdf.satellites import cautions, paper, radial
-from hpcmdf.satellites.curves import BrokenPowerLaw, Curves
+from hpcmdf.satellites.curves import Curves
+from hpcmdf.satellites.power_law import BrokenPowerLaw
 from hpcmdf.satellites.profile import Einasto
 
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -22,50 +23,42 @@ MOST_CURVES = 12
 _DASHES = ("-", "--", ":", "-.")
 
 
-def chart(
-    caption: str, draw: Callable[[Any, Axes], object], subject: Any, height: float = 3.75
-) -> Chart:
-    return Chart(caption, lambda figure: draw(subject, figure.subplots()), (5.0, height))
-
-
 def census_section(census: Census) -> Section:
     hosts = len(census.of_hosts("own"))
+    width, height = plotting.INCHES
     charts = {
-        "luminosity-function": chart(
+        "luminosity-function": Chart.of_axes(
             "The total number of satellites: the median, with 68% and 95% intervals.",
-            plots.luminosity_function,
-            census,
+            partial(plots.luminosity_function, census),
         ),
-        "by-host": chart(
+        "by-host": Chart.of_axes(
             "The count from each host's tracers alone: the median and 68% interval.",
-            plots.by_host,
-            census,
-            max(3.75, 0.12 * hosts + 0.8) if hosts <= plots.MOST_NAMED_HOSTS else 3.75,
+            partial(plots.by_host, census),
+            (width, max(height, 0.12 * hosts + 0.8) if hosts <= plots.MOST_NAMED_HOSTS else height),
         ),
-        "tracer-profile": chart(
+        "tracer-profile": Chart.of_axes(
             "The density of tracers over its mean within R200 (200 kpc if that is not known).",
-            plots.density_profile,
-            census,
+            partial(plots.density_profile, census),
         ),
-        "radial-distribution": chart(
+        "radial-distribution": Chart.of_axes(
             "The known satellites' distances, corrected for what the surveys miss, and the 68% and"
             " 95% ranges of equally small samples of tracers.",
-            plots.radial_distribution,
-            census,
+            partial(plots.radial_distribution, census),
         ),
-        "apparent-magnitudes": chart(
+        "apparent-magnitudes": Chart.of_axes(
             "Ultrafaint (-8 < M_V <= -3) and hyperfaint (-3 < M_V <= 0) dwarfs by apparent"
             " magnitude, with 68% intervals and the limits of four surveys.",
-            plots.apparent_magnitudes,
-            census,
+            partial(plots.apparent_magnitudes, census),
         ),
-        "outer-radius": chart("How the count scales with radius.", plots.outer_radius, census),
+        "outer-radius": Chart.of_axes(
+            "How the count scales with radius.", partial(plots.outer_radius, census)
+        ),
     }
     if census.synthetic or hosts == 1:
         del charts["by-host"]
     if census.settings["forecast"]:
         caption = "Satellites that the planned survey would see, and that the others did not."
-        charts["forecast"] = chart(caption, plots.forecast, census)
+        charts["forecast"] = Chart.of_axes(caption, partial(plots.forecast, census))
     tables = {
         "luminosity-function": census.table(),
         "classes": summaries.range_table(census),
@@ -135,14 +128,16 @@ def sweep_section(cases: Cases) -> Section:
     shown = f" The first {MOST_CURVES} cases are drawn." if len(cases) > MOST_CURVES else ""
     bands = ", with its 68% interval" if len(cases) <= 4 else ""
     charts = {
-        "luminosity-functions": chart(
-            f"The median count in each case{bands}.{shown}", _luminosity_functions, cases
+        "luminosity-functions": Chart.of_axes(
+            f"The median count in each case{bands}.{shown}", partial(_luminosity_functions, cases)
         )
     }
     swept = {key.partition(".")[0] for at, _ in cases for key in at}
     if swept & {"hosts", "synthetic", "v_peak", "depletion", "halo_mass"}:
-        charts["tracer-profiles"] = chart(f"The mean profile of tracers.{shown}", _profiles, cases)
+        charts["tracer-profiles"] = Chart.of_axes(
+            f"The mean profile of tracers.{shown}", partial(_profiles, cases)
+        )
     if "halo_mass" in swept:
         caption = f"How the count scales with radius, by the hosts' Einasto fits.{shown}"
-        charts["outer-radius"] = chart(caption, _enclosed, cases)
+        charts["outer-radius"] = Chart.of_axes(caption, partial(_enclosed, cases))
     return Section(charts=charts)

@@ -13,10 +13,10 @@ import numpy as np
 from hpcmdf import tables
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.formats import Catalogue
-from hpcmdf.satellites.profile import m200_of, r200_of, virial_overdensity
+from hpcmdf.satellites.masses import m200_of, r200_of, virial_overdensity
+from hpcmdf.tables.gadget import CM_PER_KPC, GRAMS_PER_SUN, header_of
 
 TYPICAL_CONCENTRATION = 10.0
-_CM_IN_KPC, _GRAMS_IN_SUN = 3.085678e21, 1.989e33
 _OVER_H = re.compile(r"/\s*h\b|\bh\s*(\^|\*\*)?\s*\(?-1\)?")
 _IN_COMMENTS = {
     "h": r"\bh0?\s*=\s*([\d.]+)",
@@ -130,8 +130,7 @@ def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
         source.column_names()  # Says why, if the file is missing or damaged.
         raise InputError(f"{source.file} is not HDF5, as SubFind's tables are. Check `layout`.")
     with h5py.File(source.file) as file:
-        groups = [file[name] for name in ("Parameters", "Header") if name in file]
-        header = {name: value for group in groups for name, value in group.attrs.items()}
+        header = header_of(file)
     if source.all_chunks and chunks != header.get("NumFiles", chunks):
         raise InputError(
             f"{source.file} is one of {header['NumFiles']} chunks, of which {chunks} are there. "
@@ -140,8 +139,8 @@ def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
     names = {"h": "HubbleParam", "omega_m": "Omega0", "box": "BoxSize", "scale_factor": "Time"}
     stated: dict[str, Any] = {ours: float(header[n]) for ours, n in names.items() if n in header}
     if "UnitLength_in_cm" in header:
-        stated["length_unit"] = f"{header['UnitLength_in_cm'] / _CM_IN_KPC:.6g} kpc/h"
-    mass_unit = header.get("UnitMass_in_g", 1e10 * _GRAMS_IN_SUN) / _GRAMS_IN_SUN
+        stated["length_unit"] = f"{header['UnitLength_in_cm'] / CM_PER_KPC:.6g} kpc/h"
+    mass_unit = header.get("UnitMass_in_g", 1e10 * GRAMS_PER_SUN) / GRAMS_PER_SUN
     if source.mass_unit == "1e10 Msun/h" and not np.isclose(mass_unit, 1e10, rtol=0.01):
         raise InputError(f"{source.file} needs `mass_unit: {mass_unit:.4g} Msun/h`.")
     return stated

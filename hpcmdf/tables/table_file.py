@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
+from hpcmdf.errors import InputError
+from hpcmdf.names import natural_order
 from hpcmdf.settings import InputFile, Settings
 from hpcmdf.tables import reading
 from hpcmdf.tables.columns import ROW_NUMBER, row_numbers
@@ -39,6 +42,17 @@ class TableFile(Settings):
         """Every file that is read: a CDS table needs the ReadMe beside it."""
         readme = readme_of(self.file)
         return (self.file, readme) if readme else (self.file,)
+
+    def matches(self) -> list[Path]:
+        """The file or, if its path is a pattern with * or ?, every match in natural order."""
+        # A folder that exists is not a pattern, whatever is in its name.
+        folder = next(filter(Path.is_dir, self.file.parents))
+        pattern = str(self.file.relative_to(folder))
+        if self.file.exists() or not re.search(r"[*?\[]", pattern):
+            return [self.file]
+        if found := sorted(folder.glob(pattern), key=natural_order):
+            return found
+        raise InputError(f"No file matches {self.file}. Check its path.")
 
     def column_names(self) -> list[str]:
         return reading.column_names(

@@ -3,7 +3,8 @@ import pytest
 from astropy.table import Table
 
 from hpcmdf import InputError
-from hpcmdf.mdf.sample.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarTable
 from hpcmdf.settings import validate
 from hpcmdf.tables import read_table
 

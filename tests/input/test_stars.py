@@ -6,8 +6,9 @@ from astropy.table import MaskedColumn, Table
 from astropy.utils.masked import Masked
 
 from hpcmdf import InputError
-from hpcmdf.mdf.sample import stars as stars_module
-from hpcmdf.mdf.sample.stars import StarArrays, StarTable, read_stars
+from hpcmdf.mdf.sample import reading
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarArrays, StarTable
 from hpcmdf.settings import validate
 
 FEH = np.linspace(-2.5, -0.5, 50)
@@ -131,7 +132,7 @@ def test_a_negative_error_is_placed_in_its_file(tmp_path):
 
 
 def test_too_many_stars_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(stars_module, "MAX_STARS", 49)
+    monkeypatch.setattr(reading, "MAX_STARS", 49)
     np.save(tmp_path / "t.npy", FEH)
     with pytest.raises(InputError, match="over 49 stars"):
         from_file(tmp_path / "t.npy", None)

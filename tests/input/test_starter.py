@@ -4,7 +4,7 @@ from astropy.table import Table
 
 from hpcmdf import InputError
 from hpcmdf.config import read_config
-from hpcmdf.mdf.sample.stars import read_stars
+from hpcmdf.mdf.sample.reading import read_stars
 from hpcmdf.mdf.sample.starter import starter_config
 from hpcmdf.mdf.settings import MdfSettings
 

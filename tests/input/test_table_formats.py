@@ -169,3 +169,14 @@ def test_a_latex_table_is_read(tmp_path):
         "\\begin{tabular}{cc}\nname & feh \\\\\na & $-1.5$ \\\\\nb & $-$2.25 \\\\\n\\end{tabular}\n"
     )
     assert numbers(read_table(tmp_path / "t.tex"), "feh").tolist() == [-1.5, -2.25]
+
+
+def test_a_pattern_in_a_folder_that_looks_like_one(tmp_path):
+    folder = tmp_path / "run [1]"
+    files = [folder / f"halo_{number}" / "stars.csv" for number in (2, 10)]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.touch()
+    assert TableFile(file=folder / "halo_*/stars.csv").matches() == files
+    with pytest.raises(InputError, match="No file matches"):
+        TableFile(file=folder / "*.fits").matches()

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from hpcmdf import InputError
-from hpcmdf.mdf.sample.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarTable
 from hpcmdf.tables import (
     column_names,
     delimited,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcmdf.mdf.sample.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarTable
 
 FOLDER = Path(__file__).parent / "reference"
 

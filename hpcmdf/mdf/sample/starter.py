@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.sample.stars import StarTable, read_stars
+from hpcmdf.mdf.sample.reading import read_stars
+from hpcmdf.mdf.sample.sources import StarTable
 from hpcmdf.settings import validate
 from hpcmdf.tables import SeveralTables, TableFile, Tally, column_names, find_column, texts
 from hpcmdf.tables.columns import split_suffix

@@ -23,7 +23,7 @@ from hpcmdf.plotting import (
 from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes
 
     from hpcmdf.mdf.result import MdfFit
 
@@ -58,7 +58,7 @@ def evidence_section(cases: Sequence[Case]) -> Section:
     for number, (name, rivals) in enumerate(list(samples.items())[:MOST_DESCRIBED], start=1):
         start = stamp_text(*rivals.values()) + (f"With {name}: " if name else "")
         findings.append(start + " ".join(filter(None, [_preference(rivals), _dependence(rivals)])))
-        charts[f"models-{number}"] = Chart(
+        charts[f"models-{number}"] = Chart.of_axes(
             f"{start}Galaxies brighter than M_V under each model: medians and 16-84 bands.",
             partial(_draw, rivals),
         )
@@ -137,8 +137,7 @@ def _dependence(rivals: Rivals) -> str | None:
     return f"The answer depends on the model: N(<{m_v:g}) is {answers}."
 
 
-def _draw(rivals: Rivals, figure: Figure) -> None:
-    ax = figure.subplots()
+def _draw(rivals: Rivals, ax: Axes) -> None:
     for (model, fit), colour in zip(rivals.items(), cycle(COLOURS)):
         posterior = fit.posterior
         draws = np.maximum(posterior.cumulative(), plots.NONE)

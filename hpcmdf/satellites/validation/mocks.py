@@ -14,10 +14,10 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import grids, paper
 from hpcmdf.satellites.curves import Curves
-from hpcmdf.satellites.hosts import isotropic
 from hpcmdf.satellites.observed import Scope, sky_of
 from hpcmdf.satellites.responses import PIVOT_SIZE, Sizes
 from hpcmdf.satellites.surveys import Coverage, efficiency_tables
+from hpcmdf.satellites.tracers import isotropic
 from hpcmdf.work import Arrays, Context, Step
 
 METHODS = ("newton", "tollerud")

@@ -15,7 +15,6 @@ from hpcmdf.satellites import paper
 if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 NAMES = {"newton": "Newton et al.", "tollerud": "Tollerud et al."}
 MOCKS_DRAWN = 10
@@ -109,15 +108,12 @@ class Validation(Result):
         plotting.corner_label(ax, *self.stamps())
         return ax
 
-    def _draw(self, method: str, figure: Figure) -> None:
-        self.plot(figure.subplots(), method)
-
     def section(self) -> Section:
         charts = {
-            method: Chart(
+            method: Chart.of_axes(
                 f"{MOCKS_DRAWN} mock surveys and their estimates by the method of {name} If its"
                 " intervals are right, the band and the dashed lines are equally wide.",
-                partial(self._draw, method),
+                partial(self.plot, method=method),
             )
             for method, name in NAMES.items()
         }
