@@ -13,7 +13,8 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 from hpcmdf.plotting import journal_style
-from hpcmdf.report.tables import Cells, as_cells, as_latex
+from hpcmdf.report.latex import as_latex
+from hpcmdf.report.tables import Cells, as_cells
 from hpcmdf.result import Chart
 
 LONGEST_SLUG = 100

@@ -10,6 +10,7 @@ from astropy.table import Table
 
 from hpcmdf import plotting
 from hpcmdf.captions import captioned, stamp_text, stamps
+from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.cases import Case
 from hpcmdf.result import Chart, Section
@@ -113,10 +114,14 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
 
 
 def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
+    """The same numbers as in each result's own table."""
+    *destroyed, (surviving, m_v, _) = _populations(fits, census)
+    limits = [(label, edges, percentiles(draws).T) for label, edges, draws in destroyed]
+    limits.append((surviving, m_v, census.curves.percentiles(m_v, (16, 50, 84))))
     rows = [
-        (label, m_v + 0.0, *np.percentile(counts, (16, 50, 84)))
-        for label, edges, draws in _populations(fits, census)
-        for m_v, counts in zip(edges, draws.T, strict=True)
+        (label, edge + 0.0, *row)
+        for label, edges, counts in limits
+        for edge, row in zip(edges, counts, strict=True)
     ]
     table = Table(rows=rows, names=("population", "m_v", "p16", "median", "p84"))
     table["m_v"].unit = "mag"

@@ -1,6 +1,8 @@
 """The figures and tables that go into a paper."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -8,7 +10,8 @@ from astropy.table import MaskedColumn, Table
 
 from hpcmdf import InputError
 from hpcmdf.report import write_report
-from hpcmdf.report.tables import as_cells, as_latex
+from hpcmdf.report.latex import as_latex
+from hpcmdf.report.tables import as_cells
 
 
 def names_in(folder):
@@ -73,3 +76,18 @@ def test_latex_keeps_text_as_text():
         r"\textbackslash{}input\{x\} 5\% \& \$ & $-$1.5 \\",
         r"{[}Fe/H{]} $<$ 0 & 2 \\",
     ]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_latex_compiles_and_a_large_table_stays_on_its_pages(tmp_path):
+    table = Table({f"n_brighter_p{k}": np.arange(1000) * -1.5 - k for k in range(15)})
+    table["name"] = r"Boötes <I> [*] \bye 5% ± ☉"
+    latex = as_latex(as_cells(table))
+    assert all(heading.replace("_", r"\_") in latex for heading in table.colnames)
+    assert latex.count("$-$1512.5") == 1
+    preamble = r"\documentclass[twocolumn]{article}\textwidth=504pt\textheight=660pt"
+    (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{latex}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert not re.search("Overfull|too large", done.stdout)

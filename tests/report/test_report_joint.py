@@ -43,6 +43,12 @@ def test_the_joint_figure(results):
     assert cumulative["Surviving, observed"][-18] == 1
     assert figure.axes[1].get_title(loc="right") == "synthetic hosts"
 
+    table = section.tables["counts"]
+    for label, result in ("Destroyed: $halo$", halo), ("Surviving", census):
+        own = dict(result.table().iterrows("m_v", "p84"))
+        joint = dict(table[table["population"] == label].iterrows("m_v", "p84"))
+        assert [joint[m_v] for m_v in range(-8, 1)] == [own[m_v] for m_v in range(-8, 1)]
+
     ax = Figure().subplots()
     assert plot_together(halo, census, ax) is ax
     assert dict(ax.lines[0].get_xydata()) == cumulative[destroyed]
