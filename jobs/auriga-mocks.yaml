@@ -3,7 +3,7 @@
 #   hpcmdf run jobs/auriga-mocks.yaml -o runs/auriga-mocks --report
 # For the real suite, replace the `mocks` line with:  auriga: {folder: /path/to/level4/Original}
 seed: 1
-resources: {nodes: 1, cores_per_node: 32, time: 1h, memory_per_core: 1G}
+resources: {nodes: 1, time: 1h, memory_per_core: 1G}
 analyses:
   suite:
     kind: recovery

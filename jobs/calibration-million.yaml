@@ -3,7 +3,7 @@
 # Cost: about 7 core-hours, as `hpcmdf check` estimates it.
 #   hpcmdf submit jobs/calibration-million.yaml -o runs/calibration-million --site generic --report
 seed: 1
-resources: {array: 10, cores_per_node: 6, time: 4h, memory_per_core: 1G}
+resources: {array: 10, time: 4h, memory_per_core: 1G}
 analyses:
   million:
     kind: mdf

@@ -3,7 +3,7 @@
 # Cost: about 1.3 core-hours.
 #   hpcmdf submit jobs/calibration.yaml -o runs/calibration --site generic --report
 seed: 1
-resources: {nodes: 1, cores_per_node: 16, time: 1h, memory_per_core: 1G}
+resources: {nodes: 1, time: 1h, memory_per_core: 1G}
 analyses:
   dwarf:
     kind: mdf

@@ -2,7 +2,7 @@
 # Cost: about 4 minutes of CPU, and 4 GB of disk.
 #   hpcmdf submit jobs/census-hosts-and-masses.yaml -o runs/census --site generic --report
 seed: 1
-resources: {nodes: 1, cores_per_node: 8, time: 30m, memory_per_core: 1G}
+resources: {nodes: 1, time: 30m, memory_per_core: 1G}
 analyses:
   via-lactea:
     kind: satellites

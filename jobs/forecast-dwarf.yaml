@@ -2,7 +2,7 @@
 # Cost: about 0.035 core-hours.
 #   hpcmdf run jobs/forecast-dwarf.yaml -o runs/forecast-dwarf --report
 seed: 1
-resources: {array: 4, cores_per_node: 8, time: 1h, memory_per_core: 1G}
+resources: {array: 4, time: 1h, memory_per_core: 1G}
 analyses:
   dwarf:
     kind: mdf

@@ -2,7 +2,7 @@
 # Cost: about 0.016 core-hours.
 #   hpcmdf run jobs/forecast-halo.yaml -o runs/forecast-halo --report
 seed: 1
-resources: {array: 4, cores_per_node: 8, time: 2h, memory_per_core: 1G}
+resources: {array: 4, time: 2h, memory_per_core: 1G}
 analyses:
   halo:
     kind: mdf

@@ -96,6 +96,7 @@ WHAT_PAGES_ASSUME = {
     "README.md": None,
     "docs/archive.md": a_sweep,
     "docs/mdf.md": None,
+    "docs/mocks.md": None,
     "docs/report.md": None,
     "docs/satellites.md": None,
     "docs/simulations.md": a_suite,

@@ -86,7 +86,7 @@ def test_a_halo_outside_the_bins_is_named():
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("jobs/*.yaml")), ids=lambda path: path.stem)
-def test_each_job_states_its_cost_and_submits_as_it_stands(path, tmp_path, capsys, request):
+def test_each_job_states_its_cost_and_has_a_batch_script(path, tmp_path, capsys, request):
     if "HPCMDF_DATA" in path.read_text():
         request.getfixturevalue("public_data")
     assert re.search(r"^# Cost: .*\d", path.read_text(), re.MULTILINE)
@@ -99,6 +99,18 @@ def test_each_job_states_its_cost_and_submits_as_it_stands(path, tmp_path, capsy
 @pytest.mark.parametrize("name", ["dwarfs", "halo", "halo-gravity"])
 def test_the_configs_of_the_papers_figures_read_their_stars(name, public_data):
     assert main(["check", str(ROOT / "configs" / f"deason-{name}.yaml")]) == 0
+
+
+@pytest.mark.slurm
+@pytest.mark.parametrize("path", sorted(ROOT.glob("jobs/*.yaml")), ids=lambda path: path.stem)
+def test_a_cluster_of_small_nodes_accepts_each_job(path, cluster, tmp_path, public_data):  # noqa: F811
+    assert main(["submit", str(path), "-o", str(tmp_path), "--site=generic"]) == 0
+    jobs = yaml.safe_load(RunFolder(tmp_path).submitted.read_text())
+    try:
+        wait_until(lambda: list(tmp_path.glob("shards/*.shard")))
+    finally:
+        cluster.call("scancel", *jobs)
+        cluster.wait_for_end(*jobs)
 
 
 @pytest.mark.slurm
