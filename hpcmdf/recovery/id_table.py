@@ -69,8 +69,27 @@ def _places(ids: np.ndarray, size: int, width: int) -> np.ndarray:
 
 
 @_inline
-def _next_bucket(words: np.ndarray, start: np.int64) -> np.int64 | int:
-    return start + _WORDS if start + _WORDS < len(words) else 0
+def _visit(words: np.ndarray, ids: np.ndarray, values: np.ndarray, inserting: bool) -> None:
+    """Put each ID and its value in the first free slot, or else fetch its value, or -1."""
+    keys, starts = words.view(np.uint64), _places(ids, len(words) // _WORDS, _WORDS)
+    rows, left = np.arange(len(ids), dtype=np.uint32), len(ids)
+    while left:
+        tried, left = left, 0
+        for k in range(tried):
+            prefetch(words, starts[uint64(k + _AHEAD)])
+            row, start, fitting = rows[k], np.int64(starts[k]), 0
+            for slot in range(_SLOTS):
+                key, mark = keys[uint64(start // 2 + slot)], words[uint64(start + _MARKS + slot)]
+                fitting |= (mark == 0 if inserting else key == ids[row]) << slot
+            first = _FIRST_OF[uint64(fitting)]
+            if not inserting:
+                values[row] = words[uint64(start + _MARKS + first)] - 1
+            elif fitting:
+                keys[uint64(start // 2 + first)] = ids[row]
+                words[uint64(start + _MARKS + first)] = values[row] + 1
+            if not fitting and words[uint64(start + _MARKS + _SLOTS - 1)]:
+                rows[left], starts[left] = row, (start + _WORDS) % len(words)
+                left += 1
 
 
 @njit(cache=True)
@@ -79,22 +98,7 @@ def _insert(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray, values: np.nd
     for k, key in enumerate(ids):
         prefetch(bloom, homes[uint64(k + _AHEAD)])
         bloom[homes[uint64(k)]] |= _bloom_bits(key)
-    keys = words.view(np.uint64)
-    starts = _places(ids, len(words) // _WORDS, _WORDS)
-    rows, left = np.arange(len(ids), dtype=np.uint32), len(ids)
-    while left:
-        tried, left = left, 0
-        for k in range(tried):
-            prefetch(words, starts[uint64(k + _AHEAD)])
-            row, start, used = rows[k], np.int64(starts[k]), 0
-            for slot in range(_SLOTS):
-                used += words[uint64(start + _MARKS + slot)] != 0
-            if used < _SLOTS:
-                keys[uint64(start // 2 + used)] = ids[row]
-                words[uint64(start + _MARKS + used)] = values[row] + 1
-            else:
-                rows[left], starts[left] = row, _next_bucket(words, start)
-                left += 1
+    _visit(words, ids, values, True)
 
 
 @njit(cache=True)
@@ -105,28 +109,9 @@ def _find(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray) -> tuple[np.nda
         prefetch(bloom, homes[uint64(k + _AHEAD)])
         places[uint64(count)], likely[uint64(count)] = k, key
         count += _bloom_bits(key) & ~bloom[homes[uint64(k)]] == 0
-    values, found = _look_up(words, likely[:count]), 0
+    values, found = np.empty(count, np.int32), 0
+    _visit(words, likely[:count], values, False)
     for k, value in enumerate(values):
         places[uint64(found)], values[uint64(found)] = places[uint64(k)], value
         found += value >= 0
     return places[:found].copy(), values[:found].copy()
-
-
-@njit(cache=True)
-def _look_up(words: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Each ID's value, or -1."""
-    keys, values = words.view(np.uint64), np.empty(len(ids), np.int32)
-    starts = _places(ids, len(words) // _WORDS, _WORDS)
-    rows, left = np.arange(len(ids), dtype=np.uint32), len(ids)
-    while left:
-        tried, left = left, 0
-        for k in range(tried):
-            prefetch(words, starts[uint64(k + _AHEAD)])
-            row, start, equal = rows[k], np.int64(starts[k]), 0
-            for slot in range(_SLOTS):
-                equal |= (keys[uint64(start // 2 + slot)] == ids[row]) << slot
-            values[row] = words[uint64(start + _MARKS + _FIRST_OF[uint64(equal)])] - 1
-            if equal == 0 and words[uint64(start + _MARKS + _SLOTS - 1)]:
-                rows[left], starts[left] = row, _next_bucket(words, start)
-                left += 1
-    return values
