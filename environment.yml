@@ -9,7 +9,6 @@ dependencies:
   - h5py=*=mpi_mpich*
   - astropy-base
   - astropy-healpix
-  - dynesty>=3.1,<4
   - jinja2
   - llvmlite
   - matplotlib-base
@@ -27,3 +26,5 @@ dependencies:
   - schwimmbad>=0.4.2,<0.5
   - scipy
   - threadpoolctl
+  - pip:
+      - dynesty>=3.2,<4 # conda-forge has 3.1, in which `method: paper` can hang
