@@ -22,7 +22,7 @@ import hpcmdf
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
 from mdf_references import CASES
 
-SEEDS = {"fornax": 10, "mock-halo-21813": 10}
+SEEDS = {"fornax": 10, "segue-k-giants": 10, "mock-halo-21813": 10}
 
 
 def seconds_per_call(checkout, feh, settings, fit):

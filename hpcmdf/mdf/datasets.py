@@ -20,6 +20,9 @@ DATASETS = {
     "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
     "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),
     "predictive_p": Dataset("1", "chance that the fitted model gives a histogram this discrepant"),
+    "largest_offset": Dataset(
+        "1", "the median distance from the relation, in scatters, of the farthest bright galaxy"
+    ),
     "other_shapes": Dataset(
         "text",
         "JSON: for a short trial of each other 'shape', its 'log_likelihood_gain' and its "

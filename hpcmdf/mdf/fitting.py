@@ -28,9 +28,9 @@ def _join(context: Context, model: FitSettings, round_number: int, cure: str) ->
     return join_replicas(context, model, round_number, cure)
 
 
-_RULE = Step("mdf-rule", 1, _choose_rule)
-_REPLICA = Step("mdf-replica", 1, _run_replica)
-_JOIN = Step("mdf-join", 1, _join)
+_RULE = Step("mdf-rule", 2, _choose_rule)
+_REPLICA = Step("mdf-replica", 2, _run_replica)
+_JOIN = Step("mdf-join", 2, _join)
 _CURE = {
     "default": "Raise sampler.max_rounds, and remove sampler.steps if it is set.",
     "paper": "Raise sampler.live_points, or use the default method.",

@@ -113,5 +113,5 @@ def _find(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray) -> tuple[np.nda
     _visit(words, likely[:count], values, False)
     for k, value in enumerate(values):
         places[uint64(found)], values[uint64(found)] = places[uint64(k)], value
-        found += value >= 0
+        found += int(value >= 0)
     return places[:found].copy(), values[:found].copy()

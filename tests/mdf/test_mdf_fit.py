@@ -126,6 +126,23 @@ def test_a_default_fit_says_when_its_answer_rests_on_the_shape():
     )
 
 
+def test_a_fit_says_when_it_needs_a_great_outlier():
+    feh = np.random.default_rng(0).normal(-2.05, 0.31, 2000)
+    fit = hpcmdf.fit_mdf(feh, m_v=-13.4, sampler={"max_rounds": 2})
+    assert fit.converged
+    assert np.median(fit.n_brighter_than(-9)) == 1
+    assert any("standard deviations below the relation" in text for text in fit.cautions())
+    assert not any("the relation" in text for text in hpcmdf.fit_mdf(DWARF, m_v=-9).cautions())
+
+
+@SLOW
+def test_replicas_agree_on_stars_that_are_many_dwarfs_or_one_outlier(public_data):
+    stars = {"file": public_data / "metallicities" / "segue_bhb.txt", "feh": "FeH"}
+    fit = hpcmdf.fit_mdf(stars, m_v=-17.7, sampler={"max_rounds": 1, "replicas": 12})
+    assert np.std(fit.array("replica_log_evidence")) < 4
+    assert fit.log_evidence > -2135  # Runs that come upon the outlier late give about -2140.
+
+
 def test_a_marginalised_relation_moves_to_the_stars():
     poor = {"mock": 1, "n_stars": 500, "galaxies": [{"m_v": -9}], "on_relation": True}
     poor["relation"] = {"intercept": -2.7, "slope": 0.29, "scatter": 0, "width": 0.4}

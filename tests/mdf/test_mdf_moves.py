@@ -53,16 +53,41 @@ def test_each_move_leaves_the_prior_unchanged(move, refit_share):
     assert_unchanged(before, np.array(after))
 
 
+def test_the_wide_prior_weighs_up_to_the_true_one():
+    rng = np.random.default_rng(0)
+    problem = problem_of(300, rng)
+    (wide, tilts), true = problem.draw_wide_prior(rng, 60_000), problem.draw_prior(rng, 60_000)
+    assert np.mean(np.abs(problem.largest_offsets(wide)) > 5) > 0.05
+    assert np.mean(np.exp(tilts)) == pytest.approx(1, abs=0.01)
+    difference = features(wide) * np.exp(tilts)[:, None] - features(true)
+    z_scores = difference.mean(axis=0) / (difference.std(axis=0) + 1e-12) * np.sqrt(len(true))
+    assert np.abs(z_scores).max() < 4.2
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_each_move_leaves_the_wide_prior_unchanged(move):
+    rng = np.random.default_rng(MOVES.index(move))
+    problem = problem_of(300, rng)
+    problem.use_moves([move])
+    before, _ = problem.draw_wide_prior(rng, 8000)
+    aim = {"power": 0, "floor": -1e300, "sharpness": 0.3, "refit_share": 0.3}
+    assert_unchanged(
+        before, np.array([problem.walk(rng, state, 60, **aim)[0][0] for state in before])
+    )
+
+
 @pytest.mark.parametrize("target", ["posterior", "above a floor"])
 def test_the_whole_walk_keeps_its_target(target):
     rng = np.random.default_rng(7)
     problem = problem_of(400, rng)
-    prior = problem.draw_prior(rng, 280_000)
-    log_likes = problem.evaluate(prior)[:, 0]
     if target == "posterior":
+        prior = problem.draw_prior(rng, 280_000)
+        log_likes = problem.evaluate(prior)[:, 0]
         before = prior[log_likes - log_likes.max() > -rng.standard_exponential(len(prior))]
         aim = {"power": 1}
     else:
+        prior, tilts = problem.draw_wide_prior(rng, 280_000)
+        log_likes = problem.evaluate(prior)[:, 0] + tilts
         floor = np.quantile(log_likes, 0.96)
         before, aim = prior[log_likes > floor], {"power": 0, "floor": floor, "sharpness": 1}
     assert len(before) > 2000

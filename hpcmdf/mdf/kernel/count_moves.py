@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hpcmdf.mdf.kernel.main_moves import absorb_in_main, move_main_to
-from hpcmdf.mdf.kernel.prior import draw_count, log_count_prior
+from hpcmdf.mdf.kernel.main_moves import absorb_in_main, move_main_to, redraw_main
+from hpcmdf.mdf.kernel.prior import draw_count, log_count_prior, luminosity
 from hpcmdf.mdf.kernel.proposals import REFUSED, absorb_in_bin, neighbour, some_bin, some_factor
 from hpcmdf.mdf.kernel.state import Walker, below, inner, set_count, shuffle
 
@@ -74,16 +74,39 @@ def exchange_light(w: Walker, rng: np.random.Generator) -> float:
 
 
 @inner
-def rescale(w: Walker, rng: np.random.Generator) -> float:
-    """Scale every well-filled bin, and perhaps the main progenitor, keeping their shares."""
-    factor = math.exp(rng.standard_normal() * w.log_l_err * 3 / (1 << below(rng, 4)))
+def _scale_bins(w: Walker, rng: np.random.Generator, first_row: int, factor: float) -> float:
+    """Scale every well-filled bin from this one up. Returns ln of the Jacobian, or `REFUSED`."""
     scaled = 0
-    for row in range(w.n_usable_bins):
+    for row in range(first_row, w.n_usable_bins):
         if w.state[row, 0] >= _FEWEST_RESCALED:
             new = _scaled(rng, w.state[row, 0], factor)
             if new < _FEWEST_RESCALED or not set_count(w, rng, row, new):
                 return REFUSED
             scaled += 1
-    if rng.random() < 0.7:
-        move_main_to(w, w.state[w.n_bins, 0] + math.log10(factor), True)
     return scaled * math.log(factor)
+
+
+@inner
+def rescale(w: Walker, rng: np.random.Generator) -> float:
+    """Scale every well-filled bin, and perhaps the main progenitor, keeping their shares."""
+    factor = math.exp(rng.standard_normal() * w.log_l_err * 3 / (1 << below(rng, 4)))
+    hastings = _scale_bins(w, rng, 0, factor)
+    if hastings > REFUSED and rng.random() < 0.7:
+        move_main_to(w, w.state[w.n_bins, 0] + math.log10(factor), True)
+    return hastings
+
+
+@inner
+def replace_main(w: Walker, rng: np.random.Generator) -> float:
+    """Draw a new main progenitor, often bright and like the stars, and scale the bins to make room.
+
+    Stars far off the relation are either many small galaxies or one great outlier, and small steps
+    from one to the other pass through states that fit worse than both.
+    """
+    light = luminosity(w.host_log_l + w.log_l_err * rng.standard_normal())
+    hastings = redraw_main(w, rng, light)
+    if hastings == REFUSED:
+        return REFUSED
+    old, new = luminosity(w.state[w.n_bins, 0]), luminosity(w.trial[w.n_bins, 0])
+    first_row = below(rng, w.n_usable_bins)
+    return hastings + _scale_bins(w, rng, first_row, (light - new) / (light - old))

@@ -1,10 +1,10 @@
-"""Moves of the main progenitor's light."""
+"""Moves of the main progenitor."""
 
 import math
 
 import numpy as np
 
-from hpcmdf.mdf.kernel.likelihood import relation_slope
+from hpcmdf.mdf.kernel.likelihood import galaxy_mean, relation_slope
 from hpcmdf.mdf.kernel.prior import luminosity
 from hpcmdf.mdf.kernel.proposals import REFUSED, absorb_in_bin, some_bin, step_size
 from hpcmdf.mdf.kernel.state import (
@@ -18,6 +18,10 @@ from hpcmdf.mdf.kernel.state import (
     shuffle,
     touch,
 )
+
+_LOGITS = -2.0, 4.0
+_NEAR_STARS = 0.2
+"""A bright new main progenitor: the range of its share of the light, and its dex from the stars."""
 
 
 @inner
@@ -60,6 +64,47 @@ def relight_main(w: Walker, rng: np.random.Generator) -> float:
         return 0.0
     taken = absorb_in_bin(w, rng, some_bin(w, rng), luminosity(new) - luminosity(old))
     return 0.0 if taken < np.inf else REFUSED
+
+
+@inner
+def _like_the_stars(w: Walker, log_l: float) -> tuple[float, float]:
+    """The mean and the spread of the offsets that put such a galaxy among the stars."""
+    if w.scatter == 0:
+        return 0.0, 1.0
+    return (w.mean_feh - galaxy_mean(w, w.state, log_l, 0.0)) / w.scatter, _NEAR_STARS / w.scatter
+
+
+@inner
+def _log_redraw_density(w: Walker, state: np.ndarray, light: float) -> float:
+    log_l, offset = state[w.n_bins, 0], state[w.n_bins, 1]
+    density = math.exp(-0.5 * offset**2) / (w.top_log_l - w.faint_log_l)
+    share = luminosity(log_l) / light
+    if _LOGITS[0] < math.log(share / (1 - share)) < _LOGITS[1]:
+        centre, spread = _like_the_stars(w, log_l)
+        of_light = math.log(10) / ((1 - share) * (_LOGITS[1] - _LOGITS[0]))
+        density += of_light * math.exp(-0.5 * ((offset - centre) / spread) ** 2) / spread
+    return math.log(density)
+
+
+@inner
+def redraw_main(w: Walker, rng: np.random.Generator, light: float) -> float:
+    """From its prior, or else with much of this light and like the stars, but never with all of it.
+
+    Returns ln of the Hastings ratio.
+    """
+    main, offset = w.n_bins, rng.standard_normal()
+    if rng.random() < 0.5:
+        log_l = w.faint_log_l + rng.random() * (w.top_log_l - w.faint_log_l)
+    else:
+        logit = _LOGITS[0] + rng.random() * (_LOGITS[1] - _LOGITS[0])
+        log_l = math.log10(light / (1 + math.exp(-logit)))
+        centre, spread = _like_the_stars(w, log_l)
+        offset = centre + spread * offset
+    if luminosity(max(log_l, w.state[main, 0])) >= light:
+        return REFUSED
+    touch(w, main)
+    w.trial[main, 0], w.trial[main, 1] = log_l, offset
+    return _log_redraw_density(w, w.state, light) - _log_redraw_density(w, w.trial, light)
 
 
 @inner

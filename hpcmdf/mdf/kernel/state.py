@@ -27,7 +27,7 @@ MAX_NODES = 520
 MAX_REFITTED = 16
 BIN_DEX = 0.4
 PROFILES_PER_BIN = 8
-N_MOVES = 7
+N_MOVES = 8
 TICKETS = 1024
 
 _ROWS = MAX_BINS + 2
@@ -54,8 +54,11 @@ WALKER = np.dtype(
         ("scatter", "f8"),
         ("intercept_err", "f8"),
         ("slope_err", "f8"),
+        ("bright_log_l", "f8"),
+        ("first_bright_bin", "i8"),
         # The stars: nodes of positive weight, then the normalisation's of negative weight
         ("n_stars", "f8"),
+        ("mean_feh", "f8"),
         ("n_star_nodes", "i8"),
         ("n_nodes", "i8"),
         ("weight", "f8", MAX_NODES),
@@ -73,6 +76,8 @@ WALKER = np.dtype(
         ("peak_density", "f8", MAX_NODES),
         ("light", "f8"),
         ("log_like", "f8"),
+        ("widened", "i8"),  # Whether the prior is that of nested runs,
+        ("tilt", "f8"),  # and what that adds to ln L.
         ("touched", "i8", _ROWS),
         ("n_touched", "i8"),
         ("touched_mask", "i8"),

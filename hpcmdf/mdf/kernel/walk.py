@@ -1,14 +1,16 @@
 """The Metropolis walk, on the prior times L^power where ln L is above a floor.
 
-Nested sampling walks with power 0, and the posterior is power 1 with no floor.
+Nested sampling walks with power 0, and the posterior is power 1 with no floor. Wherever there is a
+floor, the prior and ln L are those of `outliers`.
 """
 
 import numpy as np
 
-from hpcmdf.mdf.kernel.count_moves import exchange_light, recount, rescale
+from hpcmdf.mdf.kernel.count_moves import exchange_light, recount, replace_main, rescale
 from hpcmdf.mdf.kernel.likelihood import refresh, trial_log_likelihood
 from hpcmdf.mdf.kernel.main_moves import relight_main, swap_main
 from hpcmdf.mdf.kernel.offset_moves import shift_offset, shift_relation
+from hpcmdf.mdf.kernel.outliers import log_tilt
 from hpcmdf.mdf.kernel.prior import log_prior_ratio, trial_light
 from hpcmdf.mdf.kernel.proposals import REFUSED
 from hpcmdf.mdf.kernel.refit import propose_refit, reverse_refit
@@ -21,6 +23,7 @@ MOVES = (
     "relight_main",
     "swap_main",
     "rescale",
+    "replace_main",
     "shift_relation",
 )
 """In the order of `move_odds`."""
@@ -48,6 +51,8 @@ def _edit(w: Walker, rng: np.random.Generator) -> float:
         return swap_main(w, rng)
     if move == 5:
         return rescale(w, rng)
+    if move == 6:
+        return replace_main(w, rng)
     return shift_relation(w, rng)
 
 
@@ -62,14 +67,15 @@ def _try_move(
     if odds == REFUSED:
         return False
     light = trial_light(w)
-    odds += log_prior_ratio(w, light)
+    tilt = log_tilt(w, w.trial) if w.widened and w.touched_mask >> w.first_bright_bin else w.tilt
+    odds += log_prior_ratio(w, light) - (tilt - w.tilt)
     if odds == REFUSED or not (refitting or abs(odds) < _HOPELESS):
         return False
     odds += rng.standard_exponential()
     if power == 0 and not refitting and odds <= 0:
         return False
     log_like = trial_log_likelihood(w, table)
-    if not log_like > floor:
+    if not log_like + tilt > floor:
         return False
     odds += power * (log_like - w.log_like)
     if refitting:
@@ -79,7 +85,7 @@ def _try_move(
     elif not odds > 0:
         return False
 
-    w.light, w.log_like = light, log_like
+    w.light, w.log_like, w.tilt = light, log_like, tilt
     for node in range(w.n_nodes):
         w.density[node] = w.trial_density[node]
         w.peak_density[node] = max(w.peak_density[node], w.density[node])
@@ -107,6 +113,8 @@ def walk(
         for column in range(COLUMNS):
             w.state[row, column] = w.trial[row, column] = start[row, column]
     forget_edit(w)
+    w.widened = floor > -np.inf
+    w.tilt = log_tilt(w, w.state) if w.widened else 0.0
     taken = 0
     for draw in range(len(states)):
         for _ in range(steps):
@@ -118,7 +126,7 @@ def walk(
             else:
                 copy_touched(w, w.state, w.trial)
             forget_edit(w)
-        log_likes[draw] = w.log_like
+        log_likes[draw] = w.log_like + w.tilt
         for row in range(w.n_bins + 2):
             for column in range(COLUMNS):
                 states[draw, row, column] = w.state[row, column]

@@ -47,6 +47,7 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
         "replica_log_evidence": log_z,
         CONVERGED: np.array(not verdict.faults()),
         "verdict": pack_json({"text": verdict.text(cure), **figures}),
+        "largest_offset": np.median(problem.largest_offsets(states)),
         "other_shapes": pack_json(trials),
         "histogram_model": expected.astype(np.float32),
         "predictive_p": np.array(predictive_p(prepared, expected, context.rng)),

@@ -93,8 +93,8 @@ class NestedRun:
     def __init__(
         self, problem: Problem, rng: np.random.Generator, live_points: int, steps: int, queue: int
     ) -> None:
-        states = problem.draw_prior(rng, live_points)
-        log_likes = problem.evaluate(states)[:, 0]
+        states, tilts = problem.draw_wide_prior(rng, live_points)
+        log_likes = problem.evaluate(states)[:, 0] + tilts
         if not np.isfinite(log_likes).all():
             raise FloatingPointError("The likelihood is not a number. Check the stars' values.")
         self._sampler = dynesty.NestedSampler(

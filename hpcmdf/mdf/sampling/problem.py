@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcmdf.mdf.kernel import state as layout
 from hpcmdf.mdf.kernel.likelihood import evaluate
+from hpcmdf.mdf.kernel.outliers import widen
 from hpcmdf.mdf.kernel.prior import draw_prior
 from hpcmdf.mdf.kernel.walk import MOVES, walk
 from hpcmdf.mdf.progenitors import Progenitors
@@ -19,6 +20,8 @@ from hpcmdf.mdf.shapes import SPACING
 
 _SIGMAS = 6.0
 """The priors on the summed light and on a galaxy's mean are followed this far."""
+_BRIGHT_SHARE = 0.15
+"""Of the host's light. Nested runs let brighter galaxies be outliers."""
 
 
 class Prior:
@@ -39,6 +42,8 @@ class Prior:
         light = w["bin_light"][: self.n_bins] = 10 ** (self.edges[1:] - layout.BIN_DEX / 2)
         w["most"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
         w["n_usable_bins"] = max(1, np.count_nonzero(w["most"]))
+        w["bright_log_l"] = w["host_log_l"] + np.log10(_BRIGHT_SHARE)
+        w["first_bright_bin"] = np.searchsorted(light, 10 ** w["bright_log_l"])
         for name in ("intercept", "slope", "scatter"):
             w[name] = getattr(model.relation, name)
         w["intercept_err"], w["slope_err"] = model.intercept_err, model.slope_err
@@ -51,6 +56,12 @@ class Prior:
         draw_prior(self._walkers, rng, states)
         return states
 
+    def draw_wide_prior(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Draws from the prior of nested runs, and what is added to the ln L of each."""
+        states, tilts = self.draw_prior(rng, size), np.empty(size)
+        widen(self._walkers, rng, states, tilts)
+        return states, tilts
+
     def log_light_normalisation(self, rng: np.random.Generator, size: int) -> float:
         """ln of the mean of exp(-misfit^2 / 2) under the priors on counts and main progenitor."""
         w = self._walker
@@ -62,6 +73,15 @@ class Prior:
     def progenitors(self, states: np.ndarray) -> Progenitors:
         counts = states[:, : self.n_bins, 0].astype(np.int16)
         return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, 0]))
+
+    def largest_offsets(self, states: np.ndarray) -> np.ndarray:
+        """In each state, the offset of the bright galaxy farthest from the relation, or else 0."""
+        first, main = self._walker["first_bright_bin"], states[:, self.n_bins]
+        bins = states[:, first : self.n_bins]
+        own = bins[..., 1 : layout.REST] * (np.arange(layout.OWN) < bins[..., :1])
+        is_bright = main[:, 0] > self._walker["bright_log_l"]
+        offsets = np.c_[own.reshape(len(states), -1), main[:, 1] * is_bright]
+        return offsets[np.arange(len(states)), np.abs(offsets).argmax(axis=1)]
 
     def relation_of(self, states: np.ndarray) -> np.ndarray:
         """(state, 2): the intercept and the slope."""
@@ -87,6 +107,7 @@ class Problem(Prior):
         self._table = tabulate(model, nodes, variances, means)
         w = self._walker
         w["n_stars"], w["n_star_nodes"] = self.n_stars, self.n_star_nodes
+        w["mean_feh"] = np.average(nodes.feh, weights=nodes.weight)
         w["n_nodes"], w["lowest_mean"] = self._table.shape[2], means[0]
         w["weight"][: len(weight)] = weight
         w["root_weight"][: self.n_star_nodes] = np.sqrt(nodes.weight)

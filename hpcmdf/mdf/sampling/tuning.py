@@ -11,6 +11,7 @@ MOVE_ODDS = {  # Without a refit, and with one.
     "relight_main": (10, 6),
     "swap_main": (4, 6),
     "rescale": (1, 1),
+    "replace_main": (8, 1),
     "shift_relation": (2, 6),
 }
 

@@ -19,6 +19,9 @@ NEAR_CEILING = 5_000
 PRESSING = 0.25
 """The share of draws above `NEAR_CEILING` that is a warning. A count's own prior has 0.06."""
 
+OUTLIER = 3.5
+"""Standard deviations from the relation at which a bright galaxy is a warning."""
+
 AS_GOOD = -3.0
 BETTER = 5.0
 """Gains in mean ln L at which another shape fits the stars as well, and clearly better."""
@@ -33,6 +36,7 @@ def of_fit(fit: MdfFit) -> list[str]:
         "These stars are a mock, not observations." if fit.is_mock else None,
         poor_fit(fit),
         at_ceiling(fit),
+        _rests_on_outlier(fit),
         _rests_on_shape(fit),
     ]
     return [text for text in found if text]
@@ -56,6 +60,17 @@ def at_ceiling(fit: MdfFit) -> str | None:
     return (
         f"The count at M_V = {where} presses on the prior's ceiling of 10,000 galaxies in a bin. "
         "So the prior limits it, not the stars: they would take still more galaxies like these."
+    )
+
+
+def _rests_on_outlier(fit: MdfFit) -> str | None:
+    offset = fit.array("largest_offset").item() if "largest_offset" in fit.data else 0.0
+    if abs(offset) < OUTLIER:
+        return None
+    return (
+        f"The fit needs a bright galaxy whose mean [Fe/H] is {abs(offset):.1f} standard deviations "
+        f"{'below' if offset < 0 else 'above'} the relation. These stars do not suit that relation "
+        "at this luminosity, so the counts may be far off. Check `m_v`, and try another `relation`."
     )
 
 
