@@ -33,6 +33,7 @@ CAMPAIGNS = {
 }
 RANKS = (1000, 10_000)
 IDLE_SECONDS = 5
+REPEATS = 5
 message_seconds = dispatch.message_seconds
 
 
@@ -105,7 +106,7 @@ def main():
         run(pool, analysis % small)
         seconds = [each for worker in pool.map(switch, [True] * pool.size) for each in worker]
         dispatch.message_seconds = lambda workers: message_seconds(RANKS[0])
-        cost, size = run(pool, analysis % large)
+        cost, size = sorted(run(pool, analysis % large) for _ in range(REPEATS))[REPEATS // 2]
         unit = sum(seconds) / len(seconds)
         shares = " | ".join(f"{efficiency(ranks, unit, cost):.0%}" for ranks in RANKS)
         measured = f"{unit:.2g} s | {cost * 1e3:.2f} ms | {size / 1e3:.0f} kB"

@@ -1,4 +1,4 @@
-"""Times every feature through its function and its command, and prints docs/performance.md's table.
+"""Times every feature through its function and its command, for docs/performance.md.
 
     python benchmarks/features.py [--cpu] [--authors CHECKOUT] [GROUP ...]
 
@@ -28,12 +28,15 @@ import hpcmdf
 from hpcmdf.api import compute
 from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.gather import gather
+from hpcmdf.engine.memory import UnitComputer
 from hpcmdf.engine.status import status_of
 from hpcmdf.mdf.sample.reading import read_stars
 from hpcmdf.mdf.sample.sources import StarTable
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.sources import AurigaSuite, Selection
 from hpcmdf.report import write_report
+from hpcmdf.satellites.catalogues import catalogue_units
+from hpcmdf.satellites.settings import CensusSettings
 
 CENSUS = {"kind": "satellites"}
 DWARF = {"m_v": -13.6, "galaxies": [{"m_v": -13.5}, {"m_v": -9.5, "number": 3}]}
@@ -42,9 +45,9 @@ HALO = {
     "galaxies": [{"m_v": -17.5}, {"m_v": -14.5, "number": 2}, {"m_v": -10.5, "number": 8}],
 }
 ASTROPY_FORMATS = {
-    "ecsv": ("ascii.ecsv", 100_000),
-    "vot": ("votable", 100_000),
-    "mrt": ("ascii.mrt", 10_000),
+    "ecsv": ("ascii.ecsv", 1_000_000),
+    "vot": ("votable", 1_000_000),
+    "mrt": ("ascii.mrt", 100_000),
 }
 
 clock = time.perf_counter
@@ -129,6 +132,7 @@ def fitting(_):
     yield "MDF fit", "600 stars", *both_ways(fit(DWARF, 600))
     yield "MDF fit, leaky boxes", "600 stars", *both_ways(fit(DWARF, 600, shape="leaky-box"))
     yield "MDF fit", "20,000 stars", *both_ways(fit(HALO, 20_000))
+    yield "MDF fit", "1,000,000 stars", *both_ways(fit(HALO, 1_000_000))
     for particles in 500, 200_000:
         folder = f"suite-{particles}"
         write_mock_suite(folder, haloes=1, particles=particles)
@@ -137,8 +141,7 @@ def fitting(_):
         read()  # Loads the reader's kernels.
         size = f"{particles:,} particles fitted"
         yield "Read a snapshot", size, seconds(read), command("check", config(only=suite))
-        if particles == 500:
-            yield "Read, fit and score it", size, *both_ways(suite)
+        yield "Read, fit and score it", size, *both_ways(suite)
 
 
 def counting(options):
@@ -151,15 +154,34 @@ def counting(options):
         )
         label = f"The authors' estimator alone: {theirs / whole:.1f} times our command"
         yield label, "30,000 realizations", theirs, None
-    yield "Census", "1,200,000 realizations", *both_ways(CENSUS | {"pointings": 40_000}, "many")
-    yield "Its report", "1,200,000 realizations", None, command("report", "many")
+    for size, pointings in ("30,000", 1000), ("10,000,000", census_scale.POINTINGS):
+        size, folder = f"{size} realizations", f"census-{pointings}"
+        times = both_ways(CENSUS | {"pointings": pointings}, folder)
+        if pointings > 1000:
+            yield "Census", size, *times
+        yield (
+            "Its gather",
+            size,
+            seconds(partial(gather, RunFolder(Path(folder)))),
+            command("gather", folder),
+        )
+        yield "Its table", size, seconds(hpcmdf.load(folder)["only"].table), None
+        yield "Its report", size, seconds(partial(write_report, folder)), command("report", folder)
     for mocks in 20, 200:
         surveys = {"kind": "census-mocks", "mocks": mocks}
         yield "Mock surveys", f"{mocks} mocks", *both_ways(surveys)
-    census_scale.write_list(Path("hlist"))
-    listed = CENSUS | {"hosts": {"file": "hlist", "layout": "consistent-trees"}}
-    size = f"{census_scale.ROWS:,} rows, {census_scale.HOSTS} hosts"
-    yield "Census, consistent-trees list", size, *both_ways(listed)
+    for hosts in 20, 200:
+        census_scale.write_list(Path("hlist"), hosts)
+        listed = {"hosts": {"file": "hlist", "layout": "consistent-trees"}}
+        ((unit, _),) = catalogue_units(CensusSettings(**listed))
+        size = f"{census_scale.ROWS:,} rows, {hosts} hosts"
+        yield (
+            "Read a text list of haloes",
+            size,
+            seconds(partial(UnitComputer(0), unit)),
+            command("check", config(only=CENSUS | listed)),
+        )
+        yield "Read it, and count", size, *both_ways(CENSUS | listed)
     if data := os.environ.get("HPCMDF_DATA"):
         for name, size, files in [
             ("via-lactea", "20,048 rows, 1 host", "vltwosubs.txt"),

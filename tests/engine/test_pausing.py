@@ -23,7 +23,7 @@ def test_a_signal_saves_a_checkpoint_and_exits_75(campaign, pool, number, queue)
     run = campaign.run("--checkpoint-every", "1h", "--grace", "1h", **POOLS[pool])
     wait_until(lambda: campaign.counts("start")["1/0"])
     for member in run.family():
-        if "hydra" not in member.name() and "mpiexec" not in member.name():
+        if member.name().startswith("python"):  # and not the launcher's own processes
             member.send_signal(number)
     assert "the same command resumes" in run.expect(75)
     assert not campaign.archive.exists()
