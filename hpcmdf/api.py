@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from hpcmdf.analyses import analysis_of
-from hpcmdf.campaign import Point
+from hpcmdf.campaign import Point, cases_of
 from hpcmdf.engine.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
 from hpcmdf.settings import validate
@@ -118,7 +118,7 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
     if not isinstance(workers, Integral) or not 1 <= int(workers) <= MOST_WORKERS:
         raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers!r}.")
     analysis = analysis_of(kind)
-    case = Point(kind, kind, validate(analysis.settings, settings), {}).case()
+    (case,) = cases_of([Point(kind, kind, validate(analysis.settings, settings), {})])
     data = compute_case(case, int(seed), int(workers))
     return analysis.result(case.heading.settings, data, int(seed))
 

@@ -14,12 +14,15 @@ from pydantic import BeforeValidator, Field
 
 from hpcmdf.analyses import analysis_of
 from hpcmdf.engine.plan import Case, Heading, Plan
+from hpcmdf.errors import InputError
 from hpcmdf.settings import Settings
 
 if TYPE_CHECKING:
     from hpcmdf.config import Config
 
 MOST_RESULTS = 100_000
+MOST_UNITS = 5_000_000
+"""The dispatcher keeps 2 kB for each."""
 
 
 def _size(step: Any) -> Any:
@@ -54,10 +57,6 @@ class Point:
     settings: Settings
     at: Mapping[str, Any]
 
-    def case(self) -> Case:
-        heading = Heading(self.name, self.kind, self.at, self.settings.model_dump(mode="json"))
-        return Case(heading, analysis_of(self.kind).plan(self.settings))
-
 
 def points_of(config: Config) -> list[Point]:
     points: list[Point] = []
@@ -76,10 +75,24 @@ def points_of(config: Config) -> list[Point]:
     return points
 
 
+def cases_of(points: Sequence[Point]) -> list[Case]:
+    cases, units = [], 0
+    for point in points:
+        heading = Heading(point.name, point.kind, point.at, point.settings.model_dump(mode="json"))
+        cases.append(Case(heading, analysis_of(point.kind).plan(point.settings)))
+        units += sum(task.units for task in cases[-1].tasks)
+        if units > MOST_UNITS:
+            raise InputError(
+                f"With {heading}, the work comes to over {MOST_UNITS:,} units, the limit for one "
+                "run. Ask for fewer swept values, replicas, hosts or pointings, or split the work."
+            )
+    return cases
+
+
 def plan_of(config: Config, points: Sequence[Point]) -> Plan:
     datasets = {entry.kind: analysis_of(entry.kind).datasets for entry in config.analyses.values()}
     text = config.path.read_text(encoding="utf-8-sig", errors="replace")
-    return Plan(config.seed, [point.case() for point in points], datasets, text)
+    return Plan(config.seed, cases_of(points), datasets, text)
 
 
 def _sweep(config: Config, name: str, room: int) -> Iterator[dict[str, Any]]:

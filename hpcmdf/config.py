@@ -90,6 +90,12 @@ def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
         raise document.error(
             (*at, "sweep"), "must give a list for each key, as in {m_v: [-9, -8]}."
         )
+    if "seed" in values or "seed" in sweep:
+        raise document.error(
+            (*at, "seed") if "seed" in values else (*at, "sweep", "seed"),
+            "belongs at the top of the config, and is not swept. For other draws, run again with "
+            "another seed; for other mocks, sweep `stars.mock`.",
+        )
     for key, choices in sweep.items():
         if not isinstance(choices, list | dict) or not choices:
             raise document.error(

@@ -120,6 +120,8 @@ class Task:
     """Earlier tasks of the same plan."""
     seconds: float = 0.0
     """Likely CPU time of all its rounds, as far as the settings tell."""
+    units: int = 1
+    """About how many units it will plan."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,8 @@ class Outline:
 
     lines: Sequence[str]
     seconds: float
+    disk_bytes: float = 0.0
+    """Of its shards and its part of the archive."""
 
 
 @dataclass(frozen=True)

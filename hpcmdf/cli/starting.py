@@ -64,7 +64,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
     points = points_of(config)
     plan = plan_of(config, points)
     compute = UnitComputer(config.seed)
-    total = START_SECONDS
+    total, gigabytes = START_SECONDS, 0.0
     for name, group in itertools.groupby(points, key=lambda point: point.name):
         swept = list(group)
         first = swept[0]
@@ -74,6 +74,7 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
             raise InputError(f"{name}: {error}") from None
         seconds = sum(outline.seconds for outline in outlines)
         total += seconds
+        gigabytes += sum(outline.disk_bytes for outline in outlines) / 1e9
         lines = list(outlines[0].lines)
         if first.at:
             values = swept_text(first.at)
@@ -82,6 +83,8 @@ def checked_plan(config: Config, out: TextIO) -> Plan:
         print(f"  Likely cost: {duration(seconds)} on one core", file=out, flush=True)
     hours = total / 3600
     cost = f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}" if hours >= 0.01 else "under 0.01"
+    if gigabytes > 0.5:
+        print(f"The run will take about {gigabytes:,.0f} GB of disk.", file=out)
     results = f"{len(points):,} result{'s' * (len(points) > 1)}"
     print(f"In all: {results}, {cost} core-hours ({duration(total)} on one core).", file=out)
     return plan

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from hpcmdf.mdf.costs import FitCost
+from hpcmdf.mdf.costs import DISK_BYTES, FitCost
 from hpcmdf.mdf.datasets import DATASETS
-from hpcmdf.mdf.fitting import fit_rounds
+from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.sample.mocks import generate
 from hpcmdf.mdf.sample.prepare import prepare
@@ -90,7 +90,8 @@ def _plan(settings: MdfSettings) -> list[Task]:
         n_stars = source.n_stars
     else:
         n_stars = len(source.feh) if isinstance(source, StarArrays) else _UNREAD_STARS
-    return [Task("fit", partial(_rounds, settings), seconds=_cost(settings).whole(n_stars))]
+    seconds, units = _cost(settings).whole(n_stars), units_of_fit(settings)
+    return [Task("fit", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
 def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outline:
@@ -109,7 +110,7 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
     lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
     if settings.method == "default" and (more := settings.sampler.max_rounds - 1):
         lines.append(f"if they disagree, as for a poor model, up to {more} dearer rounds follow")
-    return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings))
+    return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings), DISK_BYTES)
 
 
 ANALYSIS = Analysis(MdfSettings, _plan, _outline, MdfFit, DATASETS, TEMPLATE)

@@ -1,4 +1,4 @@
-"""Likely CPU seconds of a fit, on one core. benchmarks/check_accuracy.py tests them."""
+"""What a fit is likely to cost. benchmarks/check_accuracy.py tests the CPU seconds."""
 
 import math
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ _TYPICAL_M_V = -15.5
 _NESTED_SHARE = 0.3
 _MARGINALISING = 1.8
 _JOINING, _TRYING_SHAPES = 0.1, 0.5
+
+DISK_BYTES = 1e6
 
 _DEFAULTS = FitOptions()
 

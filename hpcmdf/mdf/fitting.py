@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 
 from hpcmdf.mdf.costs import FitCost
 from hpcmdf.mdf.effort import Effort, effort_of
-from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack_json
 
 
@@ -35,6 +35,11 @@ _CURE = {
     "default": "Raise sampler.max_rounds, and remove sampler.steps if it is set.",
     "paper": "Raise sampler.live_points, or use the default method.",
 }
+
+
+def units_of_fit(options: FitOptions) -> int:
+    """In its first round: the stars, the rule, the replicas and the verdict."""
+    return options.sampler.replicas + 3
 
 
 def fit_rounds(

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.costs import FitCost
-from hpcmdf.mdf.fitting import fit_rounds
+from hpcmdf.mdf.costs import DISK_BYTES, FitCost
+from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.sample.prepare import prepare
 from hpcmdf.mdf.settings import FitOptions, FitSettings
@@ -85,7 +85,9 @@ def _read_unit(settings: RecoverySettings, source: HaloSource) -> Unit:
     if settings.mocks:
         seconds = SECONDS_PER_MOCK_STAR * settings.mocks.particles * (2 + settings.mocks.in_situ)
     else:
-        seconds = SECONDS_PER_BYTE * sum(path.stat().st_size for path in source.files)
+        seconds = SECONDS_PER_BYTE * sum(
+            path.stat().st_size for path in source.files if path.is_file()
+        )
     options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
     arguments = source, settings.selection, settings.feh_err, options
     return Unit(READ, f"{source.name}/read", arguments, files=source.files, seconds=seconds)
@@ -146,6 +148,7 @@ def plan(settings: RecoverySettings) -> list[Task]:
             partial(_fit_rounds, settings, unit),
             needs=(read, *calibrations),
             seconds=_cost(settings).whole(n_stars),
+            units=units_of_fit(settings),
         )
         for source, unit, read in zip(sources, units, reads, strict=True)
     ]
@@ -157,8 +160,8 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     units = [_read_unit(settings, source) for source in sources]
     if settings.mocks:
         each = units[0].seconds + _cost(settings).whole(settings.mocks.particles)
-        line = f"{len(units)} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
-        return Outline([line], each * len(units))
+        line = f"{len(units):,} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
+        return Outline([line], each * len(units), DISK_BYTES * len(units))
     haloes = [compute(unit) for unit in units]
     found: Arrays = {}
     lines = []
@@ -173,7 +176,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
             f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "
             f"{len(halo['progenitor_m_v'])} progenitors, M_V = {fit.m_v:.1f}"
         )
-    return Outline(lines, seconds)
+    return Outline(lines, seconds, DISK_BYTES * len(units))
 
 
 TEMPLATE = """\

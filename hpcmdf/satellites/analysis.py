@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -81,8 +82,10 @@ def plan(settings: CensusSettings) -> Sequence[Task]:
     each = costs.newton(200, 200, plain=True)
     if settings.method == "tollerud":
         each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
-    seconds = likely_hosts(settings) * paper.OBSERVERS * (costs.BLOCK + each * settings.pointings)
-    return [Task("census", partial(_rounds, settings), seconds=seconds)]
+    views = likely_hosts(settings) * paper.OBSERVERS
+    seconds = views * (costs.BLOCK + each * settings.pointings)
+    units = views * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
+    return [Task("census", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
 def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
@@ -100,7 +103,9 @@ def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outl
         f"{realizations * len(hosts):,} realizations:"
         f" {len(hosts)} x {paper.OBSERVERS} observers x {settings.pointings:,} pointings",
     ]
-    return Outline(lines, seconds)
+    columns = len(observed.arrays["m_v"]) - classical + 2
+    row_bytes = columns * (6 if has_errors(observed.arrays) else 2)
+    return Outline(lines, seconds, 2 * row_bytes * realizations * len(hosts))
 
 
 ANALYSIS = Analysis(

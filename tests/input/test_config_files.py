@@ -8,6 +8,7 @@ from astropy import units
 from pydantic import Field
 
 from hpcmdf import InputError
+from hpcmdf.campaign import plan_of, points_of
 from hpcmdf.config import read_config
 from hpcmdf.mdf.settings import MdfSettings
 from hpcmdf.settings import InputFile, Kpc, Settings, validate
@@ -102,6 +103,7 @@ def test_anchors_merge_and_are_copied(save):
         ("    m_v", "\tm_v", "Indent with spaces, not tabs."),
         ("    m_v", "    sweep: {m_v: -9}\n    m_v", "line 9, analyses.fornax.sweep.m_v: must be"),
         ("-13.4", "!!python/name:os.getcwd", "line 9: the tag"),
+        ("    m_v", "    sweep: {seed: [1, 2]}\n    m_v", "fornax.sweep.seed: belongs at the top"),
         (CONFIG, "# nothing\n", "is empty"),
         (CONFIG, "kind: mdf\n", "belongs under `analyses:`"),
         (CONFIG, "a: &a [*a]", "is its own alias"),
@@ -116,6 +118,20 @@ def test_a_slip_gets_one_message_with_its_place(save, old, new, message):
     [line] = str(refusal.value).splitlines()
     assert line.startswith(str(path))
     assert message in line
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        "kind: satellites, pointings: 100000000, synthetic: {hosts: 10000}",
+        "kind: mdf, m_v: -9, stars: {n_stars: 9}, sampler: {replicas: 1000}, "
+        "sweep: {stars.mock: {from: 1, to: 5000}}",
+    ],
+)
+def test_too_many_units_are_refused(save, analysis):
+    config = read_config(save(f"analyses: {{vast: {{{analysis}}}}}"))
+    with pytest.raises(InputError, match=r"With vast.*over 5,000,000 units"):
+        plan_of(config, points_of(config))
 
 
 def test_a_swept_value_is_placed_in_its_sweep(save):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
+from hpcmdf.api import compute
 from hpcmdf.errors import InputError
 from hpcmdf.recovery.settings import RecoverySettings
 from hpcmdf.settings import validate
@@ -87,3 +88,8 @@ def test_a_pattern_gives_a_halo_for_each_file(tmp_path):
 def test_bad_settings(values, words):
     with pytest.raises(InputError, match=words):
         validate(RecoverySettings, values)
+
+
+def test_a_missing_table_is_bad_input(tmp_path):
+    with pytest.raises(InputError, match=r"There is no file .*halo\.csv"):
+        compute("recovery", {"tables": {"file": tmp_path / "halo.csv", "light": "L"}})

@@ -68,7 +68,8 @@ def _rounds(settings: ValidationSettings) -> Rounds:
 
 def plan(settings: ValidationSettings) -> Sequence[Task]:
     seconds = settings.mocks * _mock_seconds(settings, settings.synthetic.tracers)
-    return [Task("mocks", partial(_rounds, settings), seconds=seconds)]
+    units = 1 + settings.mocks // MOCKS_IN_UNIT
+    return [Task("mocks", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
 def outline(settings: ValidationSettings, compute: Callable[[Unit], Arrays]) -> Outline:
