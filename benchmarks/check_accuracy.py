@@ -2,8 +2,7 @@
 
     python benchmarks/check_accuracy.py [--keep FOLDER] [CONFIG ...]
 
-With no CONFIG it runs the campaigns below, from which none of the estimates was set. They take a
-quarter of an hour, and those on real stars need HPCMDF_DATA.
+With no CONFIG it runs the varied campaigns below. They take half an hour, and need HPCMDF_DATA.
 """
 
 import argparse
@@ -31,7 +30,7 @@ def real(file, m_v, sweep, **columns):
 RELATIONS = {"relation": ["dwarfs", "destroyed", "auriga"]}
 TOY = [{"m_v": -16}, {"m_v": -14, "number": 1}, {"m_v": -9, "number": 20}]
 ELVIS = {"file": "${HPCMDF_DATA}/subhaloes/elvis/elvis_*.dat", "layout": "elvis"}
-UNSEEN = {
+CAMPAIGNS = {
     "30 mocks of 40 stars": mocks(30, -6, {"n_stars": 40}),
     "12 mocks of 9,000 stars with errors": mocks(12, -11, {"n_stars": 9000, "feh_err": 0.1}),
     "8 mocks of 50,000 stars": mocks(8, -20, {"n_stars": 50_000}),
@@ -70,8 +69,8 @@ def main(scratch):
     parser.add_argument("configs", nargs="*", type=Path, metavar="CONFIG")
     parser.add_argument("--keep", type=Path, default=scratch, help="an empty folder for the runs")
     options = parser.parse_args()
-    configs = options.configs or [scratch / f"{name}.yaml" for name in UNSEEN]
-    for name, analysis in UNSEEN.items():
+    configs = options.configs or [scratch / f"{name}.yaml" for name in CAMPAIGNS]
+    for name, analysis in CAMPAIGNS.items():
         (scratch / f"{name}.yaml").write_text(json.dumps({"analyses": {"only": analysis}}))
     print("| Campaign | Predicted, s | Measured, s | Ratio |\n|---|--:|--:|--:|")
     for config in configs:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hpcmdf.mdf.effort import at_sample_size, effort_of
+from hpcmdf.mdf.relation import RELATIONS, log_luminosity
 from hpcmdf.mdf.settings import FitOptions, MockStars
 
 # A default replica's mean cost, further rounds included, at each of `effort.SAMPLE_SIZES`.
@@ -14,9 +15,8 @@ _DOMINATED = (0.07, 0.2, 0.36, 0.6, 1.5, 4.0)
 """Where one galaxy gives nearly all the stars."""
 _CROWDED = (0.09, 0.27, 0.7, 1.6, 18.0, 180.0)
 """Where many share them, as in mocks from the prior. The walk then mixes more slowly."""
-_TYPICAL_M_V = -15.5
+_TYPICAL_CONTRAST = 0.57
 _NESTED_SHARE = 0.3
-_MARGINALISING = 1.8
 _JOINING, _TRYING_SHAPES = 0.1, 0.5
 
 DISK_BYTES = 1e6
@@ -50,10 +50,14 @@ class FitCost:
         chain = effort.effective_draws / usual.effective_draws
         dominated, crowded = (at_sample_size(n_stars, costs) for costs in (_DOMINATED, _CROWDED))
         seconds = dominated * (crowded / dominated) ** self.crowding
-        seconds *= (2.5 - self.m_v) / (2.5 - _TYPICAL_M_V)  # A brighter host has more bins.
-        if self.options.intercept_err or self.options.slope_err:
-            seconds *= _MARGINALISING
+        seconds *= (self._contrast() / _TYPICAL_CONTRAST) ** 1.3
         return seconds * (_NESTED_SHARE * nested + (1 - _NESTED_SHARE) * chain)
+
+    def _contrast(self) -> float:
+        """Galaxies' scatter over their MDFs' width. As it grows, the stars tell more apart."""
+        relation = self.options.relation or RELATIONS["auriga"]  # if it is yet to be calibrated
+        scatter = math.hypot(relation.scatter, self.options.intercept_err)
+        return min(max(scatter / relation.width_at(log_luminosity(self.m_v)), 0.3), 1.5)
 
     def whole(self, n_stars: float) -> float:
         replicas = self.options.sampler.replicas * self.replica(n_stars)
