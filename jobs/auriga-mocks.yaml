@@ -1,5 +1,5 @@
 # Section 4 of Deason et al. (2023), Figures 7 to 9, on 28 MOCK haloes in Auriga's layout.
-# Cost: about 0.6 core-hours.
+# Cost: about 0.4 core-hours.
 #   hpcmdf run jobs/auriga-mocks.yaml -o runs/auriga-mocks --report
 # For the real suite, replace the `mocks` line with:  auriga: {folder: /path/to/level4/Original}
 seed: 1

@@ -1,6 +1,6 @@
 # Do the intervals hold the truth as often as they claim, at the size of DESI, WEAVE and 4MOST?
 # 200 MOCKS of a million stars, each drawn from the prior. Raise `to` later: finished fits are reused.
-# Cost: about 7 core-hours, as `hpcmdf check` estimates it.
+# Cost: about 8 core-hours, as `hpcmdf check` estimates it.
 #   hpcmdf submit jobs/calibration-million.yaml -o runs/calibration-million --site generic --report
 seed: 1
 resources: {array: 10, time: 4h, memory_per_core: 1G}

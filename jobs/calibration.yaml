@@ -1,5 +1,5 @@
 # Do the intervals hold the truth as often as they claim? MOCKS drawn from the prior, fitted with
-# default settings. The report has a table of coverage for each analysis; docs/mdf.md quotes them.
+# default settings. The report has a table of coverage for each analysis; docs/mdf-validation.md has it.
 # Cost: about 1.3 core-hours.
 #   hpcmdf submit jobs/calibration.yaml -o runs/calibration --site generic --report
 seed: 1

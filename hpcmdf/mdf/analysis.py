@@ -108,8 +108,9 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
             lines.append(f"with their weights they count as {n_stars:,.0f}")
     faint, bright = settings.bin_edges[[0, -1]]
     lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
-    if settings.method == "default" and (more := settings.sampler.max_rounds - 1):
-        lines.append(f"if they disagree, as for a poor model, up to {more} dearer rounds follow")
+    if settings.method == "default" and (rounds := settings.sampler.max_rounds) > 1:
+        most = (3**rounds - 1) // 2
+        lines.append(f"if they disagree, as for a poor model, it may cost up to {most} times more")
     return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings), DISK_BYTES)
 
 

@@ -94,7 +94,7 @@ def as_relation(values: np.ndarray) -> Relation:
 
 def describe(found: Arrays) -> str:
     numbers = ", ".join(
-        f"{name} {value:.3f} ± {error:.3f}"
+        f"{name} {value:.4f} ± {error:.4f}"
         for name, value, error in zip(
             PARAMETERS, found["calibration"], found["calibration_err"], strict=True
         )
