@@ -116,7 +116,7 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
 
 
 def _cost(settings: RecoverySettings, m_v: float = TYPICAL_M_V) -> FitCost:
-    return FitCost(settings, m_v, crowding=1.0, mock=bool(settings.mocks))
+    return FitCost(settings, m_v, crowding=0.8, mock=bool(settings.mocks))
 
 
 def _fit_rounds(
