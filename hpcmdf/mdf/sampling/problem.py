@@ -43,6 +43,8 @@ class Prior:
         w["most"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
         w["n_usable_bins"] = max(1, np.count_nonzero(w["most"]))
         w["bright_log_l"] = w["host_log_l"] + np.log10(_BRIGHT_SHARE)
+        if not model.relation.scatter:  # Offsets then change nothing, so none is an outlier.
+            w["bright_log_l"] = np.inf
         w["first_bright_bin"] = np.searchsorted(light, 10 ** w["bright_log_l"])
         for name in ("intercept", "slope", "scatter"):
             w[name] = getattr(model.relation, name)
