@@ -1,5 +1,5 @@
 # Figure 10 of Deason et al. (2023): toy MOCKS of a dwarf, alone and with 10 faint progenitors.
-# Cost: about 0.035 core-hours.
+# Cost: about 0.09 core-hours.
 #   hpcmdf run jobs/forecast-dwarf.yaml -o runs/forecast-dwarf --report
 seed: 1
 resources: {array: 4, time: 1h, memory_per_core: 1G}

@@ -1,5 +1,5 @@
 # Figure 11 of Deason et al. (2023): toy MOCKS of a halo, alone and with 50 faint progenitors.
-# Cost: about 0.016 core-hours.
+# Cost: about 0.16 core-hours.
 #   hpcmdf run jobs/forecast-halo.yaml -o runs/forecast-halo --report
 seed: 1
 resources: {array: 4, time: 2h, memory_per_core: 1G}
