@@ -8,6 +8,7 @@ would be there. The model is a closed queue with one server, solved by mean valu
 """
 
 import io
+import os
 import pickle
 import re
 import tempfile
@@ -65,7 +66,8 @@ def switch(replaying):
 
 
 def cpu_seconds(_):
-    return time.process_time()
+    """With its process, since `map` deals to the workers in any order."""
+    return os.getpid(), time.process_time()
 
 
 def run(pool, analysis):
@@ -112,10 +114,10 @@ def main():
         measured = f"{unit:.2g} s | {cost * 1e3:.2f} ms | {size / 1e3:.0f} kB"
         print(f"| {name} | {measured} | {shares} | {unit / cost:,.0f} ranks |", flush=True)
 
-    before = [time.process_time(), *pool.map(cpu_seconds, range(pool.size))]
+    before = dict([cpu_seconds(0), *pool.map(cpu_seconds, range(pool.size))])
     pool.receive(timeout=IDLE_SECONDS)
-    after = [time.process_time(), *pool.map(cpu_seconds, range(pool.size))]
-    most = max(b - a for a, b in zip(before, after, strict=True)) / IDLE_SECONDS
+    after = dict([cpu_seconds(0), *pool.map(cpu_seconds, range(pool.size))])
+    most = max(after[rank] - before[rank] for rank in before) / IDLE_SECONDS
     print(f"A rank that waits, the dispatcher included, uses at most {most:.1%} of a core.")
     pool.shut_down(0)
 

@@ -1,4 +1,4 @@
-"""Time and peak memory of `hpcmdf run` on a suite of mock haloes, and on ten times as many.
+"""Time and peak memory of `hpcmdf run` on suites of mock haloes, each ten times the last.
 
     python benchmarks/suite_scaling.py
 
@@ -37,6 +37,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         run(Path(scratch), 1)  # Compiles the kernels.
         print("haloes  CPU s  peak MB")
-        for haloes in (3, 30):
+        for haloes in (3, 30, 300):
             seconds, megabytes = run(Path(scratch), haloes)
             print(f"{haloes:6} {seconds:6.1f} {megabytes:8.0f}")
