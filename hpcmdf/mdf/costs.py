@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from hpcmdf.mdf.effort import at_sample_size, effort_of
-from hpcmdf.mdf.relation import RELATIONS, log_luminosity
+from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.settings import FitOptions, MockStars
 
 # A default replica's mean cost, further rounds included, at each of `effort.SAMPLE_SIZES`.
@@ -55,7 +55,7 @@ class FitCost:
 
     def _contrast(self) -> float:
         """Galaxies' scatter over their MDFs' width. As it grows, the stars tell more apart."""
-        relation = self.options.relation or RELATIONS["auriga"]  # if it is yet to be calibrated
+        relation = self.options.relation
         scatter = math.hypot(relation.scatter, self.options.intercept_err)
         return min(max(scatter / relation.width_at(log_luminosity(self.m_v)), 0.3), 1.5)
 

@@ -13,6 +13,7 @@ from hpcmdf.errors import InputError
 from hpcmdf.mdf.costs import DISK_BYTES, FitCost
 from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
 from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.mdf.sample.prepare import prepare
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.recovery import calibration
@@ -116,7 +117,9 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
 
 
 def _cost(settings: RecoverySettings, m_v: float = TYPICAL_M_V) -> FitCost:
-    return FitCost(settings, m_v, crowding=0.8, mock=bool(settings.mocks))
+    """A relation that is yet to be calibrated is taken to be Auriga's."""
+    options = settings.model_copy(update={"relation": settings.relation or RELATIONS["auriga"]})
+    return FitCost(options, m_v, crowding=0.8, mock=bool(settings.mocks))
 
 
 def _fit_rounds(
@@ -142,12 +145,13 @@ def plan(settings: RecoverySettings) -> list[Task]:
         rounds = partial(_calibrate_rounds, settings)
         calibrations.append(Task("calibrate", rounds, needs=tuple(reads)))
     n_stars = settings.mocks.particles if settings.mocks else TYPICAL_STARS
+    seconds = _cost(settings).whole(n_stars)
     fits = [
         Task(
             f"fit {source.name}",
             partial(_fit_rounds, settings, unit),
             needs=(read, *calibrations),
-            seconds=_cost(settings).whole(n_stars),
+            seconds=seconds,
             units=units_of_fit(settings),
         )
         for source, unit, read in zip(sources, units, reads, strict=True)
