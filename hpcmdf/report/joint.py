@@ -75,17 +75,18 @@ def _intervals(fits: Mapping[str, MdfFit]) -> tuple[int, ...]:
     return (68, 98) if len(fits) <= 2 else (68,)
 
 
-def _populations(
-    fits: Mapping[str, MdfFit], census: Census
-) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    """Each one's label, whole magnitudes from faint to bright, and draws of N(<M_V) at those."""
+def _destroyed(fits: Mapping[str, MdfFit]) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    """Each fit's label, whole magnitudes from faint to bright, and draws of N(<M_V) at those."""
     populations = []
     for title, fit in fits.items():
         edges = fit.posterior.bin_edges
         label = f"Destroyed: {title}" if title else "Destroyed"
         populations.append((label, edges, fit.n_brighter_than(edges)))
-    edges = np.arange(np.floor(census.limit), np.floor(census.observed("m_v").min()) - 1, -1)
-    return [*populations, ("Surviving", edges, census.sample.at(edges).T)]
+    return populations
+
+
+def _whole_magnitudes(census: Census) -> np.ndarray:
+    return np.arange(np.floor(census.limit), np.floor(census.observed("m_v").min()) - 1, -1)
 
 
 def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool) -> None:
@@ -94,7 +95,8 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
             return edges, np.maximum(counts, ZERO)
         return edges[:-1] - 0.5, np.maximum(-np.diff(counts), ZERO)
 
-    populations = _populations(fits, census)
+    m_v = _whole_magnitudes(census)
+    populations = [*_destroyed(fits), ("Surviving", m_v, census.sample.at(m_v).T)]
     colours = [*np.resize(FIT_COLOURS, len(fits)), plotting.SURVIVING]
     for (label, edges, draws), colour in zip(populations, colours, strict=True):
         short = label if len(label) <= LONGEST_LABEL else f"{label[:22]}…{label[-25:]}"
@@ -102,8 +104,7 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
         plotting.median_with_bands(
             ax, *curve(edges, draws), colour, label, intervals, steps=not cumulative
         )
-    edges = populations[-1][1]
-    observed = curve(edges, census.n_observed(edges))
+    observed = curve(m_v, census.n_observed(m_v))
     ax.plot(*observed, "o", ms=3, color=plotting.OBSERVED, label="Surviving, observed")
     highest = ax.dataLim.ymax
     plotting.label_luminosity_function(ax)
@@ -115,9 +116,9 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
 
 def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
     """The same numbers as in each result's own table."""
-    *destroyed, (surviving, m_v, _) = _populations(fits, census)
-    limits = [(label, edges, percentiles(draws).T) for label, edges, draws in destroyed]
-    limits.append((surviving, m_v, census.curves.percentiles(m_v, (16, 50, 84))))
+    m_v = _whole_magnitudes(census)
+    limits = [(label, edges, percentiles(draws).T) for label, edges, draws in _destroyed(fits)]
+    limits.append(("Surviving", m_v, census.curves.percentiles(m_v, (16, 50, 84))))
     rows = [
         (label, edge + 0.0, *row)
         for label, edges, counts in limits
