@@ -110,7 +110,7 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
     lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
     if settings.method == "default" and (rounds := settings.sampler.max_rounds) > 1:
         most = (3**rounds - 1) // 2
-        lines.append(f"if they disagree, as for a poor model, it may cost up to {most} times more")
+        lines.append(f"if they disagree, as for a poor model, it may cost some {most} times more")
     return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings), DISK_BYTES)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hpcmdf.report.tables import Cells
 
 COLUMN_POINTS, PAGE_POINTS = 240, 500
-"""The widths of one column and of both, in MNRAS, A&A and the AAS's journals, rounded down."""
+"""The widths of one column and of both, on a typical two-column page."""
 ROWS_ON_PAGE = 50
 _CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
 
