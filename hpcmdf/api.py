@@ -1,7 +1,5 @@
 """The functions that users call. They take the settings of a config, and save nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Any

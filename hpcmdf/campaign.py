@@ -1,7 +1,5 @@
 """Turns settings into the cases that the engine computes: one for each point of each sweep."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import math

@@ -1,7 +1,5 @@
 """The marks and captions that go with results wherever they are shown."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

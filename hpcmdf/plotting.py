@@ -1,7 +1,5 @@
 """What all figures share. Importing this module does not import matplotlib."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any

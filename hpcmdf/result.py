@@ -1,7 +1,5 @@
 """What every result object offers to users, to the command line and to the report."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

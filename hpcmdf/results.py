@@ -1,7 +1,5 @@
 """Reads result objects from an archive."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Writes the archive of a single result."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -64,10 +64,7 @@ class Settings(BaseModel):
         }
 
 
-SomeSettings = TypeVar("SomeSettings", bound=Settings)
-
-
-def validate(
+def validate[SomeSettings: Settings](
     model: type[SomeSettings],
     values: Mapping[str, Any],
     folder: Path | None = None,
@@ -127,7 +124,7 @@ def in_units(unit: str) -> BeforeValidator:
         try:
             quantity = Quantity(value)
             return float(quantity.value if quantity.unit == "" else quantity.to_value(unit))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"must be one number, in {unit} or with a unit that converts to it, not '{value}'"
             ) from None

@@ -1,7 +1,5 @@
 """The results of one analysis over its swept settings."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -124,7 +122,7 @@ def _setting(settings: Mapping[str, Any], key: str) -> Any:
     """The resolved value, so that 300 finds "300 kpc"."""
     try:
         return reduce(lambda block, part: block[part], key.split("."), settings)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         return math.nan
 
 

@@ -4,14 +4,12 @@ An analysis turns settings into tasks. A task plans units in rounds and names th
 its output. The engine computes units, wherever it likes, and joins outputs into a result.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -25,9 +23,6 @@ Arrays = Mapping[str, np.ndarray]
 CONVERGED = "converged"
 """An output with a false value under this name marks its result as not converged."""
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
 
 class Context(Protocol):
     """All that the engine hands to a unit."""
@@ -40,7 +35,9 @@ class Context(Protocol):
     def inputs(self) -> Sequence[Arrays]:
         """The arrays of `Unit.inputs`, in order."""
 
-    def map(self, function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    def map[Item, Answer](
+        self, function: Callable[[Item], Answer], items: Iterable[Item]
+    ) -> list[Answer]:
         """Answers in order: over the pool for a unit that `drives_pool`, and else right here.
 
         A worker is sent `function` once for as long as the same object is passed, so it may

@@ -14,7 +14,7 @@ import yaml
 
 from hpcmdf.errors import InputError
 from hpcmdf.problems import Keys, dotted
-from hpcmdf.settings import SomeSettings, validate
+from hpcmdf.settings import Settings, validate
 
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 300_000
@@ -43,7 +43,7 @@ class Document:
     blanks: Sequence[Keys]
     """Keys with nothing after them, whose value is None as for `null`."""
 
-    def validate(
+    def validate[SomeSettings: Settings](
         self, model: type[SomeSettings], values: Mapping[str, Any], at: Keys = ()
     ) -> SomeSettings:
         """Settings from the `values` that were written under the keys `at`."""

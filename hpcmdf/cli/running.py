@@ -1,7 +1,5 @@
 """The commands that compute or write results: run, demo, gather and report."""
 
-from __future__ import annotations
-
 import sys
 import traceback
 from argparse import Namespace

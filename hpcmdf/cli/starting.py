@@ -1,7 +1,5 @@
 """The commands for before a run: init and check."""
 
-from __future__ import annotations
-
 import itertools
 import sys
 from argparse import Namespace

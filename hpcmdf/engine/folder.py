@@ -111,7 +111,7 @@ def read_json(path: Path) -> Any | None:
     """None if the file is absent or damaged: the next run writes every such file anew."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None
 
 

@@ -1,16 +1,14 @@
 """How the outputs of a result's tasks become its datasets."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.engine.failure import RunError
 
-Piece = TypeVar("Piece")
 
-
-def pieces_by_dataset(
+def pieces_by_dataset[Piece](
     outputs: Iterable[Mapping[str, Sequence[Mapping[str, Piece]]]],
 ) -> dict[str, list[Piece]]:
     """The pieces to join along their first axis, under "name" or "group/name"."""

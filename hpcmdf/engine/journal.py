@@ -20,7 +20,7 @@ class Journal:
     outputs: dict[int, Mapping[str, list[str]]] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
 
-    def absorb(self, other: "Journal") -> None:
+    def absorb(self, other: Journal) -> None:
         self.inputs |= other.inputs
         self.outputs |= other.outputs
         self.failures |= other.failures

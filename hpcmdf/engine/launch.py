@@ -1,7 +1,5 @@
 """What kind of job this process is part of. It loads nothing heavy unless there are MPI ranks."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import shutil

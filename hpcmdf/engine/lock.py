@@ -45,7 +45,7 @@ class Writer:
     restart: int
 
     @classmethod
-    def here(cls) -> "Writer":
+    def here(cls) -> Writer:
         restart = int(os.environ.get("SLURM_RESTART_COUNT", 0))
         return cls(socket.gethostname(), os.getpid(), time.time(), slurm_job(), restart)
 

@@ -1,7 +1,5 @@
 """What the engine is asked to compute, and the part of it that one job owns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

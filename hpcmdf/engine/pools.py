@@ -179,7 +179,7 @@ class ProcessPool(Pool):
             worker = self._links.index(link)
             try:
                 return worker, self._links[worker].recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 raise self._death_of(worker) from None
         return None
 

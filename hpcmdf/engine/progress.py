@@ -1,7 +1,5 @@
 """How far a schedule has come, in plain values."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from dataclasses import dataclass, field

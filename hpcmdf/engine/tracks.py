@@ -30,7 +30,7 @@ class Track:
     round: Sequence[Unit] = ()
     awaited: int = 0
     """Unfinished units of its round or, before it starts, unfinished tasks that it needs."""
-    dependents: list["Track"] = field(default_factory=list)
+    dependents: list[Track] = field(default_factory=list)
 
 
 def tracks_of(plan: Plan, part: Slice) -> dict[Task, Track]:

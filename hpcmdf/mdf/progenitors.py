@@ -1,7 +1,5 @@
 """Sets of progenitor galaxies, and the counts and light that follow from them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

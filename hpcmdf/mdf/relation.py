@@ -1,6 +1,6 @@
 """How a galaxy's luminosity sets its metallicities."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -11,14 +11,12 @@ from hpcmdf.settings import Settings
 SOLAR_M_V = 4.81
 NARROWEST_MDF = 0.1
 
-Number = TypeVar("Number", float, np.ndarray)
 
-
-def log_luminosity(m_v: Number) -> Number:
+def log_luminosity[Number: (float, np.ndarray)](m_v: Number) -> Number:
     return (SOLAR_M_V - m_v) / 2.5
 
 
-def magnitude(log_l: Number) -> Number:
+def magnitude[Number: (float, np.ndarray)](log_l: Number) -> Number:
     return SOLAR_M_V - 2.5 * log_l
 
 
@@ -36,10 +34,10 @@ class Relation(Settings):
     width_slope: float = Field(default=0.0, ge=-0.5, le=0.5)
     """Change in that width for each dex of luminosity."""
 
-    def mean_at(self, log_l: Number) -> Number:
+    def mean_at[Number: (float, np.ndarray)](self, log_l: Number) -> Number:
         return self.intercept + self.slope * (log_l - 6)
 
-    def width_at(self, log_l: Number) -> Number:
+    def width_at[Number: (float, np.ndarray)](self, log_l: Number) -> Number:
         return np.maximum(self.width + self.width_slope * (log_l - 5), NARROWEST_MDF)
 
 

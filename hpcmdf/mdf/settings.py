@@ -122,7 +122,7 @@ class FitSettings(FitOptions):
         return np.arange(max(ends), min(ends) - 1, -1, dtype=float)
 
     @property
-    def model(self) -> "FitSettings":
+    def model(self) -> FitSettings:
         """The prior and the likelihood alone, so that a change of effort reuses finished work."""
         kept = FitSettings.model_fields.keys() - {"sampler", "method", "convolve_errors"}
         return FitSettings(**{name: getattr(self, name) for name in kept})

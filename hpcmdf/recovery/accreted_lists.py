@@ -1,7 +1,5 @@
 """Auriga's lists of the particles that formed outside the host."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path

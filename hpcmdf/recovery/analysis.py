@@ -1,7 +1,5 @@
 """`kind: recovery`: read each halo, calibrate the relation, fit each halo, and score it."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import replace

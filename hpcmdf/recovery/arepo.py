@@ -1,7 +1,5 @@
 """Arepo's HDF5 files, read in blocks, with errors that name what is missing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The accreted stars of one Auriga (Arepo) snapshot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

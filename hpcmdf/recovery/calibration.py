@@ -1,7 +1,5 @@
 """A suite's own luminosity-metallicity relation, from its progenitors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

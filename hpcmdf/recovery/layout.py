@@ -1,7 +1,5 @@
 """Where an Auriga suite keeps its files, and what their columns mean."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

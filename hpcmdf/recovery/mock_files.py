@@ -1,7 +1,5 @@
 """Mock haloes, written in Auriga's layout."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Haloes like Auriga's, which break the fit's assumptions as a simulation does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

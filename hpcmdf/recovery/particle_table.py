@@ -1,7 +1,5 @@
 """The accreted stars of any simulation, from a plain table."""
 
-from __future__ import annotations
-
 import unicodedata
 from dataclasses import replace
 from typing import TYPE_CHECKING

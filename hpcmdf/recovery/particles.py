@@ -1,7 +1,5 @@
 """Accreted particles, a block at a time, summed into progenitors and a sample of stars."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Figures 7 to 9 of Deason et al., and the relation behind them."""
 
-from __future__ import annotations
-
 import math
 from itertools import islice
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """A fit against its halo's true progenitors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the report shows of a recovery test."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial

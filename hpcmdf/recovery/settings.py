@@ -1,7 +1,5 @@
 """The settings of a recovery test."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Annotated, Self
 

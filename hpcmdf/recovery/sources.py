@@ -1,7 +1,5 @@
 """Where a suite's haloes come from: Auriga snapshots, plain tables, or the mock generator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path

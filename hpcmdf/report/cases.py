@@ -1,7 +1,5 @@
 """A campaign's results as the report sees them, and how it keeps a thousand of them readable."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

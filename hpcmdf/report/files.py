@@ -1,7 +1,5 @@
 """The figures and tables that are saved beside the page, for use in a paper."""
 
-from __future__ import annotations
-
 import base64
 import re
 import unicodedata

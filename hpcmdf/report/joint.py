@@ -1,7 +1,5 @@
 """Destroyed and surviving dwarfs on one luminosity function: Figure 5 of Deason et al."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Gathers what the page says, and fills its template."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """A table's cells as text, for the page and for LaTeX."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The census of satellites, as the engine sees it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """The unit of a census: one host, one observer and a fixed block of pointings."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from hpcmdf.work import Arrays, Context, Step

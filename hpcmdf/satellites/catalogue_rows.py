@@ -1,7 +1,5 @@
 """The rows of a subhalo catalogue, a chunk at a time, in physical kpc."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

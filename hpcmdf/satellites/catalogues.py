@@ -1,7 +1,5 @@
 """The one reading path for subhalo catalogues: find the hosts, then keep what lies near them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a reader must know before quoting a census."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Likely CPU seconds, as measured on one core by benchmarks/census_speed.py."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

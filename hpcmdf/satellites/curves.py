@@ -1,7 +1,5 @@
 """Each realization's N(<M_V), read from its counts at the satellites' magnitudes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 

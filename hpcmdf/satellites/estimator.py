@@ -1,7 +1,5 @@
 """One block of realizations: a host, an observer and a run of pointings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

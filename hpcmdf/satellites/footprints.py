@@ -1,7 +1,5 @@
 """Real survey footprints: a MOC, a HEALPix mask or a polygon."""
 
-from __future__ import annotations
-
 import atexit
 from collections.abc import Callable
 from dataclasses import dataclass

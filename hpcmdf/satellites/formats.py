@@ -1,7 +1,5 @@
 """The settings of a subhalo catalogue, and each known layout as a set of them."""
 
-from __future__ import annotations
-
 import glob
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Find a catalogue's hosts, by id or by mass."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The units that prepare each host, whether synthetic, given as an array or in a catalogue."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 

@@ -5,8 +5,6 @@ the host has. Nothing here allocates: `estimator.py` owns the arrays. It is all 
 numba's cache does not notice a change in another.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The satellites that are known: the paper's list, or the rows of a table."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path

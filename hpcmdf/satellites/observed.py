@@ -1,7 +1,5 @@
 """The surveys and the satellites that they found, made ready for the estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The figures of one census, numbered as in Newton et al. (2018). Each draws on given axes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

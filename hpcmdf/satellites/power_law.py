@@ -1,7 +1,5 @@
 """The broken power law of equation 10, fitted to a census."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

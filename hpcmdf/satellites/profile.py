@@ -1,7 +1,5 @@
 """Radial profiles of tracers, and how a disc depletes them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """How a census's tracers and known satellites are spread in radius."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """A user's table of the chance of detection."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

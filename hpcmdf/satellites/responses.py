@@ -1,7 +1,5 @@
 """What a survey can see: equation 3, or a chance that depends on magnitude, distance and size."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from statistics import NormalDist
 from typing import Annotated, Any, Self

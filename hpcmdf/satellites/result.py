@@ -1,7 +1,5 @@
 """The result of a census."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Which of the known satellites go into a census, and which surveys found them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the report shows of a census, and of a sweep of them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle

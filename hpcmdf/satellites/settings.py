@@ -1,7 +1,5 @@
 """The settings of a census. The defaults are those of Newton et al. (2018)."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path

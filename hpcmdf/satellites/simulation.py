@@ -1,7 +1,5 @@
 """A catalogue's units, cosmology and box: as its settings give them, or else its header."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

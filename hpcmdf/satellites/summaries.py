@@ -1,7 +1,5 @@
 """A census's tables, and the counts that are derived from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Where surveys look, and the arrays that tell the kernel so."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path

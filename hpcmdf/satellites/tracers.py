@@ -1,7 +1,5 @@
 """From a host's subhaloes to its tracers: depleted, fitted and filled out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from hpcmdf.errors import InputError

@@ -1,7 +1,5 @@
 """Find a column by name, and take its cells as numbers or as text."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

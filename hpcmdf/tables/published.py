@@ -69,7 +69,7 @@ def _require_modest_size(path: Path) -> None:
         )
 
 
-def _in_memory(table: "Table") -> Source:
+def _in_memory(table: Table) -> Source:
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         yield {name: table[name] for name in columns}
 

@@ -1,7 +1,5 @@
 """Tell a file's format from its first bytes, and read its rows into astropy tables."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import warnings
@@ -223,7 +221,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except PermissionError:
         raise InputError(f"You have no permission to read {path}.") from None

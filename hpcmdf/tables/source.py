@@ -1,7 +1,5 @@
 """What the readers of all formats share."""
 
-from __future__ import annotations
-
 import gzip
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The settings that every table of input shares."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path

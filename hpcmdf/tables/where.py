@@ -1,7 +1,5 @@
 """Cuts on a table's rows, and the count of rows that each one drops."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field

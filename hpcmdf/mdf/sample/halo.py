@@ -1,7 +1,5 @@
 """Select halo stars by their orbits, as in section 3.2 of Deason et al. (2023)."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np

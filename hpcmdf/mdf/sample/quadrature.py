@@ -35,7 +35,7 @@ class Nodes(NamedTuple):
         return {f"{prefix}_{name}": values for name, values in self._asdict().items()}
 
     @classmethod
-    def of(cls, arrays: Arrays, prefix: str) -> "Nodes":
+    def of(cls, arrays: Arrays, prefix: str) -> Nodes:
         return cls(*(arrays[f"{prefix}_{name}"] for name in cls._fields))
 
 

@@ -1,7 +1,5 @@
 """Reads stars from their source, and drops those that cannot be fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The settings that give a fit real stars: a table, or arrays."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The stars to fit, with a count of the rows that were dropped."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

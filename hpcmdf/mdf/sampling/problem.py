@@ -118,7 +118,7 @@ class Problem(Prior):
         marginalised = model.intercept_err > 0 or model.slope_err > 0
         self.use_moves([move for move in MOVES if marginalised or move != "shift_relation"])
 
-    def __reduce__(self) -> tuple[Callable[..., "Problem"], tuple[FitSettings, bytes]]:
+    def __reduce__(self) -> tuple[Callable[..., Problem], tuple[FitSettings, bytes]]:
         # Checkpoints and messages carry the recipe, not the megabytes of table.
         return _from_recipe, (self.model, np.array(self.nodes).tobytes())
 

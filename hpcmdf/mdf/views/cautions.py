@@ -1,7 +1,5 @@
 """What a reader must be told before quoting a fit."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

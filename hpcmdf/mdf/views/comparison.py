@@ -1,7 +1,5 @@
 """What a sweep of fits shows as a whole: evidence, calibration or a forecast."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from hpcmdf.mdf.views.coverage import coverage_section

@@ -1,7 +1,5 @@
 """Do a fit's intervals hold the truth as often as they claim? Tested on mocks from the prior."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Fits of the same stars under several shapes or relations, compared by evidence."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle

@@ -1,7 +1,5 @@
 """Forecasts from toy mocks: how faint N stars probe, and how many stars detect a population."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Sorting the fits of a sweep by the settings that were swept."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any

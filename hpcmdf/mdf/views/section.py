@@ -1,7 +1,5 @@
 """What the report shows of one fit."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The mock tests of the census, as the engine sees them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

@@ -4,8 +4,6 @@ A mock is made with plain NumPy, its satellites' own sizes and the footprint its
 none of the estimator's tables or maps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

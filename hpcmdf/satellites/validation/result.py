@@ -1,7 +1,5 @@
 """How well each estimator recovered the mock skies."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """The settings of the mock tests. The defaults follow section 3.2.2 of Newton et al. (2018)."""
 
-from __future__ import annotations
-
 from typing import Self
 
 from pydantic import Field, model_validator
