@@ -41,7 +41,7 @@ def measure(home, units):
 
 def main():
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        (small, few), (large, many) = map(measure, (Path(first), Path(second)), SIZES)
+        (small, few), (large, many) = map(measure, (Path(first), Path(second)), SIZES, strict=True)
     print(f"| | {SIZES[0]:,} units | {SIZES[1]:,} units | ratio of times |\n|---|---|---|---|")
     for name in small:
         cells = [f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in (small[name], large[name])]

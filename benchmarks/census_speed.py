@@ -97,7 +97,7 @@ def microseconds(settings):
     counts = []
 
     def work():
-        if footprints := sys.modules.get("hpcmdf.satellites.footprints"):
+        if footprints := sys.modules.get("hpcmdf.satellites.surveys.footprints"):
             footprints._read.cache_clear()
         counts[:] = [hpcmdf.count_satellites(**settings).n_brighter_than(0)]
 

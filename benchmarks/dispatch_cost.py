@@ -16,8 +16,8 @@ import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from hpcmdf.campaign import plan_of, points_of
-from hpcmdf.config import read_config
+from hpcmdf.config.campaign import plan_of, points_of
+from hpcmdf.config.config_file import read_config
 from hpcmdf.engine import compute, dispatch
 from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.launch import join_ranks, prepare_libraries

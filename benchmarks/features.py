@@ -30,13 +30,13 @@ from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.gather import gather
 from hpcmdf.engine.memory import UnitComputer
 from hpcmdf.engine.status import status_of
-from hpcmdf.mdf.sample.reading import read_stars
-from hpcmdf.mdf.sample.sources import StarTable
+from hpcmdf.mdf.stars.reading import read_stars
+from hpcmdf.mdf.stars.sources import StarTable
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.sources import AurigaSuite, Selection
 from hpcmdf.report import write_report
-from hpcmdf.satellites.catalogues import catalogue_units
-from hpcmdf.satellites.settings import CensusSettings
+from hpcmdf.satellites.hosts.catalogues import catalogue_units
+from hpcmdf.satellites.realizations.settings import CensusSettings
 
 CENSUS = {"kind": "satellites"}
 DWARF = {"m_v": -13.6, "galaxies": [{"m_v": -13.5}, {"m_v": -9.5, "number": 3}]}

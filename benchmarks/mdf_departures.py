@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 import hpcmdf
-from hpcmdf.mdf.sample.quadrature import compress, condense
-from hpcmdf.mdf.sampling.problem import Prior, Problem
+from hpcmdf.core.work import unpack_json
+from hpcmdf.mdf.inference.problem import Prior, Problem
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.work import unpack_json
+from hpcmdf.mdf.stars.quadrature import compress, condense
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
 import mdf_by_hand

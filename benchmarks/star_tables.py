@@ -61,10 +61,10 @@ def write(path: Path, stars: int) -> None:
 
 def read(path: Path) -> tuple[int, float, float, float]:
     """Stars kept, wall and CPU seconds with the readers' imports, and peak resident MB."""
-    from hpcmdf.mdf.sample.prepare import prepare
-    from hpcmdf.mdf.sample.reading import read_stars
-    from hpcmdf.mdf.sample.sources import StarTable
     from hpcmdf.mdf.settings import FitOptions
+    from hpcmdf.mdf.stars.prepare import prepare
+    from hpcmdf.mdf.stars.reading import read_stars
+    from hpcmdf.mdf.stars.sources import StarTable
 
     wall, cpu = time.perf_counter(), time.process_time()
     cuts = {"halo": {}} if "halo" in path.name else {"where": {"member": {"above": 0.01}}}

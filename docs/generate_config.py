@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from hpcmdf.analyses import KINDS, analysis_of
-from hpcmdf.config import TopLevel
+from hpcmdf.config.config_file import TopLevel
+from hpcmdf.core.kinds import KINDS, analysis_of
 from hpcmdf.engine.slurm.site import Resources
-from hpcmdf.mdf.sample.sources import StarArrays
-from hpcmdf.tables import TableFile
-from hpcmdf.tables.where import Value
+from hpcmdf.io.tables import TableFile
+from hpcmdf.io.tables.where import Value
+from hpcmdf.mdf.stars.sources import StarArrays
 
 PAGE = Path(__file__).with_name("config.md")
 MARKER = "<!-- The rest of this page is written by `python docs/generate_config.py`. -->"

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from hpcmdf.analyses import analysis_of
-from hpcmdf.campaign import Point, cases_of
+from hpcmdf.config.campaign import Point, cases_of
+from hpcmdf.core.kinds import analysis_of
+from hpcmdf.core.settings import validate
 from hpcmdf.engine.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
-from hpcmdf.settings import validate
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from hpcmdf.archive.loading import Results
     from hpcmdf.mdf.result import MdfFit
-    from hpcmdf.results import Results
-    from hpcmdf.satellites.result import Census
+    from hpcmdf.satellites.realizations.result import Census
 
 
 def fit_mdf(
@@ -128,7 +128,7 @@ def load(path: str | Path) -> Results:
     analysis with a sweep it is a `Sweep` of them, with ``.at(relation="dwarfs")`` and ``.table()``.
     A run that is still going gives what it has finished, and lists the rest in ``.unfinished``.
     """
-    from hpcmdf.results import load
+    from hpcmdf.archive.loading import load
 
     return load(path)
 

@@ -78,8 +78,8 @@ def _on_rank_0(command: Callable[[Pool | None], int]) -> int:
 
 
 def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
-    from hpcmdf.campaign import plan_of, points_of
-    from hpcmdf.config import read_config
+    from hpcmdf.config.campaign import plan_of, points_of
+    from hpcmdf.config.config_file import read_config
     from hpcmdf.engine.pools import local_pool
     from hpcmdf.engine.runner import Run
 

@@ -6,12 +6,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from hpcmdf.analyses import analysis_of
+from hpcmdf.core.kinds import analysis_of
 from hpcmdf.engine.durations import duration
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
-    from hpcmdf.config import Config
+    from hpcmdf.config.config_file import Config
     from hpcmdf.engine.plan import Plan
 
 START_SECONDS = 1.2
@@ -26,7 +26,7 @@ def init(options: Namespace) -> int:
     elif options.file is None or options.kind != "mdf":
         raise InputError("A table of stars and its options go with `hpcmdf init mdf FILE`.")
     else:
-        from hpcmdf.mdf.sample.starter import starter_config
+        from hpcmdf.mdf.stars.starter import starter_config
 
         ask = _ask if sys.stdin.isatty() else None
         print(starter_config(options.file, ask=ask, **choices), end="")
@@ -42,7 +42,7 @@ def _ask(question: str, choices: Sequence[str]) -> str:
 
 
 def check(options: Namespace) -> int:
-    from hpcmdf.config import read_config
+    from hpcmdf.config.config_file import read_config
 
     config = read_config(options.config)
     if config.resources is not None:
@@ -55,7 +55,7 @@ def check(options: Namespace) -> int:
 
 def checked_plan(config: Config, out: TextIO) -> Plan:
     """Read every input, and print what each analysis would do."""
-    from hpcmdf.campaign import plan_of, points_of
+    from hpcmdf.config.campaign import plan_of, points_of
     from hpcmdf.engine.memory import UnitComputer
     from hpcmdf.engine.plan import swept_text
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from hpcmdf.captions import captioned
+from hpcmdf.archive.loading import load
+from hpcmdf.archive.sweep import Sweep
+from hpcmdf.core.captions import captioned
 from hpcmdf.engine.plan import swept_text
-from hpcmdf.results import load
-from hpcmdf.sweep import Sweep
 
 MOST_ROWS = 30
 MOST_IN_FULL = 4

@@ -21,10 +21,10 @@ import h5py
 import numpy as np
 
 import hpcmdf
+from hpcmdf.core.work import Dataset
 from hpcmdf.engine.durable import replacing
 from hpcmdf.engine.joining import joined_form
 from hpcmdf.engine.plan import Heading
-from hpcmdf.work import Dataset
 
 FORMAT = "hpcmdf archive"
 VERSION = 1

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays, Context, Finished, Step, Unit
 from hpcmdf.errors import InputError
-from hpcmdf.work import Arrays, Context, Finished, Step, Unit
 
 Stamp = list[tuple[int, int, int]]
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays, unit_rng
 from hpcmdf.engine.checkpoints import CheckpointRules, CheckpointSlot
 from hpcmdf.engine.failure import Failure
 from hpcmdf.engine.packed import PackedUnit
 from hpcmdf.engine.stop import Paused
-from hpcmdf.work import Arrays, unit_rng
 
 POLL_SECONDS = 0.05
 MAX_REPLY_BYTES = 32 << 20
@@ -57,7 +57,7 @@ def map_here(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
 
 
 class UnitContext:
-    """The engine's side of `hpcmdf.work.Context`."""
+    """The engine's side of `hpcmdf.core.work.Context`."""
 
     def __init__(
         self, order: Order, batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper

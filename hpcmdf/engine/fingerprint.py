@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from pydantic import BaseModel
 
+from hpcmdf.core.work import Unit
 from hpcmdf.engine.checksums import Checksums
-from hpcmdf.work import Unit
 
 
 def digest_of(plain: Any) -> str:

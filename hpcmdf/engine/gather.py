@@ -8,6 +8,7 @@ from typing import Any
 
 import h5py
 
+from hpcmdf.core.work import Dataset
 from hpcmdf.engine.archive import Block, Contents, Entry, fill, fill_alone, write_archive
 from hpcmdf.engine.durable import remove_partials
 from hpcmdf.engine.failure import RunError
@@ -20,7 +21,6 @@ from hpcmdf.engine.lock import ARCHIVE, claimed
 from hpcmdf.engine.packed import Piece
 from hpcmdf.engine.plan import Heading
 from hpcmdf.engine.shards import Store
-from hpcmdf.work import Dataset
 
 NOT_FINISHED = "not finished"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from hpcmdf.core.names import by_dotted_key
 from hpcmdf.engine.durable import write_atomically
 from hpcmdf.engine.fingerprint import digest_of
 from hpcmdf.engine.folder import FORMAT, VERSION, RunFolder, read_json
 from hpcmdf.engine.plan import Plan
-from hpcmdf.names import by_dotted_key
 
 MOST_CHANGES = 10
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from hpcmdf.core.result import Stored
+from hpcmdf.core.work import Arrays, Unit
 from hpcmdf.engine.compute import Batch, Order, compute_batch
 from hpcmdf.engine.dispatch import dispatch
 from hpcmdf.engine.display import showing_progress
@@ -19,8 +21,6 @@ from hpcmdf.engine.plan import Case, Plan
 from hpcmdf.engine.pools import local_pool
 from hpcmdf.engine.schedule import Schedule, Track
 from hpcmdf.engine.stop import Stop
-from hpcmdf.result import Stored
-from hpcmdf.work import Arrays, Unit
 
 MOST_REMEMBERED = 64
 MOST_COPIED_BYTES = 64 << 20

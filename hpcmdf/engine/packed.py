@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays
 from hpcmdf.engine.failure import RunError
-from hpcmdf.work import Arrays
 
 
 class Piece(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpcmdf.work import Dataset, Task
+from hpcmdf.core.work import Dataset, Task
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from hpcmdf.core.work import CONVERGED, Arrays, Finished, Output, Task, Unit
 from hpcmdf.engine.checksums import CHECKSUM, Checksums
 from hpcmdf.engine.compute import Order, Reply
 from hpcmdf.engine.failure import Failure
@@ -18,7 +19,6 @@ from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.slices import WHOLE, Slice
 from hpcmdf.engine.tracks import Track, tracks_of
 from hpcmdf.errors import InputError
-from hpcmdf.work import CONVERGED, Arrays, Finished, Output, Task, Unit
 
 LEAST_SECONDS = 1e-4
 """The cost that is assumed for a unit that states none."""

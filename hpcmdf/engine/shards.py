@@ -14,10 +14,10 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from hpcmdf.core.work import Arrays
 from hpcmdf.engine.durable import write_atomically
 from hpcmdf.engine.packed import PackedUnit
 from hpcmdf.engine.slices import WHOLE, Slice
-from hpcmdf.work import Arrays
 
 FOOTER = struct.Struct("<QI8s")
 """The index's length and CRC, and `MAGIC`."""

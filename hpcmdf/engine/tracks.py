@@ -3,10 +3,10 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 
+from hpcmdf.core.work import Finished, Output, Task, Unit
 from hpcmdf.engine.failure import Failure
 from hpcmdf.engine.plan import Heading, Plan
 from hpcmdf.engine.slices import Slice
-from hpcmdf.work import Finished, Output, Task, Unit
 
 
 @dataclass(eq=False)

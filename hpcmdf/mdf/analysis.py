@@ -5,16 +5,26 @@ from functools import partial
 
 import numpy as np
 
+from hpcmdf.core.work import (
+    Analysis,
+    Arrays,
+    Context,
+    Outline,
+    Rounds,
+    Step,
+    Task,
+    Unit,
+    unpack_json,
+)
 from hpcmdf.mdf.costs import DISK_BYTES, FitCost
 from hpcmdf.mdf.datasets import DATASETS
 from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
 from hpcmdf.mdf.result import MdfFit
-from hpcmdf.mdf.sample.mocks import generate
-from hpcmdf.mdf.sample.prepare import prepare
-from hpcmdf.mdf.sample.reading import read_stars
-from hpcmdf.mdf.sample.sources import StarArrays, StarTable
 from hpcmdf.mdf.settings import FitOptions, FitSettings, MdfSettings, MockStars
-from hpcmdf.work import Analysis, Arrays, Context, Outline, Rounds, Step, Task, Unit, unpack_json
+from hpcmdf.mdf.stars.mocks import generate
+from hpcmdf.mdf.stars.prepare import prepare
+from hpcmdf.mdf.stars.reading import read_stars
+from hpcmdf.mdf.stars.sources import StarArrays, StarTable
 
 TEMPLATE = """\
 seed: 1

@@ -1,6 +1,6 @@
 """The arrays of a finished fit."""
 
-from hpcmdf.work import CONVERGED, Dataset
+from hpcmdf.core.work import CONVERGED, Dataset
 
 DATASETS = {
     "bin_edges": Dataset("mag", "M_V of the bins' edges, from faint to bright, 1 mag apart"),

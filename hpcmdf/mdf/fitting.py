@@ -2,28 +2,28 @@
 
 from collections.abc import Generator, Sequence
 
+from hpcmdf.core.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack_json
 from hpcmdf.mdf.costs import FitCost
 from hpcmdf.mdf.effort import Effort, effort_of
 from hpcmdf.mdf.settings import FitOptions, FitSettings
-from hpcmdf.work import CONVERGED, Arrays, Context, Finished, Step, Unit, unpack_json
 
 
 # These import their work when they are called, so that planning loads no numba or dynesty.
 def _choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
-    from hpcmdf.mdf.sampling.rule_choice import choose_rule
+    from hpcmdf.mdf.inference.rule_choice import choose_rule
 
     return choose_rule(context, model, above)
 
 
 def _run_replica(context: Context, method: str, model: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.mdf.sampling.paper import run_paper_replica
-    from hpcmdf.mdf.sampling.replica import run_replica
+    from hpcmdf.mdf.inference.paper import run_paper_replica
+    from hpcmdf.mdf.inference.replica import run_replica
 
     return (run_paper_replica if method == "paper" else run_replica)(context, model, effort)
 
 
 def _join(context: Context, model: FitSettings, round_number: int, cure: str) -> Arrays:
-    from hpcmdf.mdf.sampling.joining import join_replicas
+    from hpcmdf.mdf.inference.joining import join_replicas
 
     return join_replicas(context, model, round_number, cure)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from hpcmdf.core.settings import Settings
 from hpcmdf.errors import did_you_mean
-from hpcmdf.settings import Settings
 
 SOLAR_M_V = 4.81
 NARROWEST_MDF = 0.1

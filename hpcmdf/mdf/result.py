@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.captions import stamp_text
+from hpcmdf.core.captions import stamp_text
+from hpcmdf.core.result import Result, Section
+from hpcmdf.core.work import unpack_json
 from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.mdf.views.section import fit_section
-from hpcmdf.result import Result, Section
-from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:
     from astropy.table import Table

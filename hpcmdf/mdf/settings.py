@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from hpcmdf.core.settings import Settings, in_units
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
-from hpcmdf.mdf.sample.sources import StarArrays, StarTable
-from hpcmdf.settings import Settings, in_units
+from hpcmdf.mdf.stars.sources import StarArrays, StarTable
 
 BRIGHTEST_EDGE = -28
 FAINTEST_EDGE = 4

@@ -7,20 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from hpcmdf.errors import InputError
-from hpcmdf.mdf.costs import DISK_BYTES, FitCost
-from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
-from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.relation import RELATIONS
-from hpcmdf.mdf.sample.prepare import prepare
-from hpcmdf.mdf.settings import FitOptions, FitSettings
-from hpcmdf.recovery import calibration
-from hpcmdf.recovery.datasets import DATASETS
-from hpcmdf.recovery.result import Recovery
-from hpcmdf.recovery.scores import score
-from hpcmdf.recovery.settings import RecoverySettings
-from hpcmdf.recovery.sources import HaloSource, Selection
-from hpcmdf.work import (
+from hpcmdf.core.work import (
     Analysis,
     Arrays,
     Context,
@@ -32,6 +19,19 @@ from hpcmdf.work import (
     Unit,
     pack_json,
 )
+from hpcmdf.errors import InputError
+from hpcmdf.mdf.costs import DISK_BYTES, FitCost
+from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
+from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.relation import RELATIONS
+from hpcmdf.mdf.settings import FitOptions, FitSettings
+from hpcmdf.mdf.stars.prepare import prepare
+from hpcmdf.recovery import calibration
+from hpcmdf.recovery.datasets import DATASETS
+from hpcmdf.recovery.result import Recovery
+from hpcmdf.recovery.scores import score
+from hpcmdf.recovery.settings import RecoverySettings
+from hpcmdf.recovery.sources import HaloSource, Selection
 
 TYPICAL_STARS, TYPICAL_M_V = 200_000, -20.0
 """Assumed of a halo that has not been read yet."""

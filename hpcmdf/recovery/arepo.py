@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.tables.gadget import header_of
+from hpcmdf.io.gadget import header_of
 
 BLOCK_ROWS = 65_536
 

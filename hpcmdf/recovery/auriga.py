@@ -8,13 +8,13 @@ import numpy as np
 from numba import njit
 
 from hpcmdf.errors import InputError
+from hpcmdf.io.gadget import CM_PER_KPC
 from hpcmdf.mdf.relation import SOLAR_M_V
 from hpcmdf.recovery import arepo, layout
 from hpcmdf.recovery.accreted_lists import AccretedLists, read_lists
 from hpcmdf.recovery.layout import HYDROGEN, IRON, V_BAND, AurigaFiles
 from hpcmdf.recovery.particles import Halo, Particles, as_mock, assemble
 from hpcmdf.recovery.sources import AurigaConventions, Selection
-from hpcmdf.tables.gadget import CM_PER_KPC
 
 DATASETS = (
     "ParticleIDs",

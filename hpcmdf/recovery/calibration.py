@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcmdf.core.settings import validate
+from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import NARROWEST_MDF, Relation, log_luminosity
-from hpcmdf.settings import validate
-from hpcmdf.work import Arrays
 
 PARAMETERS = tuple(Relation.model_fields)
 LEAST_PARTICLES = 2.5

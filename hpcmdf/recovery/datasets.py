@@ -1,7 +1,7 @@
 """The arrays of a recovery test. Each halo has a group, which also holds its fit."""
 
+from hpcmdf.core.work import Dataset
 from hpcmdf.mdf.datasets import DATASETS as OF_A_FIT
-from hpcmdf.work import Dataset
 
 DATASETS = {
     **OF_A_FIT,

@@ -7,14 +7,14 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hpcmdf.core.settings import validate
+from hpcmdf.core.work import unit_rng
 from hpcmdf.errors import InputError
+from hpcmdf.io.gadget import CM_PER_KPC
 from hpcmdf.mdf.relation import magnitude
 from hpcmdf.recovery import layout
 from hpcmdf.recovery.mock_haloes import INNER, draw_debris, draw_galaxies
 from hpcmdf.recovery.sources import AurigaConventions, MockRecipe, MockSuite
-from hpcmdf.settings import validate
-from hpcmdf.tables.gadget import CM_PER_KPC
-from hpcmdf.work import unit_rng
 
 SNAPSHOT = 127
 CHUNKS = 8

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.errors import InputError
+from hpcmdf.io.tables import numbers, row_numbers, texts
 from hpcmdf.mdf.relation import log_luminosity, magnitude
-from hpcmdf.mdf.sample.measurements import possible_feh, require_feh
+from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
 from hpcmdf.recovery.particles import Halo, Particles, assemble
 from hpcmdf.recovery.sources import MAX_PROGENITORS, OLDEST, ParticleTable, Selection
-from hpcmdf.tables import numbers, row_numbers, texts
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -9,7 +9,7 @@ from numba import njit
 
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import magnitude
-from hpcmdf.mdf.sample.stars import Stars
+from hpcmdf.mdf.stars.stars import Stars
 
 PRIMORDIAL_FEH = -6.0
 """Below this a particle holds the simulation's seed metals, and says nothing of its galaxy."""

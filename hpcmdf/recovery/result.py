@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.captions import stamp_text
+from hpcmdf.core.captions import stamp_text
+from hpcmdf.core.names import natural_order
+from hpcmdf.core.result import Result, Section, Stored
+from hpcmdf.core.work import Arrays, unpack_json
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.views import cautions
-from hpcmdf.names import natural_order
 from hpcmdf.recovery import plots
 from hpcmdf.recovery.scores import LEVELS, PERCENTS, Scores
 from hpcmdf.recovery.section import marked_table, suite_section
-from hpcmdf.result import Result, Section, Stored
-from hpcmdf.work import Arrays, unpack_json
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays
 from hpcmdf.mdf.progenitors import Progenitors, percentiles
-from hpcmdf.work import Arrays
 
 PERCENTS = (1, 5, 16, 50, 84, 95, 99)
 LEVELS = (68, 90, 98)

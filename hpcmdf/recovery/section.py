@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from hpcmdf.captions import captioned, stamp_text
+from hpcmdf.core.captions import captioned, stamp_text
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.recovery import calibration, plots
 from hpcmdf.recovery.scores import LEVELS, PAPER_RATIO, PAPER_SHARES
-from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
     from astropy.table import Table

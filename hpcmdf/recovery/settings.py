@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from hpcmdf.core.settings import Kpc, OneOrMany, validate
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import NamedRelation, Relation
 from hpcmdf.mdf.settings import FitOptions, FitSettings
@@ -17,7 +18,6 @@ from hpcmdf.recovery.sources import (
     ParticleTable,
     Selection,
 )
-from hpcmdf.settings import Kpc, OneOrMany, validate
 
 _SOURCES = ("auriga", "tables", "mocks")
 

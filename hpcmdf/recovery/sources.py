@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from hpcmdf.core.names import natural_order
+from hpcmdf.core.settings import InputFile, Kpc, Settings, in_units
 from hpcmdf.errors import InputError
+from hpcmdf.io.tables import TableFile
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
-from hpcmdf.names import natural_order
 from hpcmdf.recovery.layout import AurigaFiles
-from hpcmdf.settings import InputFile, Kpc, Settings, in_units
-from hpcmdf.tables import TableFile
 
 if TYPE_CHECKING:
     from hpcmdf.recovery.particles import Halo

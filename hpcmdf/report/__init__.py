@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from hpcmdf.archive.loading import load
 from hpcmdf.engine.durable import write_atomically
 from hpcmdf.errors import InputError
 from hpcmdf.report.files import Files
 from hpcmdf.report.joint import plot_together
 from hpcmdf.report.page import render
-from hpcmdf.results import load
 
 __all__ = ["plot_together", "write_report"]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from hpcmdf.archive.sweep import Sweep
+from hpcmdf.core.result import Result
 from hpcmdf.engine.plan import Heading
-from hpcmdf.result import Result
-from hpcmdf.sweep import Sweep
 
 Notices = Mapping[str, Sequence[str]]
 """Texts that open alike, numbers aside, each with the titles of the results it is about."""

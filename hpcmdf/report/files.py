@@ -10,10 +10,10 @@ from pathlib import Path
 from astropy.table import Table
 from matplotlib.figure import Figure
 
+from hpcmdf.core.result import Chart
 from hpcmdf.plotting import journal_style
 from hpcmdf.report.latex import as_latex
 from hpcmdf.report.tables import Cells, as_cells
-from hpcmdf.result import Chart
 
 LONGEST_SLUG = 100
 LEDGER = ".report-files"

@@ -7,12 +7,12 @@ import numpy as np
 from astropy.table import Table
 
 from hpcmdf import plotting
-from hpcmdf.captions import captioned, stamp_text, stamps
+from hpcmdf.core.captions import captioned, stamp_text, stamps
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.cases import Case
-from hpcmdf.result import Chart, Section
-from hpcmdf.satellites.result import Census
+from hpcmdf.satellites.realizations.result import Census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,13 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 import hpcmdf
-from hpcmdf import captions
+from hpcmdf.archive.loading import Results
+from hpcmdf.archive.sweep import Sweep
+from hpcmdf.core import captions
+from hpcmdf.core.result import Section
 from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look
 from hpcmdf.report.files import Files, SavedChart, SavedTable
 from hpcmdf.report.joint import joint_section
-from hpcmdf.result import Section
-from hpcmdf.results import Results
-from hpcmdf.sweep import Sweep
 
 DETAILS = 12
 """Results that get their own figures and tables by default. Each takes a second or two."""

@@ -14,9 +14,9 @@ from astropy.table import Table
 from nbclient import NotebookClient
 
 import hpcmdf
-from hpcmdf.campaign import points_of
 from hpcmdf.cli.parser import build_parser
-from hpcmdf.config import read_config
+from hpcmdf.config.campaign import points_of
+from hpcmdf.config.config_file import read_config
 from hpcmdf.engine.slurm.site import Resources
 from hpcmdf.recovery.mock_files import write_mock_suite
 

@@ -1,7 +1,7 @@
 import pytest
 from harness import Campaign
 
-from hpcmdf.analyses import KINDS
+from hpcmdf.core.kinds import KINDS
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from harness import Campaign, datasets
 from toy import WALK, Walk
 
 import hpcmdf
+from hpcmdf.core.work import Step, Unit
 from hpcmdf.engine.checksums import Checksums
 from hpcmdf.engine.fingerprint import Fingerprints
-from hpcmdf.work import Step, Unit
 
 
 def test_a_changed_setting_is_named_and_old_work_is_neither_mixed_nor_lost(campaign):

@@ -1,8 +1,8 @@
 import pytest
 
 import hpcmdf
-from hpcmdf.campaign import points_of
-from hpcmdf.config import read_config
+from hpcmdf.config.campaign import points_of
+from hpcmdf.config.config_file import read_config
 
 
 def points(campaign, **settings):

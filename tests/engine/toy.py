@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hpcmdf.core.result import Result, Section
+from hpcmdf.core.settings import InputFile, Settings
+from hpcmdf.core.work import CONVERGED, Analysis, Dataset, Outline, Step, Task, Unit, pack_json
 from hpcmdf.errors import InputError
-from hpcmdf.result import Result, Section
-from hpcmdf.settings import InputFile, Settings
-from hpcmdf.work import CONVERGED, Analysis, Dataset, Outline, Step, Task, Unit, pack_json
 
 
 class Walk(Settings):

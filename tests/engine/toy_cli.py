@@ -3,8 +3,8 @@
 import os
 import sys
 
-from hpcmdf.analyses import KINDS
 from hpcmdf.cli import main
+from hpcmdf.core.kinds import KINDS
 
 KINDS["toy"] = "toy"
 

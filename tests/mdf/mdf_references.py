@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcmdf.mdf.sample.reading import read_stars
-from hpcmdf.mdf.sample.sources import StarTable
+from hpcmdf.mdf.stars.reading import read_stars
+from hpcmdf.mdf.stars.sources import StarTable
 
 FOLDER = Path(__file__).parent / "reference"
 

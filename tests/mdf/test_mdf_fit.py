@@ -6,8 +6,8 @@ import pytest
 from mdf_references import CASES
 
 import hpcmdf
+from hpcmdf.core.work import unpack_json
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.work import unpack_json
 
 DWARF = np.random.default_rng(0).normal(-1.9, 0.45, 150)
 SLOW = pytest.mark.slow
@@ -71,9 +71,9 @@ def test_a_plateau_neither_stalls_the_sampler_nor_passes_in_silence():
 
 
 def test_a_likelihood_that_is_not_a_number_is_an_error():
-    from hpcmdf.mdf.sample.quadrature import Nodes
-    from hpcmdf.mdf.sampling.nested import NestedRun
-    from hpcmdf.mdf.sampling.problem import Problem
+    from hpcmdf.mdf.inference.nested import NestedRun
+    from hpcmdf.mdf.inference.problem import Problem
+    from hpcmdf.mdf.stars.quadrature import Nodes
 
     nodes = Nodes(np.array([-2.0, -1.0]), np.zeros(2), np.ones(2))
     problem = Problem(FitSettings(m_v=-9), nodes)

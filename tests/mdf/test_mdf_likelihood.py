@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from hpcmdf.mdf.sample.quadrature import Nodes, condense
-from hpcmdf.mdf.sampling.problem import Prior, Problem
-from hpcmdf.mdf.sampling.rule_choice import choose_rule
+from hpcmdf.mdf.inference.problem import Prior, Problem
+from hpcmdf.mdf.inference.rule_choice import choose_rule
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.shapes import galaxy_mdf
+from hpcmdf.mdf.stars.quadrature import Nodes, condense
 
 
 def posterior_states(problem, rng):

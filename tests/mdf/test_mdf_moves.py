@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from hpcmdf.mdf.inference.problem import Problem
 from hpcmdf.mdf.kernel.walk import MOVES
-from hpcmdf.mdf.sample.quadrature import compress, condense
-from hpcmdf.mdf.sampling.problem import Problem
 from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.stars.quadrature import compress, condense
 
 MODEL = FitSettings(m_v=-8.8, m_v_err=0.3, bins=(-2, -12), intercept_err=0.1, slope_err=0.03)
 

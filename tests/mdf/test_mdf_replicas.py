@@ -7,13 +7,13 @@ import pytest
 
 import hpcmdf
 from hpcmdf.mdf.effort import Effort
+from hpcmdf.mdf.inference.chain import effective_draws
+from hpcmdf.mdf.inference.paper import run_paper_replica
+from hpcmdf.mdf.inference.replica import run_replica
+from hpcmdf.mdf.inference.verdict import judge
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.sample.quadrature import compress, condense
-from hpcmdf.mdf.sampling.chain import effective_draws
-from hpcmdf.mdf.sampling.paper import run_paper_replica
-from hpcmdf.mdf.sampling.replica import run_replica
-from hpcmdf.mdf.sampling.verdict import judge
 from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.stars.quadrature import compress, condense
 
 FEH = np.random.default_rng(0).normal(-2.3, 0.5, 20)
 SMALL = {"m_v": -4.6, "m_v_err": 0.5, "bins": (-2, -6)}

@@ -4,13 +4,13 @@ import h5py
 import numpy as np
 import pytest
 
+from hpcmdf.core.work import unit_rng
 from hpcmdf.errors import InputError
 from hpcmdf.recovery import arepo
 from hpcmdf.recovery.id_table import IdTable
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.mock_haloes import draw_debris, draw_galaxies
 from hpcmdf.recovery.sources import MAX_PROGENITORS, AurigaSuite, MockRecipe, Selection
-from hpcmdf.work import unit_rng
 
 SNAPSHOT = "halo_6/snapdir_127/snapshot_127.{}.hdf5"
 CATALOGUE = "halo_6/groups_127/fof_subhalo_tab_127.0.hdf5"

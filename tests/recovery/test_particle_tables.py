@@ -3,9 +3,9 @@ import pytest
 from astropy.table import Table
 
 from hpcmdf.api import compute
+from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
 from hpcmdf.recovery.settings import RecoverySettings
-from hpcmdf.settings import validate
 
 ROWS = """\
 FeH,galaxy,L,M,t,r

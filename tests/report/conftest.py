@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
-from hpcmdf.analyses import KINDS
+from hpcmdf.core.kinds import KINDS
+from hpcmdf.core.result import Chart, Result, Section
 from hpcmdf.engine.archive import Contents, Entry, write_archive
 from hpcmdf.engine.plan import Heading
 from hpcmdf.plotting import literal
-from hpcmdf.result import Chart, Result, Section
 
 
 class Tally(Result):

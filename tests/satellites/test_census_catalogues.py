@@ -7,9 +7,9 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import catalogue_rows, catalogues
-from hpcmdf.satellites.masses import r200_of
-from hpcmdf.satellites.profile import surviving_fraction
+from hpcmdf.satellites.hosts import catalogue_rows, catalogues
+from hpcmdf.satellites.hosts.masses import r200_of
+from hpcmdf.satellites.hosts.profile import surviving_fraction
 
 from .plain_census import einasto_host
 

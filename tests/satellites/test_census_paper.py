@@ -5,8 +5,8 @@ import pytest
 
 import hpcmdf
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.masses import r200_of
-from hpcmdf.satellites.profile import Einasto, surviving_fraction
+from hpcmdf.satellites.hosts.masses import r200_of
+from hpcmdf.satellites.hosts.profile import Einasto, surviving_fraction
 
 
 @pytest.fixture(scope="module")

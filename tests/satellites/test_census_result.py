@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 import hpcmdf
 from hpcmdf.api import compute
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import curves
-from hpcmdf.satellites.result import Census
+from hpcmdf.satellites.realizations import curves
+from hpcmdf.satellites.realizations.result import Census
 
 ROOT = Path(__file__).parents[2]
 
@@ -97,7 +97,7 @@ def test_a_saved_census_reads_back(census, tmp_path):
 
 def test_planning_and_the_default_census_import_no_more_than_they_need():
     script = """
-import sys, hpcmdf.satellites.analysis, hpcmdf.satellites.validation.analysis
+import sys, hpcmdf.satellites.realizations.analysis, hpcmdf.satellites.validation.analysis
 assert not {"numba", "scipy"} & set(sys.modules)
 hpcmdf.count_satellites(pointings=1, outer_radius="300 kpc").answer()
 assert not {"astropy", "matplotlib", "mocpy"} & set(sys.modules)

@@ -12,7 +12,7 @@ from mocpy import MOC
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.responses import Response, Sizes
+from hpcmdf.satellites.surveys.responses import Response, Sizes
 
 DES = SkyCoord(74.38, -40, unit="deg")
 DES_RADIUS = np.degrees(np.arccos(1 - 2 * 5000 / 41252.96)) * units.deg

@@ -9,10 +9,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from hpcmdf.core.settings import Settings
+from hpcmdf.core.yamlfile import read_yaml
 from hpcmdf.engine.durations import parse_duration
 from hpcmdf.errors import InputError, did_you_mean
-from hpcmdf.settings import Settings
-from hpcmdf.yamlfile import read_yaml
 
 SHIPPED = Path(__file__).parent / "files"
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.core.work import unpack_json
 from hpcmdf.mdf.progenitors import percentiles
-from hpcmdf.work import unpack_json
 
 if TYPE_CHECKING:
     from hpcmdf.mdf.result import MdfFit

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from hpcmdf.core.names import by_dotted_key
+from hpcmdf.core.result import Section
 from hpcmdf.mdf.views.coverage import coverage_section
 from hpcmdf.mdf.views.evidence import evidence_section
 from hpcmdf.mdf.views.forecast import forecast_section
 from hpcmdf.mdf.views.grouping import Case
-from hpcmdf.names import by_dotted_key
-from hpcmdf.result import Section
 
 
 def compare(cases: Sequence[Case]) -> Section:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hpcmdf.captions import captioned, stamps
+from hpcmdf.core.captions import captioned, stamps
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.views.grouping import Case, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
-from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hpcmdf.captions import captioned, stamp_text, stamps
+from hpcmdf.core.captions import captioned, stamp_text, stamps
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.progenitors import percentiles, with_interval
 from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
@@ -18,7 +19,6 @@ from hpcmdf.plotting import (
     literal,
     median_with_bands,
 )
-from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

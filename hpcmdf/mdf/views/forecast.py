@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hpcmdf.captions import captioned, stamps
+from hpcmdf.core.captions import captioned, stamps
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.views import plots
 from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
-from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.captions import captioned
+from hpcmdf.core.captions import captioned
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.progenitors import with_interval
-from hpcmdf.result import Chart, Section
 
 if TYPE_CHECKING:
     from astropy.table import Table

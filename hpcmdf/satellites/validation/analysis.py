@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hpcmdf.satellites import costs, datasets, paper
-from hpcmdf.satellites.hosts import describe_hosts, host_rounds, run_rounds
-from hpcmdf.satellites.observed import Scope
+from hpcmdf.core.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, Unit
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.hosts.preparation import describe_hosts, host_rounds, run_rounds
+from hpcmdf.satellites.realizations import costs, datasets
+from hpcmdf.satellites.realizations.survey_inputs import Scope
 from hpcmdf.satellites.validation.mocks import LAY_OUT, TRY, Trial
 from hpcmdf.satellites.validation.result import Validation
 from hpcmdf.satellites.validation.settings import ValidationSettings
-from hpcmdf.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, Unit
 
 MOCKS_IN_UNIT = 10
 

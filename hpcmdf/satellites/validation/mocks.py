@@ -9,14 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays, Context, Step
 from hpcmdf.errors import InputError
-from hpcmdf.satellites import grids, paper
-from hpcmdf.satellites.curves import Curves
-from hpcmdf.satellites.observed import Scope, sky_of
-from hpcmdf.satellites.responses import PIVOT_SIZE, Sizes
-from hpcmdf.satellites.surveys import Coverage, efficiency_tables
-from hpcmdf.satellites.tracers import isotropic
-from hpcmdf.work import Arrays, Context, Step
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.hosts.tracers import isotropic
+from hpcmdf.satellites.realizations import grids
+from hpcmdf.satellites.realizations.curves import Curves
+from hpcmdf.satellites.realizations.survey_inputs import Scope, sky_of
+from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
+from hpcmdf.satellites.surveys.survey import Coverage, efficiency_tables
 
 METHODS = ("newton", "tollerud")
 PERCENTS = (16, 50, 84)
@@ -114,7 +115,7 @@ def make_sky(
 def _estimates(
     mock: MockSky, trial: Trial, scope: Scope, host: Arrays, sky: Arrays, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    from hpcmdf.satellites.estimator import View, estimate
+    from hpcmdf.satellites.realizations.estimator import View, estimate
 
     views = [View.of(host, observer, sky, trial.isotropic) for observer in range(paper.OBSERVERS)]
     estimates = {}

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf import plotting
-from hpcmdf.captions import captioned
-from hpcmdf.result import Chart, Result, Section
+from hpcmdf.core.captions import captioned
+from hpcmdf.core.result import Chart, Result, Section
 from hpcmdf.satellites import paper
 
 if TYPE_CHECKING:

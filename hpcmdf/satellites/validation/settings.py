@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from hpcmdf.satellites.settings import Model, Surveys
+from hpcmdf.satellites.realizations.settings import Model, Surveys
 
 
 class ValidationSettings(Model):

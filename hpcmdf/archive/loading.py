@@ -1,0 +1,143 @@
+"""Reads result objects from an archive."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from hpcmdf.archive.sweep import NotFound, Sweep
+from hpcmdf.core.kinds import analysis_of
+from hpcmdf.core.result import Result, Stored
+from hpcmdf.engine import archive
+from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.gather import Gatherable
+from hpcmdf.engine.plan import Heading
+from hpcmdf.errors import InputError, did_you_mean
+
+EAGER_BYTES = 1 << 16
+"""A smaller dataset is given as an array, and a larger one is left in its file."""
+
+
+class ArchivedData(Mapping[str, Stored]):
+    """One result's datasets. The file stays open, so replacing it does not change them."""
+
+    def __init__(self, file: h5py.File, group: str) -> None:
+        self._file = file
+        self._group = group
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        names: dict[str, None] = {}
+
+        def note(name: bytes, info: Any) -> None:
+            if info.type == h5py.h5o.TYPE_DATASET:
+                names[name.decode()] = None
+
+        h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
+        return names
+
+    def __getitem__(self, name: str) -> Stored:
+        if name not in self._names:
+            raise KeyError(name)
+        dataset = self._file[f"{self._group}/{name}"]
+        return dataset[...] if dataset.nbytes < EAGER_BYTES else dataset
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ({name: data[...] for name, data in self.items()},)
+
+
+class Results(Mapping[str, Any]):
+    """Each analysis that has anything finished, in the config's order: a `Result` or a `Sweep`."""
+
+    def __init__(self, file: h5py.File) -> None:
+        records = {name: json.loads(data[()]) for name, data in file["provenance"].items()}
+        self.config: dict[str, Any] = records.pop("config")
+        """The seed, and under "results" each planned result's name, kind and settings."""
+        self.provenance: dict[str, Any] = records
+        """The "config_text", package "versions", checksums of the "inputs", and "history"."""
+        self.unfinished: list[tuple[Heading, str]] = []
+        """Each planned result that is absent, and why."""
+        cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
+        for entry in self.config["results"]:
+            heading = Heading.of(entry)
+            if "unfinished" in entry:
+                self.unfinished.append((heading, entry["unfinished"]))
+                continue
+            data = ArchivedData(file, entry["group"])
+            result = analysis_of(heading.kind).result(heading.settings, data, self.config["seed"])
+            cases.setdefault(heading.name, []).append((heading.at, result))
+        self._analyses = {
+            name: Sweep(found, self._unfinished_of(name)) if found[0][0] else found[0][1]
+            for name, found in cases.items()
+        }
+
+    def _unfinished_of(self, name: str) -> list[tuple[Heading, str]]:
+        return [(heading, why) for heading, why in self.unfinished if heading.name == name]
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._analyses:
+            return self._analyses[name]
+        if missing := self._unfinished_of(name):
+            raise NotFound(f"{name!r} has no result: {missing[0][1]}")
+        names = {entry["name"] for entry in self.config["results"]}
+        raise NotFound(f"There is no analysis {name!r}. {did_you_mean(str(name), sorted(names))}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._analyses)
+
+    def __len__(self) -> int:
+        return len(self._analyses)
+
+    def __repr__(self) -> str:
+        more = f"; {len(self.unfinished)} unfinished" if self.unfinished else ""
+        return f"Results by name: {', '.join(f'[{name!r}]' for name in self) or 'none yet'}{more}"
+
+
+def load(path: str | Path) -> Results:
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        return Results(_open(path))
+    folder = RunFolder(path)
+    if folder.archive.exists() and not folder.read_manifest():
+        return Results(_open(folder.archive))
+    finished = Gatherable(folder)
+    if folder.archive.exists():
+        file = _open(folder.archive)
+        if file.attrs["state"] == finished.state or not finished.journal.plan:
+            return Results(file)
+        file.close()
+    # The run has moved on since its last gather. The folder may be in use, or not ours to write.
+    with tempfile.TemporaryDirectory(prefix="hpcmdf-", ignore_cleanup_errors=True) as scratch:
+        archive.write_archive(Path(scratch) / "archive.h5", finished.contents())
+        return Results(_open(Path(scratch) / "archive.h5"))
+
+
+def _open(path: Path) -> h5py.File:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name a run's folder, or an archive.")
+    try:
+        file = h5py.File(path, "r")
+    except OSError as error:
+        raise InputError(
+            f"{path} is not a readable archive: {error}. "
+            "If its run's folder is still there, `hpcmdf gather` writes it again."
+        ) from None
+    if file.attrs.get("format") != archive.FORMAT:
+        raise InputError(f"{path} is an HDF5 file, but not an archive that hpcmdf wrote.")
+    if file.attrs["format_version"] > archive.VERSION:
+        version = file.attrs["hpcmdf_version"]
+        raise InputError(f"{path} was written by hpcmdf {version}. Upgrade to open it.")
+    return file

@@ -1,0 +1,134 @@
+"""The results of one analysis over its swept settings."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+from hpcmdf.core.result import Result
+from hpcmdf.engine.plan import Heading
+from hpcmdf.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+MOST_LISTED = 12
+
+
+class NotFound(KeyError):
+    """No such result. Its message is shown as written, where a KeyError's is quoted."""
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+
+class Sweep:
+    """Iterating gives the finished results in the sweep's order, its last key changing fastest."""
+
+    def __init__(
+        self,
+        cases: Sequence[tuple[Mapping[str, Any], Result]],
+        unfinished: Sequence[tuple[Heading, str]] = (),
+    ) -> None:
+        self.cases = cases
+        """Each finished result, after its swept values."""
+        self.unfinished = unfinished
+        self.keys = list(cases[0][0])
+
+    def __iter__(self) -> Iterator[Result]:
+        return (result for _, result in self.cases)
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __getitem__(self, place: int) -> Result:
+        return self.cases[place][1]
+
+    @property
+    def converged(self) -> bool:
+        return all(result.converged for result in self)
+
+    def at(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Result | Self:
+        """The result at these values or, if they leave some keys free, the sweep over those.
+
+        A dotted key goes by its last part, `at(seed=3)`, or whole, `at({"mock.seed": 3})`.
+        """
+        wanted = {self._key(key): value for key, value in {**(values or {}), **named}.items()}
+
+        def matches(at: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
+            return all(
+                _same(value, at[key]) or _same(value, _setting(settings, key))
+                for key, value in wanted.items()
+            )
+
+        cases = [(at, result) for at, result in self.cases if matches(at, result.settings)]
+        missing = [(case, why) for case, why in self.unfinished if matches(case.at, case.settings)]
+        if not cases and missing:
+            raise NotFound(f"{missing[0][0]} has no result: {missing[0][1]}")
+        if not cases:
+            raise NotFound(f"The sweep has no result at {wanted}. It has {self._axes()}.")
+        if len(wanted) == len(self.keys):
+            return cases[0][1]
+        free = [key for key in self.keys if key not in wanted]
+        return type(self)([({key: at[key] for key in free}, each) for at, each in cases], missing)
+
+    def table(self) -> Table:
+        """A row for each result: its swept values, then its headline numbers."""
+        from astropy.table import Table
+
+        table = Table(rows=[result.row() for result in self])
+        for place, key in enumerate(self.keys):
+            values = [at[key] for at, _ in self.cases]
+            if not all(isinstance(value, Real) for value in values):
+                values = [_text(value) for value in values]
+            if key in table.colnames:
+                table.rename_column(key, f"{key} (result)")
+            table.add_column(values, name=key, index=place)
+        return table
+
+    def __repr__(self) -> str:
+        text = f"A sweep of {len(self)} results, over {self._axes()}."
+        if unconverged := sum(not result.converged for result in self):
+            text += f" Not converged: {unconverged}."
+        if self.unfinished:
+            text += f" Unfinished: {len(self.unfinished)} more."
+        return text
+
+    def _key(self, name: str) -> str:
+        found = [name] if name in self.keys else [k for k in self.keys if k.endswith(f".{name}")]
+        if len(found) > 1:
+            raise NotFound(f"{name!r} could be any of {found}. Write at({{{found[0]!r}: ...}}).")
+        if not found:
+            raise NotFound(f"{name!r} is not swept. {did_you_mean(name, self.keys)}")
+        return found[0]
+
+    def _axes(self) -> str:
+        axes = []
+        for key in self.keys:
+            values = list({_text(at[key]): None for at, _ in self.cases})
+            if len(values) > MOST_LISTED:
+                values[2:-1] = ["..."]
+            axes.append(f"{key} = {', '.join(values)}")
+        return "; ".join(axes)
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _setting(settings: Mapping[str, Any], key: str) -> Any:
+    """The resolved value, so that 300 finds "300 kpc"."""
+    try:
+        return reduce(lambda block, part: block[part], key.split("."), settings)
+    except KeyError, TypeError:
+        return math.nan
+
+
+def _same(asked: Any, stored: Any) -> bool:
+    if isinstance(asked, Real) and isinstance(stored, Real):
+        return math.isclose(asked, stored, rel_tol=1e-14)
+    if isinstance(asked, tuple | list) and isinstance(stored, list):
+        return len(asked) == len(stored) and all(map(_same, asked, stored, strict=True))
+    return bool(asked == stored)

@@ -1,0 +1,1 @@
+"""Turns a YAML file into validated settings, and those into a campaign to compute."""

@@ -1,0 +1,105 @@
+"""A campaign's config file: its seed, and the raw settings of each analysis."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from hpcmdf.core.kinds import KINDS
+from hpcmdf.core.setting_errors import Keys
+from hpcmdf.core.settings import Settings
+from hpcmdf.core.yamlfile import Document, read_yaml
+from hpcmdf.errors import did_you_mean
+
+
+class TopLevel(Settings):
+    """The top level of a config."""
+
+    seed: int = Field(0, ge=0, le=10**18)
+    """All random numbers follow from it."""
+    analyses: dict[str, dict[str, Any]] = Field(min_length=1)
+    """Each analysis under a name of your choice, with its `kind`, settings and any `sweep`."""
+    resources: dict[str, Any] | None = None
+    """What `hpcmdf submit` asks the scheduler for."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One analysis as it was written. The keys of `sweep` may be dotted, and hold ranges."""
+
+    kind: str
+    values: dict[str, Any]
+    sweep: dict[str, list[Any] | dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Config(Document):
+    seed: int
+    resources: dict[str, Any] | None
+    analyses: dict[str, Entry]
+
+    def line(self, keys: Keys) -> int | None:
+        """A swept setting is found in its sweep, whatever else was written for it."""
+        analysis, inner = keys[:2], keys[2:]
+        for length in range(len(inner), 0, -1):
+            swept = (*analysis, "sweep", ".".join(map(str, inner[:length])))
+            if swept in self.lines:
+                return self.lines[swept]
+        if inner and keys not in self.lines and analysis[1] in self.analyses:
+            # A dotted key of the sweep may be all that brought this block about.
+            prefix = ".".join(map(str, inner)) + "."
+            for key in self.analyses[str(analysis[1])].sweep:
+                if key.startswith(prefix):
+                    return self.lines[(*analysis, "sweep", key)]
+        return super().line(keys)
+
+
+def read_config(path: str | Path) -> Config:
+    document = read_yaml(path)
+    if "kind" in document.values and "analyses" not in document.values:
+        raise document.error(("kind",), "belongs under `analyses:` and a name of your choice.")
+    for keys in document.blanks:
+        # A bare `halo:` or `max_err:` would otherwise turn off the cut that it seems to ask for.
+        if keys[0] == "analyses":
+            advice = "" if "where" in keys else " If it is a block, {} gives its defaults."
+            raise document.error(keys, f"has no value. Fill it in.{advice}")
+    top = document.validate(TopLevel, document.values)
+    analyses = {name: _entry(document, name, values) for name, values in top.analyses.items()}
+    return Config(**vars(document), seed=top.seed, resources=top.resources, analyses=analyses)
+
+
+def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
+    at = ("analyses", name)
+    if not name.strip() or not name.isprintable() or len(name) > 200:
+        raise document.error(at, "a name must be 1 to 200 characters on one line.")
+    values = dict(written)
+    for key in values:
+        if key not in ("kind", "sweep") and key.lower() in ("kind", "sweep", "sweeps"):
+            raise document.error(
+                (*at, key), f"is not a setting. {did_you_mean(key, ['kind', 'sweep'])}"
+            )
+    kind = values.pop("kind", None)
+    if kind is None:
+        raise document.error((*at, "kind"), f"is required. Choose from: {', '.join(KINDS)}.")
+    if not isinstance(kind, str) or kind not in KINDS:
+        advice = did_you_mean(str(kind), KINDS)
+        raise document.error((*at, "kind"), f"there is no kind of analysis {kind!r}. {advice}")
+    sweep = values.pop("sweep", None) or {}
+    if not isinstance(sweep, dict):
+        raise document.error(
+            (*at, "sweep"), "must give a list for each key, as in {m_v: [-9, -8]}."
+        )
+    if "seed" in values or "seed" in sweep:
+        raise document.error(
+            (*at, "seed") if "seed" in values else (*at, "sweep", "seed"),
+            "belongs at the top of the config, and is not swept. For other draws, run again with "
+            "another seed; for other mocks, sweep `stars.mock`.",
+        )
+    for key, choices in sweep.items():
+        if not isinstance(choices, list | dict) or not choices:
+            raise document.error(
+                (*at, "sweep", key),
+                "must be a list of values, or a range such as {from: 1, to: 20}.",
+            )
+    return Entry(kind, values, sweep)

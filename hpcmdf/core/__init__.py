@@ -1,0 +1,1 @@
+"""The contracts between the analyses, the engine and the report, and what analyses share."""

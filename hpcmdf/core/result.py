@@ -1,0 +1,118 @@
+"""What every result object offers to users, to the command line and to the report."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from hpcmdf.core.work import CONVERGED
+from hpcmdf.plotting import INCHES
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Stored(Protocol):
+    """An array in memory or in an archive. `[()]` reads all of it, and a slice reads a part."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure that is drawn only if it is shown."""
+
+    caption: str
+    draw: Callable[[Figure], object]
+    inches: tuple[float, float] = INCHES
+
+    @classmethod
+    def of_axes(
+        cls, caption: str, draw: Callable[[Axes], object], inches: tuple[float, float] = INCHES
+    ) -> Self:
+        """A figure of one panel."""
+        return cls(caption, lambda figure: draw(figure.subplots()), inches)
+
+
+@dataclass(frozen=True)
+class Section:
+    """Content for the report. The keys of `charts` and `tables` name their files."""
+
+    findings: Sequence[str] = ()
+    charts: Mapping[str, Chart] = field(default_factory=dict)
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    """Each has its caption in `meta["caption"]`."""
+    dropped: Table | None = None
+    """The rows of input that were left out, and why."""
+
+
+class Result(ABC):
+    """The outcome of one analysis at one choice of settings."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Stored], seed: int) -> None:
+        self.settings = settings
+        """The resolved settings as plain values: a stored result is never validated again."""
+        self.data = data
+        """The joined output, by "name" or "group/name"."""
+        self.seed = seed
+
+    @property
+    def converged(self) -> bool:
+        verdicts = [name for name in self.data if name.rpartition("/")[2] == CONVERGED]
+        return all(np.all(self.data[name][()]) for name in verdicts)
+
+    def stamps(self) -> list[str]:
+        """The cautions that must travel with its figures, in a word or two each."""
+        return [] if self.converged else ["not converged"]
+
+    @abstractmethod
+    def answer(self) -> str:
+        """The result in a sentence or two, with its numbers."""
+
+    @abstractmethod
+    def cautions(self) -> list[str]:
+        """What a reader must know before quoting it: not converged, mock data, a poor fit."""
+
+    @abstractmethod
+    def row(self) -> dict[str, float | str | bool]:
+        """Its few headline numbers, as one row of a sweep's table."""
+
+    @abstractmethod
+    def table(self) -> Table:
+        """Counts and their intervals against M_V."""
+
+    @abstractmethod
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Its main figure."""
+
+    @abstractmethod
+    def section(self) -> Section:
+        """All its figures and tables, with the rows of input that were dropped and why."""
+
+    @abstractmethod
+    def citations(self) -> list[str]:
+        """What to cite for it."""
+
+    @classmethod
+    def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
+        """What a sweep shows as a whole, from each result and its swept values."""
+        return Section()
+
+    def save(self, path: str | Path) -> None:
+        """Write an archive of this result alone, which `hpcmdf.load` reads."""
+        from hpcmdf.archive.saving import save
+
+        save(self, Path(path))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.answer(), *(f"Caution: {text}" for text in self.cautions())])

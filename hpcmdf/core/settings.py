@@ -1,0 +1,137 @@
+"""What all settings share: a frozen base class, and the types of files and quantities."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from hpcmdf.core.setting_errors import UNKNOWN_KEY, Keys, dotted, problems_in
+from hpcmdf.errors import InputError, did_you_mean
+
+_PROBLEMS_SHOWN = 10
+_NUMBERS = (int, float, int | None, float | None)
+
+
+@lru_cache  # Every point of a sweep fails the same branches of the same unions.
+def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
+    near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
+    advice = did_you_mean(unknown[0], known)
+    return {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
+
+
+class Settings(BaseModel):
+    """Validated, frozen settings. A field's docstring is its entry in the config reference."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        """Name a misspelt key alone, and not also the setting that is missing because of it."""
+        if not isinstance(values, Mapping):
+            return values
+        fields = cls.model_fields
+        known = [field.alias or name for name, field in fields.items()]
+        if unknown := [str(key) for key in values if key not in known and key not in fields]:
+            context = _about_unknown_keys(tuple(unknown), tuple(known))
+            raise PydanticCustomError(UNKNOWN_KEY, "{key} is not a setting. {advice}", context)
+        # Pydantic would take true for the number 1; as text it is refused.
+        return {
+            key: str(value).lower()
+            if isinstance(value, bool) and key in fields and fields[key].annotation in _NUMBERS
+            else value
+            for key, value in values.items()
+        }
+
+
+def validate[SomeSettings: Settings](
+    model: type[SomeSettings],
+    values: Mapping[str, Any],
+    folder: Path | None = None,
+    place: Callable[[Keys], str] = dotted,
+) -> SomeSettings:
+    """Settings from keywords or YAML, with files taken relative to `folder`.
+
+    In an error, `place` says where the user wrote the setting with these keys.
+    """
+    try:
+        return model.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        problems = problems_in(error, values)[:_PROBLEMS_SHOWN]
+    lines = [": ".join(filter(None, [place(each.keys), each.text])) for each in problems]
+    raise InputError("\n".join(lines))
+
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    for name in re.findall(r"\$\{(\w+)\}", str(path)):
+        if not os.environ.get(name):
+            raise ValueError(
+                f"the environment variable {name} is not set. "
+                f"Run `export {name}=...`, or write the path in full."
+            )
+    folder = (info.context or {}).get("folder") or Path.cwd()
+    return folder / os.path.expanduser(os.path.expandvars(path))  # noqa: PTH111 (never raises)
+
+
+InputFile = Annotated[Path, AfterValidator(_locate)]
+"""A file or folder to read. Its place is no part of a fingerprint; see `Unit.files`."""
+
+
+def _listed(value: Any) -> Any:
+    if value is None:
+        return ()
+    return [value] if isinstance(value, str | int | Path | Mapping | Settings) else value
+
+
+OneOrMany = BeforeValidator(_listed)
+"""Lets one item stand for a list of it."""
+
+
+def in_units(unit: str) -> BeforeValidator:
+    """Accept a number in `unit`, text such as "0.3 Mpc", or an astropy quantity."""
+
+    def convert(value: Any) -> Any:
+        if not isinstance(value, str) and not hasattr(value, "unit"):
+            return value
+        if isinstance(value, str):
+            value = value.replace("\N{MINUS SIGN}", "-")
+            if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):
+                return number.strip()  # The usual case, without the time to import astropy.
+        elif getattr(value.unit, "function_unit", None) == unit:
+            return value.value  # A magnitude in a named system, such as ABmag.
+        from astropy.units import Quantity
+
+        try:
+            quantity = Quantity(value)
+            return float(quantity.value if quantity.unit == "" else quantity.to_value(unit))
+        except TypeError, ValueError:
+            raise ValueError(
+                f"must be one number, in {unit} or with a unit that converts to it, not '{value}'"
+            ) from None
+
+    return BeforeValidator(convert)
+
+
+Kpc = Annotated[float, in_units("kpc")]
+SolarMasses = Annotated[float, in_units("Msun")]
+KmPerSecond = Annotated[float, in_units("km/s")]

@@ -1,0 +1,170 @@
+"""The one contract between the science and the engine.
+
+An analysis turns settings into tasks. A task plans units in rounds and names the units that are
+its output. The engine computes units, wherever it likes, and joins outputs into a result.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from hpcmdf.core.result import Result
+    from hpcmdf.core.settings import Settings
+
+Arrays = Mapping[str, np.ndarray]
+"""What a unit computes: numbers, booleans or fixed-length bytes, never objects."""
+
+CONVERGED = "converged"
+"""An output with a false value under this name marks its result as not converged."""
+
+
+class Context(Protocol):
+    """All that the engine hands to a unit."""
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """Seeded by `unit_rng`."""
+
+    @property
+    def inputs(self) -> Sequence[Arrays]:
+        """The arrays of `Unit.inputs`, in order."""
+
+    def map[Item, Answer](
+        self, function: Callable[[Item], Answer], items: Iterable[Item]
+    ) -> list[Answer]:
+        """Answers in order: over the pool for a unit that `drives_pool`, and else right here.
+
+        A worker is sent `function` once for as long as the same object is passed, so it may
+        carry data.
+        """
+
+    def restore(self) -> Any | None:
+        """The state last given to `checkpoint`, if there is one that can be read."""
+
+    def checkpoint(self, state: Callable[[], Any]) -> None:
+        """Call this, often, wherever the unit could resume from `state()`.
+
+        It saves the state when a checkpoint is due. When time is up it saves and does not return.
+        """
+
+
+@dataclass(frozen=True)
+class Step:
+    """One kind of computation. Raise `version` whenever its numbers change."""
+
+    name: str
+    version: int
+    compute: Callable[..., Arrays]
+    """A module-level function, called as `compute(context, *unit.arguments)`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """The smallest piece of work that is scheduled and saved.
+
+    Its fingerprint covers its step, key, arguments, files' bytes, inputs' fingerprints and the
+    campaign's seed. Units with one fingerprint are computed once.
+    """
+
+    step: Step
+    key: str
+    """Names the unit within its result, and is all that its seed depends on."""
+    arguments: tuple[Any, ...] = ()
+    """Settings and plain values: only those that the unit's numbers depend on."""
+    inputs: tuple[Unit, ...] = ()
+    """Units of earlier rounds, or outputs of needed tasks."""
+    files: tuple[Path, ...] = ()
+    """Every file it reads. Such units run before all others, so bad input costs no compute."""
+    seconds: float = 0.0
+    """Likely CPU time, to size messages and to estimate the time left."""
+    drives_pool: bool = False
+    """Run it on the dispatcher, with `Context.map` spread over the workers."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A computed unit. Each of its arrays is read only when asked for."""
+
+    unit: Unit
+    arrays: Arrays
+
+
+Rounds = Generator[Sequence[Unit], Sequence[Finished], Mapping[str, Sequence[Unit]]]
+"""Yields a round of units, is sent them back finished, and at last returns its output.
+
+The output maps a group's name ("" for the result's top level) to units. The arrays that share a
+name in a group are joined along their first axis, in order. Any other joining is itself a unit.
+A resume replays the rounds, so they must be quick and depend on nothing but what they are sent.
+"""
+
+Output = Mapping[str, Sequence[Finished]]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A chain of rounds, such as one fit. A slice of a job array owns whole tasks."""
+
+    name: str
+    rounds: Callable[..., Rounds]
+    """Called with the `Output` of each task in `needs`, once those are complete."""
+    needs: tuple[Task, ...] = ()
+    """Earlier tasks of the same plan."""
+    seconds: float = 0.0
+    """Likely CPU time of all its rounds, as far as the settings tell."""
+    units: int = 1
+    """About how many units it will plan."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What `hpcmdf check` prints for one result."""
+
+    lines: Sequence[str]
+    seconds: float
+    disk_bytes: float = 0.0
+    """Of its shards and its part of the archive."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """How the archive labels an array."""
+
+    unit: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One `kind:` of the config. Importing its module loads no numba or dynesty."""
+
+    settings: type[Settings]
+    plan: Callable[[Any], Sequence[Task]]
+    """Settings -> tasks. Quick: it computes nothing."""
+    outline: Callable[[Any, Callable[[Unit], Arrays]], Outline]
+    """(settings, a way to compute a unit at once) -> what the inputs hold, and the likely cost."""
+    result: type[Result]
+    datasets: Mapping[str, Dataset]
+    """Every array that an output may hold, by its name within its group."""
+    template: str
+    """The commented YAML that `hpcmdf init` prints."""
+
+
+def unit_rng(seed: int, key: str) -> np.random.Generator:
+    """The generator of the unit with this key, in a campaign with this seed."""
+    digest = hashlib.sha256(f"{seed}/{key}".encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest, "little"))
+
+
+def pack_json(value: Any) -> np.ndarray:
+    """Text or a small record, as an array of one fixed-length string."""
+    return np.array([json.dumps(value).encode()])
+
+
+def unpack_json(array: Any, row: int = 0) -> Any:
+    return json.loads(bytes(array[row]))

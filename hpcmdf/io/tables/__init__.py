@@ -1,0 +1,24 @@
+"""The one place where files of rows are read. Importing it loads no astropy."""
+
+from hpcmdf.io.tables.columns import find_column, floats, match_column, numbers, row_numbers, texts
+from hpcmdf.io.tables.reading import column_names, header_comments, read_chunks, read_table
+from hpcmdf.io.tables.source import SeveralTables
+from hpcmdf.io.tables.table_file import TableFile
+from hpcmdf.io.tables.where import Tally, Where
+
+__all__ = [
+    "SeveralTables",
+    "TableFile",
+    "Tally",
+    "Where",
+    "column_names",
+    "find_column",
+    "floats",
+    "header_comments",
+    "match_column",
+    "numbers",
+    "read_chunks",
+    "read_table",
+    "row_numbers",
+    "texts",
+]

@@ -1,0 +1,80 @@
+"""The settings that every table of input shares."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from hpcmdf.core.names import natural_order
+from hpcmdf.core.settings import InputFile, Settings
+from hpcmdf.errors import InputError
+from hpcmdf.io.tables import reading
+from hpcmdf.io.tables.columns import ROW_NUMBER, row_numbers
+from hpcmdf.io.tables.published import readme_of
+from hpcmdf.io.tables.reading import Format
+from hpcmdf.io.tables.where import Selection, Tally, Where
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+
+class TableFile(Settings):
+    """A file of rows, and which of them to use."""
+
+    file: InputFile
+    """The table's file, relative to the config. `${NAME}` is an environment variable."""
+    format: Format | None = None
+    """By default it is told from the file's content."""
+    table: int | str | None = None
+    """Which table, if the file holds several: a FITS extension, an HDF5 path, a VOTable's name."""
+    names: tuple[str, ...] | None = None
+    """A name for every column, in order, if the file has no header that can be used."""
+    where: Where = Field(default_factory=dict)
+    """Cuts, by column: a value, a list of values, or limits such as `{above: 0.5}`."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every file that is read: a CDS table needs the ReadMe beside it."""
+        readme = readme_of(self.file)
+        return (self.file, readme) if readme else (self.file,)
+
+    def matches(self) -> list[Path]:
+        """The file or, if its path is a pattern with * or ?, every match in natural order."""
+        # A folder that exists is not a pattern, whatever is in its name.
+        folder = next(filter(Path.is_dir, self.file.parents))
+        pattern = str(self.file.relative_to(folder))
+        if self.file.exists() or not re.search(r"[*?\[]", pattern):
+            return [self.file]
+        if found := sorted(folder.glob(pattern), key=natural_order):
+            return found
+        raise InputError(f"No file matches {self.file}. Check its path.")
+
+    def column_names(self) -> list[str]:
+        return reading.column_names(
+            self.file, format=self.format, table=self.table, names=self.names
+        )
+
+    def chunks(self, columns: Sequence[str], tally: Tally) -> Iterator[tuple[Table, np.ndarray]]:
+        """Each chunk of rows, with the mask of those that pass `where`."""
+        selection = Selection(self.where, tally)
+        for chunk in reading.read_chunks(
+            self.file,
+            columns=[*columns, *self.where],
+            format=self.format,
+            table=self.table,
+            names=self.names,
+        ):
+            yield chunk, selection.keep(chunk)
+        selection.require_values_seen(self.file)
+
+    def read(self, columns: Sequence[str]) -> tuple[Table, Tally]:
+        """The rows that pass `where`, and what became of the others."""
+        tally = Tally()
+        parts = []
+        for chunk, keep in self.chunks(columns, tally):
+            parts.append(chunk[keep])
+            parts[-1][ROW_NUMBER] = row_numbers(chunk)[keep]
+        return reading.join(parts), tally

@@ -1,0 +1,177 @@
+"""Replaces the sum over stars by a sum over a few weighted nodes.
+
+A star's log likelihood is smooth in its [Fe/H] and its error, so a rule that sums polynomials as
+the sample does also sums the log likelihood.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcmdf.core.work import Arrays
+
+_CELL_DEX = 0.005
+_CELL_BLUR = 0.1
+_TYPICAL_VARIANCE = 0.04
+_CHUNK = 1_000_000
+_FEH_DEGREES = (11, 5, 2, 0, 0, 0, 0, 0)
+"""For each power of the blur, the degree in [Fe/H] of the polynomials that a subset keeps."""
+_CANDIDATES = 4000
+
+
+class Nodes(NamedTuple):
+    """Points that stand for stars."""
+
+    feh: np.ndarray
+    variance: np.ndarray
+    """Of the measurement."""
+    weight: np.ndarray
+
+    @property
+    def errors_differ(self) -> bool:
+        return bool(np.ptp(self.variance) > 1e-9)
+
+    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {f"{prefix}_{name}": values for name, values in self._asdict().items()}
+
+    @classmethod
+    def of(cls, arrays: Arrays, prefix: str) -> Nodes:
+        return cls(*(arrays[f"{prefix}_{name}"] for name in cls._fields))
+
+
+def blur_of(variance: np.ndarray) -> np.ndarray:
+    """The coordinate in which the likelihood's dependence on the error is gentlest."""
+    return np.log1p(variance / _TYPICAL_VARIANCE)
+
+
+def variance_of(blur: np.ndarray) -> np.ndarray:
+    return np.maximum(np.expm1(blur), 0) * _TYPICAL_VARIANCE
+
+
+def _merged(nodes: Nodes) -> Nodes:
+    """The same nodes in a fixed order, with equal ones made one."""
+    points, index = np.unique(nodes.feh + 1j * nodes.variance, return_inverse=True)
+    return Nodes(points.real.copy(), points.imag.copy(), np.bincount(index, nodes.weight))
+
+
+def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | None) -> Nodes:
+    """At most some thousands of points that keep the mean and covariance of each tiny cell."""
+    widest = 0.0 if feh_err is None else float(feh_err.max())
+    shape = (
+        int(np.ptp(feh) / _CELL_DEX) + 2,
+        int(blur_of(np.array(widest**2)) / _CELL_BLUR) + 2,
+    )
+
+    def chunk(start: int) -> Nodes:
+        part = slice(start, start + _CHUNK)
+        values = np.asarray(feh[part], float)
+        return Nodes(
+            values,
+            np.zeros_like(values) if feh_err is None else np.asarray(feh_err[part], float) ** 2,
+            np.ones_like(values) if weights is None else np.asarray(weights[part], float),
+        )
+
+    if len(feh) <= 2000:
+        return _merged(chunk(0))
+
+    lowest = float(feh.min())
+    sums = np.zeros((6, shape[0] * shape[1]))
+    for start in range(0, len(feh), _CHUNK):
+        stars = chunk(start)
+        x, row = np.modf((stars.feh - lowest) / _CELL_DEX)
+        y, column = np.modf(blur_of(stars.variance) / _CELL_BLUR)
+        cell = (row * shape[1] + column).astype(np.intp)
+        for total, term in zip(sums, (1, x, y, x * x, x * y, y * y), strict=True):
+            total += np.bincount(cell, stars.weight * term, len(total))
+
+    cell = np.flatnonzero(sums[0] > 0)
+    x, y, xx, xy, yy = sums[1:, cell] / sums[0, cell]
+    spread_x = np.sqrt(np.maximum(xx - x * x, 0))
+    tilt = np.where(spread_x > 1e-6, (xy - x * y) / np.maximum(spread_x, 1e-6), 0)
+    spread_y = np.sqrt(np.maximum(yy - y * y - tilt**2, 0))
+    spread_y[spread_y < 1e-6] = 0
+    along, across = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])[:, :, None]
+    row, column = np.divmod(cell, shape[1])
+    variance = variance_of((column + y + along * tilt + across * spread_y) * _CELL_BLUR)
+    if feh_err is not None and feh_err.min() == widest:
+        variance[:] = widest**2
+    return _merged(
+        Nodes(
+            (lowest + (row + x + along * spread_x) * _CELL_DEX).ravel(),
+            variance.ravel(),
+            np.tile(sums[0, cell] / 4, 4),
+        )
+    )
+
+
+def compress(stars: Nodes, size: int) -> Nodes:
+    """The Gauss rule of at most `size` nodes, for stars that all have the same error."""
+    feh, weight = gauss_rule(stars.feh, stars.weight, size)
+    return Nodes(feh, np.full(len(feh), stars.variance[0]), weight)
+
+
+def error_rule(stars: Nodes, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Variances and weights that sum a smooth function of the stars' errors alone."""
+    if not stars.errors_differ:
+        return stars.variance[:1], stars.weight.sum(keepdims=True)
+    blur, weight = gauss_rule(blur_of(stars.variance), stars.weight, size)
+    return variance_of(blur), weight
+
+
+def _lanczos(
+    values: np.ndarray, weight: np.ndarray, size: int
+) -> tuple[np.ndarray, list[float], list[float]]:
+    """The sample's orthonormal polynomials times sqrt(weight), and their recurrence."""
+    basis = np.zeros((size, len(values)))
+    basis[0] = np.sqrt(weight / weight.sum())
+    diagonal, beside = [], []
+    for k in range(size):
+        vector = values * basis[k]
+        diagonal.append(float(np.sum(vector * basis[k])))
+        for _ in range(2):
+            overlap = np.einsum("kn,n->k", basis[: k + 1], vector)
+            vector -= np.einsum("k,kn->n", overlap, basis[: k + 1])
+        norm = float(np.sqrt(np.sum(vector**2)))
+        if k + 1 == size or norm < 1e-9:
+            break
+        beside.append(norm)
+        basis[k + 1] = vector / norm
+    return basis[: len(diagonal)], diagonal, beside
+
+
+def gauss_rule(values: np.ndarray, weight: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and weights that sum polynomials below degree 2 * size as the sample does."""
+    _, diagonal, beside = _lanczos(values, weight, size)
+    nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
+    return nodes, weight.sum() * vectors[0] ** 2
+
+
+def subset_rule(stars: Nodes, functions: np.ndarray | None = None) -> Nodes:
+    """A few of the points, reweighted to keep the sums of low polynomials and of `functions`.
+
+    A subset with one point for each sum, and positive weights, always exists (Tchakaloff).
+    Non-negative least squares finds one.
+    """
+    from scipy.optimize import nnls
+    from threadpoolctl import threadpool_limits
+
+    root = np.sqrt(stars.weight / stars.weight.sum())
+    in_feh, _, _ = _lanczos(stars.feh, stars.weight, _FEH_DEGREES[0] + 1)
+    in_blur, _, _ = _lanczos(blur_of(stars.variance), stars.weight, len(_FEH_DEGREES))
+    terms = [
+        in_feh[: top + 1] * row / root for top, row in zip(_FEH_DEGREES, in_blur, strict=False)
+    ]
+    if functions is not None:
+        terms.append(functions * root)
+    if len(root) <= sum(map(len, terms)):
+        return stars
+    basis, _ = np.linalg.qr(np.concatenate(terms).T)
+    # A sample of the points will do, if it favours those that few others resemble.
+    leverage = np.cumsum(np.sum(basis**2, axis=1))
+    evenly = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * leverage[-1]
+    tried = np.arange(len(root)) if len(root) <= _CANDIDATES else np.searchsorted(leverage, evenly)
+    with threadpool_limits(1):  # SciPy's own BLAS may have loaded after the caller set its limit.
+        share, _ = nnls(basis[tried].T, root @ basis, maxiter=100 * basis.shape[1])
+    kept = tried[share > 0]
+    weight = share[share > 0] * root[kept] * stars.weight.sum()
+    return Nodes(stars.feh[kept], stars.variance[kept], weight)

@@ -1,0 +1,1 @@
+"""The simulated or synthetic haloes whose subhaloes stand for satellites."""

@@ -1,0 +1,154 @@
+"""A catalogue's units, cosmology and box: as its settings give them, or else its header."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.io import tables
+from hpcmdf.io.gadget import CM_PER_KPC, GRAMS_PER_SUN, header_of
+from hpcmdf.satellites.hosts.formats import Catalogue
+from hpcmdf.satellites.hosts.masses import m200_of, r200_of, virial_overdensity
+
+TYPICAL_CONCENTRATION = 10.0
+_OVER_H = re.compile(r"/\s*h\b|\bh\s*(\^|\*\*)?\s*\(?-1\)?")
+_IN_COMMENTS = {
+    "h": r"\bh0?\s*=\s*([\d.]+)",
+    "omega_m": r"\b(?:Om|Omega_M)\s*=\s*([\d.]+)",
+    "box": r"(?i)box size\s*[:=]\s*([\d.]+)",
+    "scale_factor": r"^\W*a\s*=\s*([\d.]+)",
+}
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Factors that turn the file's numbers into physical kpc and solar masses."""
+
+    length: float
+    mass: float
+    scale_radius: float
+    box: float | None
+    """In physical kpc."""
+    overdensity: float
+    """Of the file's masses, over the critical density."""
+    shrinkage: float
+    """R200 at the snapshot over R200 of the same mass today."""
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, files: Sequence[Path]) -> Simulation:
+        source = catalogue.model_copy(update={"file": files[0]})
+        stated: dict[str, Any] = {}
+        if catalogue.layout == "subfind":
+            stated = _subfind_header(source, len(files))
+        elif catalogue.layout in ("rockstar", "consistent-trees"):
+            stated = _rockstar_header(source)
+        stated |= catalogue.model_dump(exclude_none=True)
+        a, omega_m = stated.get("scale_factor", 1.0), stated.get("omega_m", 0.3)
+
+        def factor(unit: str, to: str) -> float:
+            return _unit_in(unit, to, stated.get("h"), files[0])
+
+        length = a * factor(stated.get("length_unit") or _unit_of_positions(source), "kpc")
+        hubble_squared = omega_m / a**3 + 1 - omega_m
+        matter = omega_m / a**3 / hubble_squared
+        overdensity = {"200c": 200, "200m": 200 * matter, "vir": virial_overdensity(matter)}
+        return cls(
+            length=length,
+            mass=factor(catalogue.mass_unit, "Msun"),
+            scale_radius=a * factor(catalogue.scale_radius_unit, "kpc"),
+            box=length * stated["box"] if stated.get("box") else None,
+            overdensity=overdensity[catalogue.mass_definition],
+            shrinkage=hubble_squared ** (-1 / 3),
+        )
+
+    def r200(self, m200: Any) -> Any:
+        return r200_of(m200) * self.shrinkage
+
+    def m200(self, mass: np.ndarray, scale_radius: np.ndarray) -> np.ndarray:
+        """From masses and scale radii that are already in solar masses and kpc."""
+        if self.overdensity == 200:
+            return mass
+        radius = self.r200(mass) * (200 / self.overdensity) ** (1 / 3)
+        concentration = radius / np.where(scale_radius > 0, scale_radius, np.nan)
+        concentration = np.clip(np.nan_to_num(concentration, nan=TYPICAL_CONCENTRATION), 2, 50)
+        return m200_of(mass, self.overdensity, concentration)
+
+
+def _unit_in(unit: str, to: str, h: float | None, file: Path) -> float:
+    from astropy.units import Unit
+
+    plain, over_h = _OVER_H.subn("", unit)
+    if over_h and not h:
+        raise InputError(f"{file} is in {unit}, and does not state h. Set `h`.")
+    try:
+        factor = Unit(re.sub(r"\bc(?=[kM]pc)", "", plain).strip()).to(to)
+    except ValueError:
+        raise InputError(f"{file}: {unit!r} is not a unit like {to} or {to}/h.") from None
+    return factor / (h if over_h and h else 1)
+
+
+def _unit_of_positions(source: Catalogue) -> str:
+    chunk, _ = next(source.chunks(source.position, tables.Tally()))
+    if not (unit := chunk[source.position[0]].unit):
+        raise InputError(
+            f"{source.file} does not state the unit of its positions. "
+            "Set `length_unit`, such as kpc or Mpc/h, or name the file's `layout`."
+        )
+    return str(unit)
+
+
+def _rockstar_header(source: Catalogue) -> dict[str, Any]:
+    comments = "\n".join(tables.header_comments(source.file))
+    stated = {
+        name: float(match[1])
+        for name, pattern in _IN_COMMENTS.items()
+        if (match := re.search(pattern, comments, re.MULTILINE))
+    }
+    if tables.match_column(source.column_names(), "scale"):
+        chunk, keep = next(source.chunks(["scale"], tables.Tally()))
+        scales = np.unique(tables.numbers(chunk, "scale")[keep])
+        if len(scales) > 1:
+            raise InputError(
+                f"{source.file} holds several snapshots. Choose one, as with"
+                f" `where: {{scale: {scales[-1]:g}}}`, or give that snapshot's hlist file."
+            )
+        if len(scales):
+            stated["scale_factor"] = float(scales[0])
+    return stated
+
+
+def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
+    import h5py
+
+    if not h5py.is_hdf5(source.file):
+        source.column_names()  # Says why, if the file is missing or damaged.
+        raise InputError(f"{source.file} is not HDF5, as SubFind's tables are. Check `layout`.")
+    with h5py.File(source.file) as file:
+        header = header_of(file)
+    if source.all_chunks and chunks != header.get("NumFiles", chunks):
+        raise InputError(
+            f"{source.file} is one of {header['NumFiles']} chunks, of which {chunks} are there. "
+            "Copy the rest, or set all_chunks: false to read only what `file` names."
+        )
+    names = {"h": "HubbleParam", "omega_m": "Omega0", "box": "BoxSize", "scale_factor": "Time"}
+    stated: dict[str, Any] = {ours: float(header[n]) for ours, n in names.items() if n in header}
+    if "UnitLength_in_cm" in header:
+        stated["length_unit"] = f"{header['UnitLength_in_cm'] / CM_PER_KPC:.6g} kpc/h"
+    mass_unit = header.get("UnitMass_in_g", 1e10 * GRAMS_PER_SUN) / GRAMS_PER_SUN
+    if source.mass_unit == "1e10 Msun/h" and not np.isclose(mass_unit, 1e10, rtol=0.01):
+        raise InputError(f"{source.file} needs `mass_unit: {mass_unit:.4g} Msun/h`.")
+    return stated
+
+
+def lists_any(source: Catalogue) -> bool:
+    """A SubFind chunk may hold no groups or no subhaloes."""
+    if source.layout != "subfind":
+        return True
+    import h5py
+
+    with h5py.File(source.file) as file:
+        return any(len(column) for column in file.get(str(source.table), {}).values())

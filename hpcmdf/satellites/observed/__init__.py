@@ -1,0 +1,1 @@
+"""The satellites that have been found, and the surveys that found them."""

@@ -1,0 +1,122 @@
+"""The census of satellites, as the engine sees it."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, unpack_json
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.hosts.catalogues import catalogue_units
+from hpcmdf.satellites.hosts.preparation import (
+    describe_hosts,
+    host_rounds,
+    likely_hosts,
+    run_rounds,
+)
+from hpcmdf.satellites.hosts.profile import Einasto
+from hpcmdf.satellites.realizations import costs, datasets
+from hpcmdf.satellites.realizations.blocks import BLOCK, POINTINGS_IN_BLOCK, has_errors
+from hpcmdf.satellites.realizations.result import Census
+from hpcmdf.satellites.realizations.settings import CensusSettings
+from hpcmdf.satellites.realizations.survey_inputs import OBSERVE, Scope, likely_dealt
+
+TEMPLATE = """\
+seed: 1
+analyses:
+  milky-way:
+    kind: satellites         # Every value below is the default, and that of Newton et al. (2018).
+    pointings: 1000          # for each host and each of six observers
+    outer_radius: 300 kpc    # from the Sun
+    halo_mass: 1e12 Msun     # the M200 to which hosts are rescaled
+    surveys: [sdss, des]     # or {name: hsc, area: 1140, ra: 0, dec: 0, response: {a: 0.2, b: 1}}
+    lmc: true                # satellites of the LMC count once, and are not extrapolated
+
+    # With no `hosts`, five synthetic ones follow the paper's radial profile.
+    # hosts:
+    #   file: elvis_*.dat
+    #   layout: elvis        # or newton, rockstar, consistent-trees, subfind, via-lactea, table
+
+    # With no `satellites`, the paper's list is used.
+    # satellites:
+    #   file: satellites.csv # columns name, M_V, distance (kpc) and survey
+
+    # forecast: lsst         # count what a planned survey would add
+"""
+
+
+def _observation(settings: CensusSettings) -> Unit:
+    scope = Scope.of(settings)
+    files = [file for survey in settings.all_surveys for file in survey.files]
+    files += [file for table in settings.satellites for file in table.files]
+    arguments = (scope, settings.satellites, settings.lmc)
+    return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
+
+
+def _rounds(settings: CensusSettings) -> Rounds:
+    observed, *hosts = yield from host_rounds(settings, [_observation(settings)])
+    blocks = []
+    for number, host in enumerate(hosts):
+        each = realization_seconds(observed.arrays, host.arrays, settings.method)
+        blocks += [
+            Unit(
+                BLOCK,
+                f"host/{number}/observer/{observer}/pointing/{first}",
+                (number, observer, first, settings.pointings, settings.method, settings.isotropic),
+                inputs=(observed.unit, host.unit),
+                seconds=each * min(POINTINGS_IN_BLOCK, settings.pointings - first),
+            )
+            for observer in range(paper.OBSERVERS)
+            for first in range(0, settings.pointings, POINTINGS_IN_BLOCK)
+        ]
+    yield blocks
+    return {"": blocks, "hosts": [host.unit for host in hosts], "observed": [observed.unit]}
+
+
+def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
+    plain = not (observed["cells"].size or observed["efficiency"].size)
+    satellites = len(observed["m_v"]) - int(observed["classical"].sum())
+    drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
+    if method == "tollerud":
+        return drawing + costs.tollerud(int(host["own"][0]), satellites, plain)
+    dealt = likely_dealt(observed, Einasto(*host["einasto"][0]))
+    return drawing + costs.newton(dealt, float(host["within"][0, -1]), plain)
+
+
+def plan(settings: CensusSettings) -> Sequence[Task]:
+    each = costs.newton(200, 200, plain=True)
+    if settings.method == "tollerud":
+        each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
+    views = likely_hosts(settings) * paper.OBSERVERS
+    seconds = views * (costs.BLOCK + each * settings.pointings)
+    units = views * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
+    return [Task("census", partial(_rounds, settings), seconds=seconds, units=units)]
+
+
+def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
+    observed, *hosts = run_rounds(host_rounds(settings, [_observation(settings)]), compute)
+    realizations = paper.OBSERVERS * settings.pointings
+    each = [realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts]
+    seconds = realizations * sum(each) + len(hosts) * paper.OBSERVERS * costs.BLOCK
+    seconds += observed.unit.seconds + sum(unit.seconds for unit, _ in catalogue_units(settings))
+    classical, found = observed.arrays["classical"].sum(), observed.arrays["member"].sum(axis=0)
+    finds = [f"{n} in {survey.name}" for n, survey in zip(found, settings.surveys, strict=True)]
+    lines = [
+        describe_hosts(settings, hosts),
+        f"{len(observed.arrays['m_v'])} satellites: {classical} classical, {', '.join(finds)}",
+        *(f"  left out, {why}" for _, why, _ in unpack_json(observed.arrays["dropped"])),
+        f"{realizations * len(hosts):,} realizations:"
+        f" {len(hosts)} x {paper.OBSERVERS} observers x {settings.pointings:,} pointings",
+    ]
+    columns = len(observed.arrays["m_v"]) - classical + 2
+    row_bytes = columns * (6 if has_errors(observed.arrays) else 2)
+    return Outline(lines, seconds, 2 * row_bytes * realizations * len(hosts))
+
+
+ANALYSIS = Analysis(
+    settings=CensusSettings,
+    plan=plan,
+    outline=outline,
+    result=Census,
+    datasets=datasets.BLOCKS | datasets.HOSTS | datasets.OBSERVED,
+    template=TEMPLATE,
+)

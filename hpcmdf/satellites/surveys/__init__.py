@@ -1,0 +1,1 @@
+"""Where each survey looked, and what it could detect."""

@@ -1,0 +1,1 @@
+"""The figures, cautions and report sections of a satellite count."""

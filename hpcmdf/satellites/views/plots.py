@@ -1,0 +1,166 @@
+"""The figures of one census, numbered as in Newton et al. (2018). Each draws on given axes."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf import plotting
+from hpcmdf.core.captions import stamps
+from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.hosts.profile import Einasto
+from hpcmdf.satellites.realizations.grids import RADII
+from hpcmdf.satellites.realizations.radial import ObservedDistribution, tracer_fraction
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from hpcmdf.satellites.realizations.result import Census
+
+MOST_NAMED_HOSTS = 50
+
+
+def magnitudes_of(census: Census) -> np.ndarray:
+    return np.linspace(census.settings["complete_to"], census.limit, 89)
+
+
+def finish(ax: Axes, *censuses: Census, legend: str = "best") -> Axes:
+    ax.legend(loc=legend)  # type: ignore[call-overload]
+    plotting.corner_label(ax, *stamps(*censuses))
+    return ax
+
+
+def luminosity_function(census: Census, ax: Axes) -> Axes:
+    """Figure 8."""
+    m_v = magnitudes_of(census)
+    label = literal(census.survey_names)
+    plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, f"Total, from {label}")
+    steps = np.append(census.observed("m_v")[census.observed("m_v") < census.limit], census.limit)
+    known = census.n_observed(steps)
+    ax.plot(steps, known, "--", color=OBSERVED, lw=1, drawstyle="steps-post", label="Observed")
+    plotting.label_luminosity_function(ax)
+    ax.set_xlim(census.limit, m_v[0] - 1.2)
+    ax.set_ylim(bottom=max(0.7, 0.7 * census.n_observed(m_v[:1] - 1.2)[0]))
+    return finish(ax, census, legend="upper right")
+
+
+def by_host(census: Census, ax: Axes) -> Axes:
+    table = census.by_host()
+    table.sort("median")
+    places, median = np.arange(len(table)), table["median"]
+    errors = [median - table["p16"], table["p84"] - median]
+    ax.errorbar(median, places, xerr=errors, fmt="o", ms=3, lw=1, color=SURVIVING)
+    ax.axvline(float(census.row()["n_median"]), color=MUTED, ls="--", lw=1, label="All hosts")
+    if len(table) <= MOST_NAMED_HOSTS:
+        size = "small" if len(table) < 15 else "xx-small"
+        ax.set_yticks(places, [literal(name[-24:]) for name in table["host"]], fontsize=size)
+    else:
+        ax.set_ylabel("Hosts, in order of their counts")
+    ax.set(xlabel=rf"$N\,(M_V < {census.limit:g})$", xlim=(0, None), ylim=(-0.7, len(table) - 0.3))
+    return finish(ax, census, legend="upper left")
+
+
+def mean_profile(census: Census) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Radii, each host's density over its mean within R200, the fits', and R200 (or 200 kpc)."""
+    r200 = float(np.nan_to_num(np.mean(census.of_hosts("r200")), nan=200))
+    r200 = min(r200, census.settings["outer_radius"])
+    shown = slice(28, np.searchsorted(RADII, census.settings["outer_radius"]), 4)
+    edges, within = RADII[shown], census.of_hosts("within")
+    inside = np.array([np.interp(r200, RADII, row) for row in within])[:, np.newaxis]
+    volumes = np.diff((edges / r200) ** 3)
+    fitted = np.diff([fit.fraction_within(edges, r200) for fit in census.profiles()]) / volumes
+    radii = np.sqrt(edges[1:] * edges[:-1])
+    return radii, np.diff(within[:, shown]) / inside.clip(1) / volumes, fitted, r200
+
+
+def label_profile(ax: Axes) -> None:
+    ax.set(xscale="log", xlabel="Distance from the centre (kpc)")
+    ax.set_yscale("log", nonpositive="mask")
+    ax.set_ylabel(r"Tracer density, $n\,/\,\langle n \rangle$")
+    ax.xaxis.set_major_formatter("{x:g}")
+
+
+def density_profile(census: Census, ax: Axes) -> Axes:
+    """Figure 2."""
+    radii, density, fitted, r200 = mean_profile(census)
+    ax.plot(radii, density[:MOST_NAMED_HOSTS].T, color=SURVIVING, lw=0.5, alpha=0.25)
+    ax.plot(radii, density.mean(axis=0), color=SURVIVING, label="Tracers: each host, and the mean")
+    ax.plot(radii, fitted.mean(axis=0), ":", color=OBSERVED, label="Mean of the Einasto fits")
+    published = Einasto(paper.ALPHA, r200 / paper.CONCENTRATION)
+    inside = np.geomspace(0.01, r200, 2000)
+    mean = 3 * np.trapezoid(published.density(inside) * inside**2, inside) / r200**3
+    ax.plot(radii, published.density(radii) / mean, "--", color=COLOURS[1], label="Newton et al.")
+    label_profile(ax)
+    return finish(ax, census, legend="lower left")
+
+
+def radial_distribution(census: Census, ax: Axes) -> Axes:
+    """Figure 3. The bands are for samples as noisy as the weighted satellites."""
+    outer = census.settings["outer_radius"]
+    known = ObservedDistribution.of(census)
+    radii, size = np.linspace(0, outer, 101), known.effective_size
+    fraction = tracer_fraction(census, radii)
+    fraction /= fraction[-1]
+    # Half a count of smoothing on each side takes the steps out of the bands.
+    rng = np.random.default_rng(census.seed)
+    samples = rng.binomial(size, fraction, (4000, len(radii))) + rng.uniform(-0.5, 0.5, (4000, 1))
+    plotting.median_with_bands(ax, radii, np.clip(samples / size, 0, 1), SURVIVING, "Tracers")
+    ax.plot(
+        [0, *known.distance, outer],
+        [0, *known.fraction, 1],
+        "--",
+        color=OBSERVED,
+        drawstyle="steps-post",
+        label="Observed, corrected",
+    )
+    ax.set(xlabel="Distance (kpc)", ylabel="Fraction within", xlim=(0, outer), ylim=(0, 1.02))
+    return finish(ax, census, legend="lower right")
+
+
+def apparent_magnitudes(census: Census, ax: Axes) -> Axes:
+    """Figure 12."""
+    apparent = np.linspace(10, 23, 66)
+    m_v = census.observed("m_v")
+    known = m_v + 5 * np.log10(100 * census.observed("distance"))
+    total = np.zeros(len(apparent))
+    classes = {"Ultrafaint": paper.ULTRAFAINT, "Hyperfaint": paper.HYPERFAINT}
+    for (name, (bright, faint)), colour in zip(classes.items(), COLOURS, strict=False):
+        counts = census.n_by_apparent_magnitude(apparent, (bright, faint))
+        plotting.median_with_bands(ax, apparent, counts, colour, name, intervals=[68])
+        seen = np.sort(known[(m_v > bright) & (m_v <= faint)])
+        ax.plot(apparent, np.searchsorted(seen, apparent), "--", color=colour, lw=1)
+        total += np.median(counts, axis=0)
+    ax.plot(apparent, total, color=OBSERVED, lw=1, label="Both")
+    ax.plot([], [], "--", color=MUTED, lw=1, label="Observed")
+    for survey, limit in paper.APPARENT_LIMITS.items():
+        ax.axvline(limit, color=MUTED, lw=0.5)
+        place = ax.get_xaxis_transform()
+        ax.text(limit, 0.03, survey, transform=place, rotation=90, ha="right", size="x-small")
+    ax.set(xlabel="$m_V$", ylabel=r"$N\,(<m_V)$", yscale="log", xlim=(10, 23), ylim=(0.8, None))
+    ax.yaxis.set_major_formatter("{x:g}")
+    return finish(ax, census, legend="upper left")
+
+
+def enclosed_fraction(census: Census, ax: Axes, label: str, colour: str) -> None:
+    """Figure 11: equation 12, with each host's own fit."""
+    outer = census.settings["outer_radius"]
+    radii = np.linspace(0, max(400, outer), 101)
+    fraction = np.mean([fit.fraction_within(radii, 300) for fit in census.profiles()], axis=0)
+    ax.plot(radii, fraction, color=colour, label=label)
+    ax.set(xlabel="$r$ (kpc)", ylabel=r"$N\,(<r)\,/\,N\,(<300\ \mathrm{kpc})$")
+    ax.margins(x=0)
+
+
+def outer_radius(census: Census, ax: Axes) -> Axes:
+    enclosed_fraction(census, ax, "Mean of the hosts' Einasto fits", SURVIVING)
+    return finish(ax, census, legend="lower right")
+
+
+def forecast(census: Census, ax: Axes) -> Axes:
+    new = census.n_new()
+    low, high = np.percentile(new, [0.1, 99.5]).astype(int)
+    edges = np.arange(low, high + 2, 1 + (high - low) // 60) - 0.5
+    name = literal(census.settings["forecast"]["name"])
+    ax.hist(new, edges.tolist(), density=True, color=SURVIVING, alpha=0.7, label=name)
+    ax.set(xlabel="New satellites", ylabel="Probability")
+    return finish(ax, census)

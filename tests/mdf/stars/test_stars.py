@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from astropy import units
+from astropy.table import MaskedColumn, Table
+from astropy.utils.masked import Masked
+
+from hpcmdf import InputError
+from hpcmdf.core.settings import validate
+from hpcmdf.mdf.stars import reading
+from hpcmdf.mdf.stars.reading import read_stars
+from hpcmdf.mdf.stars.sources import StarArrays, StarTable
+
+FEH = np.linspace(-2.5, -0.5, 50)
+HIDDEN = {"data": [-1.5, -7.0, -2.0], "mask": [False, True, False]}
+
+
+def from_arrays(**values):
+    return read_stars(validate(StarArrays, values))
+
+
+def from_file(file, feh, feh_err=None, **values):
+    return read_stars(validate(StarTable, {"file": file, "feh": feh, "feh_err": feh_err, **values}))
+
+
+@pytest.mark.parametrize(
+    "feh",
+    [
+        [-1.5, None, -2],
+        (-1.5, np.nan, -2),
+        ["-1.5", "", "\N{MINUS SIGN}2"],
+        np.array([-1.5, np.inf, -2], ">f4"),
+        np.array([-1.5, 0, np.nan, 0, -2])[::2],
+        np.ma.masked_array(**HIDDEN),
+        MaskedColumn(**HIDDEN, unit="dex"),
+        Masked(HIDDEN["data"] * units.dex, mask=HIDDEN["mask"]),
+        [-1.5, np.nan, -2] * units.one,
+        pd.Series([-1.5, np.nan, -2], index=[7, 3, 5]),
+        pd.Series([-1.5, None, -2], dtype="Float64"),
+    ],
+)
+def test_any_array_gives_the_same_stars(feh):
+    stars = from_arrays(feh=feh)
+    assert stars.feh.tolist() == [-1.5, -2]
+    assert (stars.rows, stars.dropped) == (3, {"missing [Fe/H]": 1})
+
+
+@pytest.mark.parametrize("marker", [-9999, -999, -99.99, -9.999, -9, 9.99, 99, -100, 1e20, -88])
+def test_markers_are_dropped_and_counted_however_many(marker):
+    marked = np.full(500, marker, dtype="f4")
+    stars = from_arrays(
+        feh=np.r_[FEH, marked, FEH[:2]], feh_err=np.r_[np.full(550, 0.1), marked[:2]]
+    )
+    np.testing.assert_array_equal(stars.feh, FEH)
+    assert stars.dropped == {"missing [Fe/H]": 500, "missing error": 2}
+
+
+def test_a_few_wild_values_are_dropped_rather_than_refused():
+    stars = from_arrays(feh=np.r_[FEH, -20, 4.5])
+    assert stars.dropped == {"missing [Fe/H]": 2}
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"feh": []}, "no stars to fit"),
+        ({"feh": [-9999, np.nan]}, r"Rows read: 2. Dropped for missing \[Fe/H\]: 2"),
+        ({"feh": FEH * 1000 + 7000}, "does not look like"),
+        ({"feh": np.linspace(-20, 20, 50)}, "are impossible"),
+        ({"feh": FEH * 100}, "are impossible"),
+        ({"feh": FEH - 8}, "does not look like"),
+        ({"feh": FEH + 7.5}, "does not look like"),
+        ({"feh": FEH + 3.2}, "its median is 1.7"),
+        ({"feh": 10**FEH}, "none of its values is negative"),
+        ({"feh": FEH * units.km / units.s}, "feh: is in km / s"),
+        ({"feh": "stars.csv"}, "To read a file"),
+        ({"feh": Table({"feh": FEH})}, "is a whole table"),
+        ({"feh": pd.DataFrame({"feh": FEH})}, "is a whole table"),
+        ({"feh": -1.5}, "one number for each star, not one float"),
+        ({"feh": np.ones((5, 2))}, r"shape \(5, 2\)"),
+        ({"feh": [-1, "x"]}, "data row 2: 'x' is not a number"),
+        ({"feh": [-1, -2], "feh_err": [0.1, -0.1]}, "data row 2: an error cannot be negative"),
+        ({"feh": FEH, "feh_err": FEH + 5}, "does not look like the error"),
+        ({"feh": FEH, "feh_err": [0.1]}, "`feh` has 50 values, `feh_err` 1"),
+        ({"feh": FEH, "max_err": 0.2}, "needs `feh_err`"),
+        ({"feh": FEH, "feh_err": 0.2, "max_err": 0.2}, "error not < 0.2: 50"),
+        ({"feh": [-1, -2], "weights": [1, -1]}, "a weight cannot be negative"),
+    ],
+)
+def test_absurd_stars_are_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        from_arrays(**values)
+
+
+@pytest.mark.parametrize("limit", [0.15, 0.2, 0.35, 0.7])
+def test_max_err_is_strict_in_single_precision(tmp_path, limit):
+    errors = np.array([limit - 0.001, limit, limit + 0.001], "f4")
+    Table({"feh": [-1.0, -2, -3], "e": errors}).write(tmp_path / "t.fits")
+    assert from_file(tmp_path / "t.fits", "feh", "e", max_err=limit).feh.tolist() == [-1]
+
+
+def test_keep_cuts_every_array_and_records_it():
+    stars = from_arrays(feh=[-1, -2, -3, -4], feh_err=[0.1, 0.2, 0.3, 0.4], weights=[1, 0, 3, 4])
+    kept = stars.keep(stars.feh > -3.5, "outside the window")
+    assert (kept.feh_err.tolist(), kept.weights.tolist()) == ([0.1, 0.3], [1, 3])
+    assert kept.dropped == {"weight not > 0": 1, "outside the window": 1}
+    with pytest.raises(InputError, match="outside the window: 3"):
+        stars.keep(stars.feh > 0, "outside the window")
+
+
+def test_arrays_are_copied_and_dumped_as_a_digest():
+    given = FEH.copy()
+    settings = StarArrays(feh=given)
+    given[0] = -3
+    assert settings.model_dump_json() == StarArrays(feh=FEH).model_dump_json()
+    assert settings.model_dump_json() != StarArrays(feh=given).model_dump_json()
+    assert len(settings.model_dump_json()) < 200
+
+
+def test_feh_may_be_left_out_only_for_one_column(tmp_path):
+    np.save(tmp_path / "one.npy", FEH)
+    np.save(tmp_path / "two.npy", np.c_[FEH, FEH])
+    np.testing.assert_array_equal(from_file(tmp_path / "one.npy", None).feh, FEH)
+    with pytest.raises(InputError, match=r"has 2 columns. Name the one"):
+        from_file(tmp_path / "two.npy", None)
+
+
+def test_a_negative_error_is_placed_in_its_file(tmp_path):
+    (tmp_path / "t.csv").write_text("g,feh,e\na,-1,0.1\nb,-1,-0.3\na,-1,-0.2\n")
+    with pytest.raises(InputError, match=r"t\.csv, column 'e', data row 3"):
+        from_file(tmp_path / "t.csv", "feh", "e", where={"g": "a"})
+
+
+def test_too_many_stars_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_STARS", 49)
+    np.save(tmp_path / "t.npy", FEH)
+    with pytest.raises(InputError, match="over 49 stars"):
+        from_file(tmp_path / "t.npy", None)
+
+
+AAS = ("[Fe/H]", "e_[Fe/H]")
+MEMBERS = {"where": {"Mm": {"above": 0.5}}}
+WINDOW = {"where": {"FeH": {"above": -4, "below": -0.8}}}
+FORNAX = {"where": {"dSph": "For"}, "max_err": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("file", "columns", "cuts", "rows", "kept"),
+    [
+        ("kirby2010.mrt", AAS, FORNAX, 2961, 608),
+        ("kirby2010.mrt", AAS, {"where": {"dSph": "Dra"}}, 2961, 298),
+        ("kirby2010_cds/table4.dat", AAS, FORNAX, 2961, 608),
+        ("kirby15.txt", AAS, {}, 745, 734),
+        ("kirby18.txt", ("FeH", "e_FeH"), {}, 4113, 4113),
+        ("hill19_sculptor.fits", ("__Fe_H_", "e__Fe_H_"), {}, 99, 99),
+        ("theler20_sextans.fits", ("__Fe_H_", "e__Fe_H_"), {}, 87, 87),
+        ("apogee_sgr.fits", ("FE_H", "FE_H_ERR"), {}, 400, 400),
+        ("geha_draco_1.npz", ("FeH", "FeH_err"), {}, 1735, 984),
+        ("geha_bootes_1.npz", ("FeH", "FeH_err"), {}, 254, 84),
+        ("geha_segue_1.npz", ("FeH", "FeH_err"), {}, 437, 6),
+        ("ji2021_table4.csv", ("[Fe/H]1", "e_[Fe/H]1"), {}, 508, 474),
+        ("ji2021_table4.csv", ("[Fe/H]2", "e_[Fe/H]2"), MEMBERS, 508, 290),
+        ("EriII_MDF.dat", ("FeH", "dFeH"), {}, 60, 60),
+        ("segue_kgiants.txt", ("FeH",), WINDOW, 6016, 5667),
+        ("segue_bhb.txt", ("FeH [dex]",), {}, 4921, 4799),
+        ("Gaia-SDSS_highE_local.csv", ("feh", "feh_e"), {}, 1534, 1534),
+        ("apogee_halo.fits", ("fe_h", "fe_h_err"), {}, 1612, 1612),
+        ("galah_halo.fits", ("fe_h", "e_fe_h"), {}, 1061, 1061),
+    ],
+)  # fmt: skip
+def test_published_tables(public_data, file, columns, cuts, rows, kept):
+    stars = from_file(public_data / "metallicities" / file, *columns, **cuts)
+    assert (stars.rows, len(stars.feh)) == (rows, kept)
+    assert sum(stars.dropped.values()) == rows - kept
