@@ -15,8 +15,8 @@ from hpcmdf.satellites.hosts.catalogue_rows import CatalogueRows, labels
 from hpcmdf.satellites.hosts.formats import Catalogue
 from hpcmdf.satellites.hosts.host_search import find_hosts
 from hpcmdf.satellites.hosts.masses import r200_of
+from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
 from hpcmdf.satellites.realizations import costs
-from hpcmdf.satellites.realizations.settings import HostArrays, Model
 
 SAME_PLACE = 0.01
 """What lies within this many kpc of a host's centre is the host itself."""
@@ -117,7 +117,7 @@ def _read(
 READ = Step("read a subhalo catalogue", 1, _read)
 
 
-def catalogue_units(model: Model) -> list[tuple[Unit, bool]]:
+def catalogue_units(model: HostSettings) -> list[tuple[Unit, bool]]:
     """A unit that reads each catalogue, and whether its hosts are to be depleted."""
     edge = model.outer_radius + paper.SOLAR_RADIUS
     units = []

@@ -9,8 +9,8 @@ from hpcmdf.core.work import Arrays, Context, Finished, Step, Unit
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.catalogues import catalogue_units
 from hpcmdf.satellites.hosts.masses import r200_of
+from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings, SyntheticHosts
 from hpcmdf.satellites.hosts.tracers import prepare, refuse_even_spread, synthetic_positions
-from hpcmdf.satellites.realizations.settings import HostArrays, Model, SyntheticHosts
 
 HostRounds = Generator[Sequence[Unit], Sequence[Finished], Sequence[Finished]]
 
@@ -51,7 +51,7 @@ GIVEN = Step("host from an array", 1, _given)
 FROM_CATALOGUE = Step("host from a catalogue", 1, _from_catalogue)
 
 
-def host_rounds(model: Model, alongside: Sequence[Unit]) -> HostRounds:
+def host_rounds(model: HostSettings, alongside: Sequence[Unit]) -> HostRounds:
     """Prepare every host, with other units that read input in the first round.
 
     Returns those units finished, and then the hosts.
@@ -92,7 +92,7 @@ def run_rounds(rounds: HostRounds, compute: Callable[[Unit], Arrays]) -> Sequenc
             return end.value
 
 
-def likely_hosts(model: Model) -> int:
+def likely_hosts(model: HostSettings) -> int:
     """As far as can be told with no file read."""
     if isinstance(model.hosts, HostArrays):
         return len(model.hosts.arrays)
@@ -102,7 +102,7 @@ def likely_hosts(model: Model) -> int:
     return sum(counts) or model.synthetic.hosts
 
 
-def describe_hosts(model: Model, hosts: Sequence[Finished]) -> str:
+def describe_hosts(model: HostSettings, hosts: Sequence[Finished]) -> str:
     own = sorted(int(host.arrays["own"][0]) for host in hosts)
     tracers = f"{own[0]:,}" if own[0] == own[-1] else f"{own[0]:,} to {own[-1]:,}"
     filled = sum(bool(host.arrays["filled"][0]) for host in hosts)

@@ -7,6 +7,9 @@ import numpy as np
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.masses import r200_of
 
+RADII = np.geomspace(1, 3162.3, 141)
+"""The kpc from the centre at which each host's cumulative count of tracers is kept."""
+
 _FRACTIONS_OF_EDGE = np.geomspace(1e-4, 1, 1024)
 _FIT_EDGES = np.concatenate([[0], np.geomspace(0.01, 1, 48)])
 _FIT_ALPHAS = np.arange(10, 101)[:, np.newaxis] / 100

@@ -6,9 +6,8 @@ from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.masses import r200_of
-from hpcmdf.satellites.hosts.profile import Einasto, surviving_fraction
-from hpcmdf.satellites.realizations.grids import RADII
-from hpcmdf.satellites.realizations.settings import SyntheticHosts
+from hpcmdf.satellites.hosts.profile import RADII, Einasto, surviving_fraction
+from hpcmdf.satellites.hosts.settings import SyntheticHosts
 
 FEWEST_TRACERS = 10
 SYNTHETIC_SEED = 2018

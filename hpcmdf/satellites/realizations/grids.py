@@ -13,9 +13,6 @@ SKY_CELLS = 256
 MAGNITUDE_STEP = 0.05
 DISTANCE_CELLS = 512
 
-RADII = np.geomspace(1, 3162.3, 141)
-"""The kpc from the centre at which each host's cumulative count of tracers is kept."""
-
 
 def magnitude_grid(brightest: float, faintest: float) -> np.ndarray:
     return brightest + MAGNITUDE_STEP * np.arange((faintest - brightest) // MAGNITUDE_STEP + 2)
@@ -45,8 +42,3 @@ def observer_position(observer: int) -> np.ndarray:
     position = np.zeros(3, np.float32)
     position[observer // 2] = paper.SOLAR_RADIUS * (-1) ** observer
     return position
-
-
-def unit_vectors(ra: np.ndarray | float, dec: np.ndarray | float) -> np.ndarray:
-    ra, dec = np.radians(ra), np.radians(dec)
-    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)

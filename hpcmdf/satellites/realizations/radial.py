@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.satellites.realizations.grids import RADII
+from hpcmdf.satellites.hosts.profile import RADII
 
 if TYPE_CHECKING:
     from hpcmdf.satellites.realizations.result import Census

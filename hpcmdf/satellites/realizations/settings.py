@@ -1,23 +1,14 @@
 """The settings of a census. The defaults are those of Newton et al. (2018)."""
 
-import hashlib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import (
     Field,
-    SerializerFunctionWrapHandler,
-    ValidatorFunctionWrapHandler,
-    field_serializer,
-    field_validator,
     model_validator,
 )
 
-from hpcmdf.core.settings import KmPerSecond, Kpc, OneOrMany, Settings, SolarMasses
-from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.formats import Catalogue
+from hpcmdf.core.settings import OneOrMany
+from hpcmdf.satellites.hosts.settings import HostSettings
 from hpcmdf.satellites.observed.catalogue import SatelliteTable
 from hpcmdf.satellites.surveys.responses import Sizes
 from hpcmdf.satellites.surveys.survey import MOST_SURVEYS, Survey
@@ -25,75 +16,9 @@ from hpcmdf.satellites.surveys.survey import MOST_SURVEYS, Survey
 Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURVEYS), OneOrMany]
 
 
-class HostArrays:
-    """Hosts given in memory. Settings record only a summary of them."""
-
-    def __init__(self, hosts: Any) -> None:
-        if getattr(hosts, "ndim", None) == 2:
-            hosts = [hosts]
-        self.arrays = [self._positions(host, number) for number, host in enumerate(hosts)]
-
-    @staticmethod
-    def _positions(host: Any, number: int) -> np.ndarray:
-        positions = np.array(host.to_value("kpc") if hasattr(host, "unit") else host, np.float32)
-        if positions.ndim != 2 or positions.shape[1] != 3:
-            raise ValueError(
-                f"host {number} has shape {positions.shape}; give each as an (n, 3) array of kpc"
-            )
-        if not np.isfinite(positions).all():
-            row = np.flatnonzero(~np.isfinite(positions).all(axis=1))[0]
-            raise ValueError(f"row {row} of host {number} is not finite; remove such rows")
-        return positions
-
-    def summary(self) -> dict[str, Any]:
-        digest = hashlib.sha256()
-        for positions in self.arrays:
-            digest.update(np.ascontiguousarray(positions).data)
-        return {
-            "arrays": len(self.arrays),
-            "tracers": sum(map(len, self.arrays)),
-            "sha256": digest.hexdigest(),
-        }
-
-
-def _in_memory(hosts: Any) -> bool:
-    if isinstance(hosts, list | tuple):
-        return any(not isinstance(host, str | Path | Mapping | Settings) for host in hosts)
-    return isinstance(hosts, HostArrays | np.ndarray)
-
-
-class SyntheticHosts(Settings):
-    """Isotropic hosts with an Einasto profile. The paper's fit includes orphans and depletion."""
-
-    hosts: int = Field(5, ge=1, le=10_000)
-    """How many."""
-    tracers: int = Field(3000, ge=10, le=10_000_000)
-    """In each."""
-    concentration: float = Field(paper.CONCENTRATION, ge=0.1, le=100)
-    """c200 of equation 5."""
-    alpha: float = Field(paper.ALPHA, ge=0.05, le=2)
-    """Its shape."""
-
-
-class Model(Settings):
+class Model(HostSettings):
     """The hosts and the surveys: what a census shares with the mock tests of it."""
 
-    hosts: Annotated[tuple[Catalogue, ...], OneOrMany] = ()
-    """Subhalo catalogues; in Python, also (n, 3) arrays of host-centred kpc. Else synthetic."""
-    synthetic: SyntheticHosts = Field(default_factory=SyntheticHosts)
-    """The hosts that are used when none is given."""
-    halo_mass: Annotated[SolarMasses, Field(ge=1e10, le=1e14)] | None = 1e12
-    """The Milky Way's M200, to which hosts are rescaled. null leaves catalogues as they are."""
-    v_peak: KmPerSecond = Field(10, ge=0)
-    """A catalogue's subhaloes are tracers if their peak circular velocity is at least this."""
-    depletion: bool | None = None
-    """Thin the tracers as a disc would (equation 13). By default, in catalogues with no baryons."""
-    isotropic: bool = False
-    """Keep each tracer's radius, and draw its direction anew in each realization."""
-    fill_shell: bool = True
-    """Where a host stops short of the outer radius, fill the rest from its fitted profile."""
-    outer_radius: Kpc = Field(300, ge=20, le=3000)
-    """Count satellites out to this distance from the Sun."""
     surveys: Surveys = Field(("sdss", "des"), validate_default=True)
     """The surveys that found the satellites. Where they overlap, the deeper one counts."""
     sizes: Sizes | None = None
@@ -103,24 +28,6 @@ class Model(Settings):
     faintest: float = Field(0.2, le=10)
     """The magnitude at which the count ends."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _arrays_are_not_rescaled(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and _in_memory(values.get("hosts")):
-            return {"halo_mass": None, **values}
-        return values
-
-    @field_validator("hosts", mode="wrap")
-    @classmethod
-    def _hosts(cls, value: Any, catalogues: ValidatorFunctionWrapHandler) -> Any:
-        if _in_memory(value):
-            return value if isinstance(value, HostArrays) else HostArrays(value)
-        return catalogues(() if value == "synthetic" else value)
-
-    @field_serializer("hosts", mode="wrap")
-    def _summarise(self, hosts: Any, catalogues: SerializerFunctionWrapHandler) -> Any:
-        return hosts.summary() if isinstance(hosts, HostArrays) else catalogues(hosts)
-
     @property
     def all_surveys(self) -> tuple[Survey, ...]:
         return self.surveys
@@ -129,18 +36,6 @@ class Model(Settings):
     def _consistent(self) -> Self:
         if self.faintest <= self.complete_to + 0.1:
             raise ValueError("faintest must be a fainter (larger) magnitude than complete_to")
-        if isinstance(self.hosts, HostArrays) and (
-            self.halo_mass or self.depletion or self.v_peak != 10
-        ):
-            raise ValueError(
-                "arrays are used as they are; halo_mass, depletion and v_peak need hosts in a file"
-            )
-        if not self.hosts and (self.halo_mass is None or self.depletion is False):
-            raise ValueError(
-                "synthetic hosts need a halo_mass, and their profile is a depleted one"
-            )
-        if not self.hosts and self.v_peak != 10:
-            raise ValueError("synthetic hosts stand for v_peak >= 10 km/s; other cuts need `hosts`")
         adrift = [survey.name for survey in self.all_surveys if survey.area and survey.ra is None]
         if adrift and len(self.all_surveys) > 1:
             raise ValueError(

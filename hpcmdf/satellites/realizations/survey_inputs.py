@@ -10,10 +10,12 @@ from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import Einasto
 from hpcmdf.satellites.observed import catalogue as known
-from hpcmdf.satellites.observed.discoveries import Roster
+from hpcmdf.satellites.observed.sample import SatelliteSample
 from hpcmdf.satellites.realizations.settings import Model
+from hpcmdf.satellites.realizations.survey_maps import efficiency_tables, lay_out
 from hpcmdf.satellites.surveys.responses import Sizes
-from hpcmdf.satellites.surveys.survey import WHOLE_SKY, Coverage, Survey, efficiency_tables, lay_out
+from hpcmdf.satellites.surveys.sky import WHOLE_SKY
+from hpcmdf.satellites.surveys.survey import Coverage, Survey
 
 LEAST_SEEN = 1e-5
 """Below this fraction of satellites seen, a count means little and takes very long."""
@@ -106,10 +108,10 @@ def _observe(
 ) -> Arrays:
     coverages = [Coverage(survey) for survey in (*scope.surveys, *scope.planned)]
     done = coverages[: len(scope.surveys)]
-    roster = Roster(sources, scope.complete_to)
-    roster.keep_within(scope.outer_radius, scope.faintest)
-    member = roster.keep_found(done)
-    satellites, classical = roster.satellites, roster.classical
+    sample = SatelliteSample(sources, scope.complete_to)
+    sample.keep_within(scope.outer_radius, scope.faintest)
+    member = sample.keep_found(done)
+    satellites, classical = sample.satellites, sample.classical
     if not lmc:
         satellites["p_lmc"] = 0
     sizes = None
@@ -126,7 +128,7 @@ def _observe(
         "classical": classical,
         "member": member,
         "radial_weight": _radial_weights(satellites, member, done, sizes),
-        "dropped": pack_json(roster.dropped),
+        "dropped": pack_json(sample.dropped),
     }
 
 

@@ -13,7 +13,7 @@ from astropy.io import fits
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
-from hpcmdf.satellites.realizations.grids import unit_vectors
+from hpcmdf.satellites.surveys.sky import unit_vectors
 
 _FRAMES = {"C": "icrs", "Q": "icrs", "EQ": "icrs", "IC": "icrs", "G": "galactic"}
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.core.work import unpack_json
-from hpcmdf.satellites.observed.discoveries import SUSPECT
+from hpcmdf.satellites.observed.sample import SUSPECT
 from hpcmdf.satellites.realizations.radial import ObservedDistribution, tracer_fraction
 
 if TYPE_CHECKING:

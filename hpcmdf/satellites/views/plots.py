@@ -8,8 +8,7 @@ from hpcmdf import plotting
 from hpcmdf.core.captions import stamps
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.profile import Einasto
-from hpcmdf.satellites.realizations.grids import RADII
+from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations.radial import ObservedDistribution, tracer_fraction
 
 if TYPE_CHECKING:

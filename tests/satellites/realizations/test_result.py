@@ -6,28 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 
 import hpcmdf
-from hpcmdf.api import compute
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations import curves
 from hpcmdf.satellites.realizations.result import Census
 
-ROOT = Path(__file__).parents[2]
+from ..figures import stamps_of
+
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="module")
 def census():
     return hpcmdf.count_satellites(pointings=40, forecast="lsst")
-
-
-def stamps_of(section):
-    for chart in section.charts.values():
-        figure = Figure()
-        chart.draw(figure)
-        assert figure.axes[0].has_data()
-        yield figure.axes[0].get_title(loc="right")
 
 
 @pytest.mark.parametrize("drawn", [False, True])
@@ -103,31 +95,6 @@ hpcmdf.count_satellites(pointings=1, outer_radius="300 kpc").answer()
 assert not {"astropy", "matplotlib", "mocpy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-def test_mocks_are_scored_and_more_mocks_extend_fewer():
-    few, more = (compute("census-mocks", {"mocks": n, "pointings": 20}) for n in (13, 60))
-    assert np.array_equal(more.data["newton"][:13], few.data["newton"])
-    row, scores = more.row(), more.table()[-1]
-    assert scores["true"] == pytest.approx(124, rel=0.04)
-    assert row["newton_coverage"] > row["tollerud_coverage"]
-    assert abs(row["newton_bias"]) < 0.25
-    assert list(stamps_of(more.section())) == ["mock · synthetic hosts"] * 2
-
-
-@pytest.mark.slow
-def test_coverage_is_near_nominal_with_footprints_and_sizes(public_data):
-    files = {"sdss": "P-SDSS9-r.fits", "des": "des-round19-poly.txt"}
-    response = {"a": 0.27, "b": 1.9, "size_slope": 0.4}
-    surveys = [
-        {"name": name, "footprint": public_data / "footprints" / file, "response": response}
-        for name, file in files.items()
-    ]
-    sizes = {"median": 130, "slope": -0.17, "scatter": 0.25}
-    settings = {"surveys": surveys, "sizes": sizes, "mocks": 500, "pointings": 50}
-    row = compute("census-mocks", settings).row()
-    assert row["newton_coverage"] == pytest.approx(0.68, abs=0.07)
-    assert abs(row["newton_bias"]) < 0.12
 
 
 @pytest.mark.slow

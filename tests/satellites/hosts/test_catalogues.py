@@ -11,7 +11,7 @@ from hpcmdf.satellites.hosts import catalogue_rows, catalogues
 from hpcmdf.satellites.hosts.masses import r200_of
 from hpcmdf.satellites.hosts.profile import surviving_fraction
 
-from .plain_census import einasto_host
+from ..plain_census import einasto_host
 
 H, BOX, M200 = 0.68, 50.0, 1.5e12
 OFFSETS = einasto_host(1200, edge=500)

@@ -8,7 +8,7 @@ import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.hosts.masses import m200_of
 
-from .plain_census import directions, einasto_host
+from ..plain_census import directions, einasto_host
 
 DENSE = einasto_host(30_000)
 

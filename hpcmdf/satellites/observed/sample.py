@@ -6,8 +6,8 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.observed import catalogue as known
-from hpcmdf.satellites.realizations import grids
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
+from hpcmdf.satellites.surveys.sky import unit_vectors
 from hpcmdf.satellites.surveys.survey import Coverage
 
 NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
@@ -18,7 +18,7 @@ NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
 """The reasons for leaving a satellite out that may be a slip in its table."""
 
 
-class Roster:
+class SatelliteSample:
     """The satellites from the brightest on, and a record of those that were left out."""
 
     def __init__(self, sources: Sequence[known.SatelliteTable], complete_to: float) -> None:
@@ -97,5 +97,5 @@ def _found_by(coverage: Coverage, satellites: np.ndarray) -> np.ndarray:
         rows = satellites[by_position]
         size = np.nan_to_num(rows["size"], nan=PIVOT_SIZE)
         visible = coverage.efficiency(rows["m_v"], rows["distance"], size) >= 0.5
-        found[by_position] = visible & coverage.covers(grids.unit_vectors(rows["ra"], rows["dec"]))
+        found[by_position] = visible & coverage.covers(unit_vectors(rows["ra"], rows["dec"]))
     return found

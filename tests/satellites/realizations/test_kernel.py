@@ -8,7 +8,7 @@ import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
 
-from . import plain_census
+from .. import plain_census
 
 HOST = plain_census.einasto_host(3000)
 ALL_SKY = {"name": "all", "area": 41253, "response": {"a": 0.1, "b": -1}}
