@@ -1,0 +1,1 @@
+"""Generated haloes, whose progenitors are known."""
