@@ -1,6 +1,15 @@
 """The one place where files of rows are read. Importing it loads no astropy."""
 
-from hpcmdf.io.tables.columns import find_column, floats, match_column, numbers, row_numbers, texts
+from hpcmdf.io.tables.columns import (
+    as_array,
+    find_column,
+    floats,
+    labels,
+    match_column,
+    numbers,
+    row_numbers,
+    texts,
+)
 from hpcmdf.io.tables.reading import column_names, header_comments, read_chunks, read_table
 from hpcmdf.io.tables.source import SeveralTables
 from hpcmdf.io.tables.table_file import TableFile
@@ -11,10 +20,12 @@ __all__ = [
     "TableFile",
     "Tally",
     "Where",
+    "as_array",
     "column_names",
     "find_column",
     "floats",
     "header_comments",
+    "labels",
     "match_column",
     "numbers",
     "read_chunks",

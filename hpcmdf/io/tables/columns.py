@@ -129,6 +129,26 @@ def floats(
     return values
 
 
+def as_array(cells: Any) -> np.ndarray:
+    """A list, a pandas series or any array, as an array that is masked where values are missing."""
+    if hasattr(cells, "isna"):
+        # NumPy would turn pandas's integers into floats if one of them were missing.
+        missing = np.asarray(cells.isna())
+        filled = cells.fillna(0) if cells.dtype.kind in "iu" else cells
+        return np.ma.masked_array(np.asarray(filled), missing)
+    return np.ma.masked_array(np.asarray(cells), getattr(cells, "mask", False))
+
+
+def labels(cells: Any) -> np.ndarray:
+    """Any array as text, with "" for blanks. A whole number has no decimals: 3.0 gives "3"."""
+    distinct, inverse = np.unique(_as_text(cells), return_inverse=True)
+    tidy = [
+        "" if text.lower() in {"nan", *BLANKS} else re.sub(r"^(-?\d+)\.0*$", r"\1", text)
+        for text in distinct.tolist()
+    ]
+    return np.array(tidy, str)[inverse]
+
+
 def _restore_decimals(wide: np.ndarray, narrow: np.ndarray) -> None:
     # A catalogue's 0.35 is 0.34999999 in float32, which would pass a cut "below 0.35".
     with np.errstate(invalid="ignore"):

@@ -9,36 +9,53 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from hpcmdf.core.settings import Settings
-from hpcmdf.io.tables import TableFile, floats
+from hpcmdf.errors import InputError
+from hpcmdf.io.tables import TableFile, as_array, floats, labels
 from hpcmdf.mdf.stars.halo import HaloSelection
+from hpcmdf.mdf.stars.stars import PER_STAR
 
 
-def _as_array(cells: Any, info: ValidationInfo) -> np.ndarray:
+def values_of(setting: str, cells: Any, label: str, **place: Any) -> np.ndarray:
+    """Convert cells to the type that `Stars` holds for a setting. `place` is passed to `floats`."""
+    if setting == "groups":
+        return labels(cells)
+    if setting != "id":
+        return floats(cells, label, **place)
+    data = np.asarray(cells)
+    if data.dtype.kind == "f" and np.any(np.abs(data) > 2.0 ** (np.finfo(data.dtype).nmant + 1)):
+        raise InputError(
+            f"{label} holds IDs as floats, which have lost their last digits. "
+            "Give them as integers or text."
+        )
+    if data.dtype.kind in "iu" and not np.ma.is_masked(cells) and np.all(data < 2**63):
+        return data.astype(np.int64)
+    return labels(cells)
+
+
+def _one_for_each_star(cells: Any, info: ValidationInfo) -> np.ndarray:
     if isinstance(cells, str | os.PathLike):
-        raise ValueError("must hold numbers. To read a file, give {'file': ..., 'feh': COLUMN}")
+        raise ValueError("must hold values. To read a file, give {'file': ..., 'feh': COLUMN}")
     if hasattr(cells, "columns") or getattr(getattr(cells, "dtype", None), "names", None):
         raise ValueError("is a whole table. Give one of its columns, as in table['feh']")
-    if hasattr(cells, "isna"):  # pandas, whose `mask` is a method.
-        cells = np.ma.masked_array(np.asarray(cells), np.asarray(cells.isna()))
     unit = getattr(cells, "unit", None)
     is_physical = getattr(unit, "physical_type", "unknown") not in ("unknown", "dimensionless")
-    if is_physical and info.field_name != "weights":
+    if is_physical and info.field_name in ("feh", "feh_err"):
         raise ValueError(f"is in {unit}, but [Fe/H] and its error are in dex")
     if np.ndim(cells) != 1:
         shape = np.shape(cells)
         found = f"an array of shape {shape}" if shape else f"one {type(cells).__name__}"
         raise ValueError(f"must be a list or array with one number for each star, not {found}")
-    values = floats(cells, "in the array")
+    values = values_of(str(info.field_name), as_array(cells), "the array")
     values.flags.writeable = False
     return values
 
 
 def _summary(values: np.ndarray) -> str:
-    return f"{len(values)} values, SHA-256 {hashlib.sha256(values.data).hexdigest()}"
+    return f"{len(values)} values, SHA-256 {hashlib.sha256(values.tobytes()).hexdigest()}"
 
 
 PerStar = Annotated[
-    np.ndarray, PlainValidator(_as_array), PlainSerializer(_summary, when_used="json")
+    np.ndarray, PlainValidator(_one_for_each_star), PlainSerializer(_summary, when_used="json")
 ]
 
 
@@ -52,10 +69,16 @@ class StarTable(TableFile):
 
     feh: str | None = None
     """Column of [Fe/H]. It may be left out if the file has only one column."""
-    feh_err: str | None = None
-    """Column of the error of [Fe/H]: one standard deviation, in dex."""
+    feh_err: str | float | None = None
+    """Column of the error of [Fe/H] (one standard deviation, in dex), or one number for all."""
     weights: str | None = None
     """Column of each star's relative weight, for a selection function or simulation particles."""
+    groups: str | None = None
+    """Column of each star's label, such as the clump of its orbit. A blank is unlabelled."""
+    membership: str | None = None
+    """Column of each star's chance of being a member, from 0 to 1."""
+    id: str | None = None
+    """Column of each star's name or ID. By default, stars are known by their row's number."""
     max_err: float | None = Field(None, gt=0)
     """Keep stars whose error is strictly below this, in dex."""
     halo: HaloSelection | None = None
@@ -64,6 +87,8 @@ class StarTable(TableFile):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _require_errors_to_cut(self)
+        if isinstance(self.feh_err, float) and not 0 <= self.feh_err < 1:
+            raise ValueError("`feh_err` must be a column's name, or a number from 0 to under 1 dex")
         return self
 
 
@@ -73,9 +98,15 @@ class StarArrays(Settings):
     feh: PerStar
     """Each star's [Fe/H]."""
     feh_err: PerStar | None = None
-    """Each star's error: one standard deviation, in dex."""
+    """Each star's error (one standard deviation, in dex), or one number for all."""
     weights: PerStar | None = None
     """Each star's relative weight."""
+    groups: PerStar | None = None
+    """Each star's label, such as the clump of its orbit. None, NaN or "" is unlabelled."""
+    membership: PerStar | None = None
+    """Each star's chance of being a member, from 0 to 1."""
+    id: PerStar | None = None
+    """Each star's name or ID. By default, stars are known by their index."""
     max_err: float | None = Field(None, gt=0)
     """Keep stars whose error is strictly below this, in dex."""
 
@@ -83,14 +114,15 @@ class StarArrays(Settings):
     @classmethod
     def _spread_one_error(cls, values: Any) -> Any:
         """One number for `feh_err` is the error of every star."""
-        if isinstance(values, Mapping) and isinstance(values.get("feh_err"), float | np.floating):
-            return {**values, "feh_err": np.full(np.size(values.get("feh", [])), values["feh_err"])}
+        error: Any = values.get("feh_err") if isinstance(values, Mapping) else None
+        if np.ndim(error) == 0 and np.asarray(error).dtype.kind in "iuf":
+            return {**values, "feh_err": error * np.ones(np.size(values.get("feh", [])))}
         return values
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _require_errors_to_cut(self)
-        for name, values in (("feh_err", self.feh_err), ("weights", self.weights)):
-            if values is not None and len(values) != len(self.feh):
+        for name in PER_STAR:
+            if (values := getattr(self, name)) is not None and len(values) != len(self.feh):
                 raise ValueError(f"`feh` has {len(self.feh):,} values, `{name}` {len(values):,}")
         return self

@@ -7,6 +7,9 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import Tally
 
+PER_STAR = ("feh", "feh_err", "weights", "groups", "membership", "id")
+"""The values that each star may have. Sources and `Stars` use the same names for them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Stars:
@@ -21,6 +24,13 @@ class Stars:
     dropped: dict[str, int] = field(default_factory=dict)
     """Rows by the reason for dropping them, in the order in which the rules were applied."""
     mock: bool = False
+    groups: np.ndarray | None = None
+    """Each star's label as text. An unlabelled star has ""."""
+    membership: np.ndarray | None = None
+    """Each star's chance of being a member, from 0 to 1."""
+    id: np.ndarray | None = None
+    """The user's IDs, as text or int64. If none were given, they are the rows' numbers in the
+    file (from 1) or the indices in the arrays (from 0). Mock stars have none."""
 
     def keep(self, mask: np.ndarray, rule: str) -> Stars:
         """The stars that `mask` marks. The others are counted as dropped for `rule`."""
@@ -28,15 +38,9 @@ class Stars:
         dropped = {**self.dropped, rule: self.dropped.get(rule, 0) + lost}
         if lost == len(mask):
             raise none_left(self.source, Tally(self.rows, dropped))
-        if not lost:
-            return replace(self, dropped=dropped)
-        return replace(
-            self,
-            feh=self.feh[mask],
-            feh_err=None if self.feh_err is None else self.feh_err[mask],
-            weights=None if self.weights is None else self.weights[mask],
-            dropped=dropped,
-        )
+        arrays = {name: getattr(self, name) for name in PER_STAR if lost}
+        kept = {name: array[mask] for name, array in arrays.items() if array is not None}
+        return replace(self, dropped=dropped, **kept)
 
 
 def none_left(source: str, tally: Tally) -> InputError:

@@ -84,6 +84,8 @@ def test_a_few_wild_values_are_dropped_rather_than_refused():
         ({"feh": FEH, "feh_err": [0.1]}, "`feh` has 50 values, `feh_err` 1"),
         ({"feh": FEH, "max_err": 0.2}, "needs `feh_err`"),
         ({"feh": FEH, "feh_err": 0.2, "max_err": 0.2}, "error not < 0.2: 50"),
+        ({"feh": [-1, -2], "membership": [0.5, 95]}, "row 2: .* percentages, divide by 100"),
+        ({"feh": [-1, -2], "id": [4.2e18, np.nan]}, "lost their last digits"),
         ({"feh": [-1, -2], "weights": [1, -1]}, "a weight cannot be negative"),
     ],
 )
@@ -106,6 +108,35 @@ def test_keep_cuts_every_array_and_records_it():
     assert kept.dropped == {"weight not > 0": 1, "outside the window": 1}
     with pytest.raises(InputError, match="outside the window: 3"):
         stars.keep(stars.feh > 0, "outside the window")
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        [3, 1, None, 3],
+        [3.0, 1.0, np.nan, 3.0],
+        ["3", "1", " ", " 3"],
+        np.ma.masked_equal([3, 1, 0, 3], 0),
+        pd.Series([3, 1, None, 3], dtype="Int64"),
+        pd.Series([3, 1, None, 3], dtype="category"),
+        np.array([b"3", b"1", b"", b"3"]),
+    ],
+)
+def test_labels_of_any_type_follow_their_stars(groups):
+    stars = from_arrays(feh=[-1, np.nan, -2, -3], groups=groups)
+    assert (stars.groups.tolist(), stars.id.tolist()) == (["3", "", "3"], [0, 2, 3])
+    assert stars.keep(stars.feh < -1, "window").groups.tolist() == ["", "3"]
+
+
+def test_groups_chances_and_ids_come_from_a_table(tmp_path):
+    big = 4295806720000000001
+    file = tmp_path / "t.csv"
+    file.write_text(f"s,feh,g,p\n{big},-1,GSE,1\n{big + 1},-2,Sgr,\n{big + 2},-3,,0.25\n")
+    stars = from_file(file, "feh", 0.2, groups="g", membership="p", id="s")
+    assert (stars.id.tolist(), stars.groups.tolist()) == ([big, big + 2], ["GSE", ""])
+    assert (stars.membership.tolist(), stars.feh_err.tolist()) == ([1, 0.25], [0.2, 0.2])
+    assert stars.dropped == {"missing membership": 1}
+    assert from_file(file, "feh", membership="p").id.tolist() == [1, 3]
 
 
 def test_arrays_are_copied_and_dumped_as_a_digest():
