@@ -1,10 +1,6 @@
 """What kind of job this process is part of. It loads nothing heavy unless there are MPI ranks."""
 
-import atexit
 import os
-import shutil
-import tempfile
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcmdf.errors import InputError
@@ -26,12 +22,6 @@ THREAD_COUNTS = (
 def prepare_libraries() -> None:
     """Call this before NumPy is imported. Threads would crowd the ranks, and reorder sums."""
     os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
-    # numba caches beside the package or else under the home folder, and fails if it can do neither.
-    caches = [Path(__file__).parent, Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")), Path("~")]
-    if not any(os.access(os.path.expanduser(path), os.W_OK) for path in caches):  # noqa: PTH111
-        scratch = tempfile.mkdtemp(prefix="hpcmdf-")
-        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-        os.environ.setdefault("NUMBA_CACHE_DIR", scratch)
 
 
 def allowed_cores() -> int:

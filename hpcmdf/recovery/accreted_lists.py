@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
+from hpcmdf.core.jit import kernel
 from hpcmdf.errors import InputError
 from hpcmdf.recovery import arepo
 from hpcmdf.recovery.id_table import IdTable
@@ -55,7 +55,7 @@ def read_lists(paths: Sequence[Path], lookback_of: Mapping[float, float] | None)
         return AccretedLists(origins, labels[:count], times[:count, 0] / times[:count, 1])
 
 
-@njit(cache=True)
+@kernel
 def _number(
     wanted: np.ndarray, slots: np.ndarray, labels: np.ndarray, count: int
 ) -> tuple[np.ndarray, int]:
@@ -74,7 +74,7 @@ def _number(
     return rows, count
 
 
-@njit(cache=True)
+@kernel
 def _add_times(
     times: np.ndarray, rows: np.ndarray, bound: np.ndarray, lookback: np.ndarray
 ) -> None:

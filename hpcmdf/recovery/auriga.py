@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
-from numba import njit
 
+from hpcmdf.core.jit import kernel
 from hpcmdf.errors import InputError
 from hpcmdf.io.gadget import CM_PER_KPC
 from hpcmdf.mdf.relation import SOLAR_M_V
@@ -104,7 +104,7 @@ def _require_columns(file: h5py.File) -> None:
             )
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _pick(
     rows: np.ndarray,
     position: np.ndarray,

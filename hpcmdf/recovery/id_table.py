@@ -5,8 +5,9 @@ no branch that depends on an ID, which the processor would guess wrong.
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from hpcmdf.core.jit import inner, kernel
 from hpcmdf.recovery.prefetch import prefetch
 
 _SLOTS = 5
@@ -21,7 +22,7 @@ _AHEAD = 96
 """How many buckets are on their way from memory while one is used."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
-_inline = njit(inline="always")
+_inline = inner(inline="always")
 
 
 class IdTable:
@@ -92,7 +93,7 @@ def _visit(words: np.ndarray, ids: np.ndarray, values: np.ndarray, inserting: bo
                 left += 1
 
 
-@njit(cache=True)
+@kernel
 def _insert(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray, values: np.ndarray) -> None:
     homes = _places(ids, len(bloom), 1)
     for k, key in enumerate(ids):
@@ -101,7 +102,7 @@ def _insert(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray, values: np.nd
     _visit(words, ids, values, True)
 
 
-@njit(cache=True)
+@kernel
 def _find(words: np.ndarray, bloom: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     places, likely, count = np.empty(len(ids), np.uint32), np.empty(len(ids), np.uint64), 0
     homes = _places(ids, len(bloom), 1)

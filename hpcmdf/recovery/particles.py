@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hpcmdf.core.jit import kernel
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import magnitude
 from hpcmdf.mdf.stars.stars import Stars
@@ -42,7 +42,7 @@ _LIGHT, _STRIPPED, _INSIDE, _WEIGHT, _WEIGHT_SQUARED, _FEH, _FEH_SQUARED = _SUMS
 """The columns of each progenitor's sums. The first three are of light."""
 
 
-@njit(cache=True)
+@kernel
 def _add(
     sums: np.ndarray,
     progenitor: np.ndarray,

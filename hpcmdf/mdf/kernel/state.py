@@ -9,13 +9,11 @@ A state is an array of `n_bins + 2` rows by `COLUMNS`:
 Every offset has a standard normal prior. A move edits `trial` and marks the rows it `touch`es.
 """
 
-import hashlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from hpcmdf.core import jit
 from hpcmdf.mdf.settings import MAX_BINS
 
 OWN = 8
@@ -31,11 +29,6 @@ N_MOVES = 8
 TICKETS = 1024
 
 _ROWS = MAX_BINS + 2
-# Numba's cache sees a change only in the file of the function that is called. A field named
-# after all the sources changes that function's signature instead.
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()
 
 WALKER = np.dtype(
     [
@@ -99,7 +92,6 @@ WALKER = np.dtype(
         ("inverse_density", "f8", MAX_NODES),
         ("root_weight", "f8", MAX_NODES),
         ("proposal", "f8", (_ROWS, COLUMNS)),
-        (f"sources_{_SOURCES[:16]}", "u1"),
     ],
     align=True,
 )
@@ -107,17 +99,8 @@ WALKER = np.dtype(
 Walker = Any
 """One record of `WALKER`."""
 
-# Infinities carry meaning here, so only these fast-math licences are given. Even so, test for
-# them by comparison: `isfinite` is reassociated away. Nothing allocates, so reference counting,
-# which would cost more than the arithmetic, is off.
-_OPTIONS = {
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
-inner: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # type: ignore[call-overload]
-entry: Any = njit(cache=True, **_OPTIONS)  # type: ignore[call-overload]
+inner = jit.inner(allocates=False, fast_math=True)
+entry = jit.kernel(allocates=False, fast_math=True)
 
 
 @inner

@@ -1,15 +1,14 @@
 """The compiled estimators. All deal tracers in random order and ask which of them a survey sees.
 
 Only as many tracers are shuffled as a realization needs, so its cost does not depend on how many
-the host has. Nothing here allocates: `estimator.py` owns the arrays. It is all one file because
-numba's cache does not notice a change in another.
+the host has. Nothing here allocates: `estimator.py` owns the arrays.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hpcmdf.core.jit import inner, kernel
 from hpcmdf.satellites.realizations.grids import (
     ADDED,
     DISTANCE_CELLS,
@@ -22,10 +21,8 @@ BATCH = 32
 """Tracers dealt at a time, so that their geometry runs in vector instructions."""
 
 # Counting references to the arrays in these tuples would take over nine tenths of the time.
-# Numba turns it off in the same way in its own functions that do not allocate.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_kernel = njit(cache=True, **_OPTIONS)
-_inline = njit(inline="always", **_OPTIONS)
+_kernel = kernel(allocates=False)
+_inline = inner(allocates=False, inline="always")
 
 
 class Halo(NamedTuple):
