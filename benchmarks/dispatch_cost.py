@@ -18,13 +18,14 @@ from pathlib import Path
 
 from hpcmdf.config.campaign import plan_of, points_of
 from hpcmdf.config.config_file import read_config
-from hpcmdf.engine import compute, dispatch
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.launch import join_ranks, prepare_libraries
+from hpcmdf.engine.pools import batches as compute
+from hpcmdf.engine.pools.launch import join_ranks, prepare_libraries
 from hpcmdf.engine.runner import Run
-from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.scheduling import dispatch
 from hpcmdf.engine.status import status_of
 from hpcmdf.engine.stop import Stop
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import Slice
 
 FITS = "{kind: mdf, m_v: %s, stars: {n_stars: %d}, sweep: {stars.mock: {from: 1, to: %%d}}}"
 CAMPAIGNS = {
@@ -45,13 +46,13 @@ class Recorder:
         self.compute, compute._compute = compute._compute, self
         self.replaying, self.arrays, self.seconds = False, {}, []
 
-    def __call__(self, order, context, reply):
-        kind = pickle.dumps(order.compute), re.sub(r"\d", "", order.key)
+    def __call__(self, request, context, reply):
+        kind = pickle.dumps(request.compute), re.sub(r"\d", "", request.key)
         if self.replaying and kind in self.arrays:
             reply.arrays = {name: array.copy() for name, array in self.arrays[kind].items()}
             return
         began = time.process_time()
-        self.compute(order, context, reply)
+        self.compute(request, context, reply)
         self.seconds.append(time.process_time() - began)
         self.arrays[kind] = reply.arrays
 

@@ -26,10 +26,10 @@ from threadpoolctl import threadpool_limits
 
 import hpcmdf
 from hpcmdf.api import compute
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.gather import gather
-from hpcmdf.engine.memory import UnitComputer
+from hpcmdf.engine.in_memory import UnitComputer
 from hpcmdf.engine.status import status_of
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.gather import gather
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 from hpcmdf.recovery.mock_files import write_mock_suite

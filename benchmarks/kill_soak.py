@@ -19,7 +19,7 @@ import psutil
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "engine"))
 from harness import Campaign, datasets, is_alive, wait_until
 
-from hpcmdf.engine.shards import Store
+from hpcmdf.engine.storage.shards import ShardStore
 
 POOLS = [{"workers": 1}, {"workers": 2}, {"workers": 3}, {"ranks": 2}, {"ranks": 3}, {"ranks": 4}]
 WALKS = {"chains": 6, "units": 4, "walk": {"steps": 20, "pause": 0.01, "width": 2000}}
@@ -58,7 +58,7 @@ def kill_at_random(campaign, chance):
 
 
 def saved_units(campaign):
-    store = Store(campaign.folder / "shards")
+    store = ShardStore(campaign.folder / "shards")
     listed = set(store.units)
     assert all(store.get(name) for name in listed), "a shard is unreadable"
     return listed

@@ -40,9 +40,9 @@ def seconds_to_run(analysis, pool):
 def overhead():
     """The engine's own share of a serial fit whose runs are long enough to checkpoint."""
     from hpcmdf.cli import main
-    from hpcmdf.engine import compute
-    from hpcmdf.engine.checkpoints import CheckpointSlot
+    from hpcmdf.engine.pools import batches as compute
     from hpcmdf.engine.runner import Run
+    from hpcmdf.engine.storage.checkpoints import CheckpointSlot
 
     spent = {}
 

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hpcmdf.errors import InputError
+from hpcmdf.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hpcmdf.api import count_satellites, fit_mdf, load
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "count_satellites", "fit_mdf", "load"]
 
 

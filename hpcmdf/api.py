@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from hpcmdf.config.campaign import Point, cases_of
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
-from hpcmdf.engine.launch import MOST_WORKERS
+from hpcmdf.engine.pools.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from hpcmdf.archive.loading import Results
+    from hpcmdf.loading.archive import Archive
     from hpcmdf.mdf.result import MdfFit
     from hpcmdf.satellites.realizations.result import Census
 
@@ -109,7 +109,7 @@ def count_satellites(
 
 def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: int = 1) -> Any:
     """Run one analysis of any kind, from the settings that its config would hold."""
-    from hpcmdf.engine.memory import compute_case
+    from hpcmdf.engine.in_memory import compute_case
 
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
@@ -118,17 +118,17 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
     analysis = analysis_of(kind)
     (case,) = cases_of([Point(kind, kind, validate(analysis.settings, settings), {})])
     data = compute_case(case, int(seed), int(workers))
-    return analysis.result(case.heading.settings, data, int(seed))
+    return analysis.result(case.spec.settings, data, int(seed))
 
 
-def load(path: str | Path) -> Results:
+def load(path: str | Path) -> Archive:
     """The results in a run's folder, or in an archive, by the names of their analyses.
 
     ``load("run")["fornax"]`` is the object that `fit_mdf` or `count_satellites` returns. For an
     analysis with a sweep it is a `Sweep` of them, with ``.at(relation="dwarfs")`` and ``.table()``.
     A run that is still going gives what it has finished, and lists the rest in ``.unfinished``.
     """
-    from hpcmdf.archive.loading import load
+    from hpcmdf.loading.archive import load
 
     return load(path)
 

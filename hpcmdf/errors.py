@@ -1,4 +1,4 @@
-"""The error that users can mend, and help with wording it."""
+"""The errors that are shown to users without a traceback, and help with wording them."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,10 @@ from collections.abc import Iterable
 
 class InputError(ValueError):
     """Bad input. The message names the file, the key or row, and the cure."""
+
+
+class RunError(RuntimeError):
+    """A run could not go on, through no fault of its input."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,1 +1,1 @@
-"""Reads and writes archive.h5, and turns its contents into result objects."""
+"""Writes archive.h5. It lies below both the results and the engine, since both write archives."""

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from hpcmdf.cli.parser import build_parser
-from hpcmdf.engine.failure import RunError
-from hpcmdf.engine.launch import prepare_libraries
-from hpcmdf.errors import InputError
+from hpcmdf.engine.pools.launch import prepare_libraries
+from hpcmdf.errors import InputError, RunError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import hpcmdf
 from hpcmdf.engine.durations import parse_duration
-from hpcmdf.engine.slices import WHOLE, Slice
+from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import InputError
 
 EXIT_STATUSES = (

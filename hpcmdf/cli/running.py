@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hpcmdf.cli import exit_status
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.launch import MOST_WORKERS, allowed_cores, join_ranks
-from hpcmdf.engine.slices import WHOLE
+from hpcmdf.engine.pools.launch import MOST_WORKERS, allowed_cores, join_ranks
 from hpcmdf.engine.stop import Stop
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import WHOLE
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
-    from hpcmdf.engine.pools import Pool
+    from hpcmdf.engine.pools.local import Pool
 
 
 def run(options: Namespace, note: str = "") -> int:
@@ -41,7 +41,7 @@ def demo(options: Namespace) -> int:
 
 def gather(options: Namespace) -> int:
     def on_dispatcher(ranks: Pool | None) -> int:
-        from hpcmdf.engine.gather import gather
+        from hpcmdf.engine.storage.gather import gather
 
         unfinished = gather(RunFolder(options.folder), ranks)
         if options.report:
@@ -80,7 +80,7 @@ def _on_rank_0(command: Callable[[Pool | None], int]) -> int:
 def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
     from hpcmdf.config.campaign import plan_of, points_of
     from hpcmdf.config.config_file import read_config
-    from hpcmdf.engine.pools import local_pool
+    from hpcmdf.engine.pools.local import local_pool
     from hpcmdf.engine.runner import Run
 
     config = read_config(options.config)

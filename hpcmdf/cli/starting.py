@@ -55,9 +55,9 @@ def check(options: Namespace) -> int:
 
 def checked_plan(config: Config, out: TextIO) -> Plan:
     """Read every input, and print what each analysis would do."""
+    from hpcmdf.archive.spec import swept_text
     from hpcmdf.config.campaign import plan_of, points_of
-    from hpcmdf.engine.memory import UnitComputer
-    from hpcmdf.engine.plan import swept_text
+    from hpcmdf.engine.in_memory import UnitComputer
 
     points = points_of(config)
     plan = plan_of(config, points)

@@ -7,9 +7,9 @@ from argparse import Namespace
 from hpcmdf.cli.starting import checked_plan
 from hpcmdf.config.config_file import Config, read_config
 from hpcmdf.core.settings import validate
-from hpcmdf.engine.folder import RunFolder
 from hpcmdf.engine.slurm.site import Resources, Site, read_site
 from hpcmdf.engine.slurm.submit import Submission
+from hpcmdf.engine.storage.folder import RunFolder
 
 OVERRIDES = ("partition", "account", "nodes", "cores_per_node", "time", "array")
 

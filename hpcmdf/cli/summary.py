@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from hpcmdf.archive.loading import load
-from hpcmdf.archive.sweep import Sweep
+from hpcmdf.archive.spec import swept_text
 from hpcmdf.core.captions import captioned
-from hpcmdf.engine.plan import swept_text
+from hpcmdf.loading.archive import load
+from hpcmdf.loading.sweep import Sweep
 
 MOST_ROWS = 30
 MOST_IN_FULL = 4

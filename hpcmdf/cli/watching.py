@@ -6,10 +6,10 @@ from collections import Counter
 from typing import Any
 
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.progress import TASK_STATES
+from hpcmdf.engine.scheduling.progress import TASK_STATES
 from hpcmdf.engine.slurm.requeue import requeue_if_needed
 from hpcmdf.engine.status import status_of
+from hpcmdf.engine.storage.folder import RunFolder
 
 
 def status(options: Namespace) -> int:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import Settings
-from hpcmdf.engine.plan import Case, Heading, Plan
+from hpcmdf.engine.plan import Plan, PlannedResult
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,15 +74,15 @@ def points_of(config: Config) -> list[Point]:
     return points
 
 
-def cases_of(points: Sequence[Point]) -> list[Case]:
+def cases_of(points: Sequence[Point]) -> list[PlannedResult]:
     cases, units = [], 0
     for point in points:
-        heading = Heading(point.name, point.kind, point.at, point.settings.model_dump(mode="json"))
-        cases.append(Case(heading, analysis_of(point.kind).plan(point.settings)))
+        spec = ResultSpec(point.name, point.kind, point.at, point.settings.model_dump(mode="json"))
+        cases.append(PlannedResult(spec, analysis_of(point.kind).plan(point.settings)))
         units += sum(task.units for task in cases[-1].tasks)
         if units > MOST_UNITS:
             raise InputError(
-                f"With {heading}, the work comes to over {MOST_UNITS:,} units, the limit for one "
+                f"With {spec}, the work comes to over {MOST_UNITS:,} units, the limit for one "
                 "run. Ask for fewer swept values, replicas, hosts or pointings, or split the work."
             )
     return cases

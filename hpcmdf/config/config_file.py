@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from hpcmdf.core.kinds import KINDS
+from hpcmdf.core.kinds import installed_kinds
 from hpcmdf.core.setting_errors import Keys
 from hpcmdf.core.settings import Settings
 from hpcmdf.core.yamlfile import Document, read_yaml
@@ -79,11 +79,11 @@ def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
             raise document.error(
                 (*at, key), f"is not a setting. {did_you_mean(key, ['kind', 'sweep'])}"
             )
-    kind = values.pop("kind", None)
+    kind, kinds = values.pop("kind", None), installed_kinds()
     if kind is None:
-        raise document.error((*at, "kind"), f"is required. Choose from: {', '.join(KINDS)}.")
-    if not isinstance(kind, str) or kind not in KINDS:
-        advice = did_you_mean(str(kind), KINDS)
+        raise document.error((*at, "kind"), f"is required. Choose from: {', '.join(kinds)}.")
+    if not isinstance(kind, str) or kind not in kinds:
+        advice = did_you_mean(str(kind), kinds)
         raise document.error((*at, "kind"), f"there is no kind of analysis {kind!r}. {advice}")
     sweep = values.pop("sweep", None) or {}
     if not isinstance(sweep, dict):

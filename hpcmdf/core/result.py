@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.work import CONVERGED
 from hpcmdf.plotting import INCHES
 
@@ -63,16 +65,17 @@ class Result(ABC):
         self.settings = settings
         """The resolved settings as plain values: a stored result is never validated again."""
         self.data = data
-        """The joined output, by "name" or "group/name"."""
+        """Its arrays, by "name" or "group/name", as in the archive."""
         self.seed = seed
 
     @property
     def converged(self) -> bool:
+        """Whether it passed its convergence checks. A result that needs none has passed."""
         verdicts = [name for name in self.data if name.rpartition("/")[2] == CONVERGED]
         return all(np.all(self.data[name][()]) for name in verdicts)
 
     def stamps(self) -> list[str]:
-        """The cautions that must travel with its figures, in a word or two each."""
+        """Warnings of a word or two, such as "not converged", to print on each of its figures."""
         return [] if self.converged else ["not converged"]
 
     @abstractmethod
@@ -93,7 +96,7 @@ class Result(ABC):
 
     @abstractmethod
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Its main figure."""
+        """Draw its main figure on `ax`, or by default on new axes, and return those axes."""
 
     @abstractmethod
     def section(self) -> Section:
@@ -105,14 +108,22 @@ class Result(ABC):
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
-        """What a sweep shows as a whole, from each result and its swept values."""
+        """The report's section on a whole sweep, given each result after its swept values."""
         return Section()
 
     def save(self, path: str | Path) -> None:
-        """Write an archive of this result alone, which `hpcmdf.load` reads."""
-        from hpcmdf.archive.saving import save
+        """Write an archive of this result alone.
 
-        save(self, Path(path))
+        Parameters
+        ----------
+        path
+            The HDF5 file to write, or to replace. ``hpcmdf.load(path)[result.kind]`` reads it.
+        """
+        from hpcmdf.archive.saving import save_result  # loads h5py
+
+        spec = ResultSpec(self.kind, self.kind, {}, self.settings)
+        labels = {name: vars(label) for name, label in analysis_of(self.kind).datasets.items()}
+        save_result(Path(path), spec, self.data, self.seed, labels)
 
     def __repr__(self) -> str:
         return "\n".join([self.answer(), *(f"Caution: {text}" for text in self.cautions())])

@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 if TYPE_CHECKING:
-    from hpcmdf.core.result import Result
     from hpcmdf.core.settings import Settings
 
-Arrays = Mapping[str, np.ndarray]
+type Arrays = Mapping[str, np.ndarray]
 """What a unit computes: numbers, booleans or fixed-length bytes, never objects."""
 
 CONVERGED = "converged"
@@ -38,8 +37,9 @@ class Context(Protocol):
     def map[Item, Answer](
         self, function: Callable[[Item], Answer], items: Iterable[Item]
     ) -> list[Answer]:
-        """Answers in order: over the pool for a unit that `drives_pool`, and else right here.
+        """Call `function` on each item, and return the answers in order.
 
+        The calls are spread over the pool if the unit `drives_pool`, and otherwise made here.
         A worker is sent `function` once for as long as the same object is passed, so it may
         carry data.
         """
@@ -95,7 +95,8 @@ class Finished:
     arrays: Arrays
 
 
-Rounds = Generator[Sequence[Unit], Sequence[Finished], Mapping[str, Sequence[Unit]]]
+type RoundsOf[Outcome] = Generator[Sequence[Unit], Sequence[Finished], Outcome]
+type Rounds = RoundsOf[Mapping[str, Sequence[Unit]]]
 """Yields a round of units, is sent them back finished, and at last returns its output.
 
 The output maps a group's name ("" for the result's top level) to units. The arrays that share a
@@ -103,7 +104,7 @@ name in a group are joined along their first axis, in order. Any other joining i
 A resume replays the rounds, so they must be quick and depend on nothing but what they are sent.
 """
 
-Output = Mapping[str, Sequence[Finished]]
+type Output = Mapping[str, Sequence[Finished]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +129,7 @@ class Outline:
     lines: Sequence[str]
     seconds: float
     disk_bytes: float = 0.0
-    """Of its shards and its part of the archive."""
+    """The likely size of its saved units and of its part of the archive."""
 
 
 @dataclass(frozen=True)
@@ -145,14 +146,42 @@ class Analysis:
 
     settings: type[Settings]
     plan: Callable[[Any], Sequence[Task]]
-    """Settings -> tasks. Quick: it computes nothing."""
+    """Turns settings into tasks. It must be quick, and compute nothing."""
     outline: Callable[[Any, Callable[[Unit], Arrays]], Outline]
-    """(settings, a way to compute a unit at once) -> what the inputs hold, and the likely cost."""
-    result: type[Result]
+    """Describes the inputs and the likely cost, given settings and a way to compute a unit."""
+    result: Callable[[Mapping[str, Any], Mapping[str, Any], int], Any]
+    """Makes a `Result` from (settings as plain values, datasets, seed): a class or a function."""
     datasets: Mapping[str, Dataset]
     """Every array that an output may hold, by its name within its group."""
     template: str
     """The commented YAML that `hpcmdf init` prints."""
+
+
+class RoundStepper[Outcome]:
+    """Steps through a task's rounds: `units` is the round that waits to be computed."""
+
+    outcome: Outcome
+    """What the rounds returned. It is set once `units` is None."""
+
+    def __init__(self, rounds: RoundsOf[Outcome]) -> None:
+        self._rounds = rounds
+        self.units: Sequence[Unit] | None = None
+        self.send(None)
+
+    def send(self, finished: Any) -> None:
+        """Hand back the finished units of this round, and move on to the next."""
+        try:
+            self.units = list(self._rounds.send(finished))
+        except StopIteration as end:
+            self.units, self.outcome = None, end.value
+
+
+def run_rounds[Outcome](rounds: RoundsOf[Outcome], compute: Callable[[Unit], Arrays]) -> Outcome:
+    """Compute every round in this process, and return what the rounds return."""
+    stepper = RoundStepper(rounds)
+    while stepper.units is not None:
+        stepper.send([Finished(unit, compute(unit)) for unit in stepper.units])
+    return stepper.outcome
 
 
 def unit_rng(seed: int, key: str) -> np.random.Generator:
@@ -167,4 +196,5 @@ def pack_json(value: Any) -> np.ndarray:
 
 
 def unpack_json(array: Any, row: int = 0) -> Any:
+    """The value that `pack_json` packed."""
     return json.loads(bytes(array[row]))

@@ -5,25 +5,24 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hpcmdf.engine.checkpoints import CheckpointRules
-from hpcmdf.engine.clerk import Clerk
-from hpcmdf.engine.dispatch import dispatch
-from hpcmdf.engine.display import showing_progress
-from hpcmdf.engine.durable import remove_partials
+from hpcmdf.archive.atomic import remove_partials
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.ending import PAUSED, Ending
-from hpcmdf.engine.failure import Failure, RunError
-from hpcmdf.engine.fingerprint import digest_of
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.history import Attempt
-from hpcmdf.engine.lock import claimed
+from hpcmdf.engine.outcomes import PAUSED, Ending, Failure
+from hpcmdf.engine.periodic import repeating
 from hpcmdf.engine.plan import Plan
-from hpcmdf.engine.pools import Pool, WorkerDied
-from hpcmdf.engine.progress import MOST_FAILURES
-from hpcmdf.engine.repeating import repeating
-from hpcmdf.engine.schedule import Schedule
-from hpcmdf.engine.slices import WHOLE, Slice
+from hpcmdf.engine.pools.local import Pool, WorkerDied
+from hpcmdf.engine.recorder import Recorder
+from hpcmdf.engine.scheduling.dispatch import dispatch
+from hpcmdf.engine.scheduling.display import showing_progress
+from hpcmdf.engine.scheduling.progress import MOST_FAILURES
+from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
+from hpcmdf.engine.storage.attempts import Attempt
+from hpcmdf.engine.storage.checkpoints import CheckpointRules
+from hpcmdf.engine.storage.folder import RunFolder, digest_of
+from hpcmdf.engine.storage.lock import claimed
+from hpcmdf.engine.storage.slices import WHOLE, Slice
+from hpcmdf.errors import RunError
 
 
 @dataclass
@@ -53,9 +52,9 @@ class Run:
 
     def _attempt(self, attempt: Attempt) -> Ending:
         try:
-            schedule = self._compute(attempt)
-            ending = self._ending_of(schedule)
-            if self.part.is_whole and not schedule.halted and ending.exit_status != PAUSED:
+            scheduler = self._compute(attempt)
+            ending = self._ending_of(scheduler)
+            if self.part.is_whole and not scheduler.halted and ending.exit_status != PAUSED:
                 self._gather()
             return ending
         except Paused:
@@ -69,49 +68,49 @@ class Run:
         except OSError as error:
             return self._cannot_write(error)
 
-    def _compute(self, attempt: Attempt) -> Schedule:
+    def _compute(self, attempt: Attempt) -> Scheduler:
         started = time.monotonic()
         remove_partials(self.folder.shards, f"*_{self.part}_*")
         remove_partials(self.folder.slices, str(self.part))
         if self.part.is_whole:
             remove_partials(self.folder.checkpoints, "*")
-        clerk = Clerk(self.plan, self.folder, self.part, attempt)
-        schedule = clerk.schedule
+        recorder = Recorder(self.plan, self.folder, self.part, attempt)
+        scheduler = recorder.scheduler
         software = digest_of(attempt.software)
         rules = CheckpointRules(self.folder.checkpoints, software, self.checkpoint_seconds)
 
         def save() -> float:
             began = time.thread_time()
             try:
-                clerk.save(self.pool.size)
+                recorder.save(self.pool.size)
             except OSError as error:
                 if self.stop.reason is not Ending.CANNOT_WRITE:
                     self.stop.request(self._cannot_write(error))
-            return max(clerk.gap(), 50 * (time.thread_time() - began))
+            return max(recorder.gap(), 50 * (time.thread_time() - began))
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
-        schedule.advance()
+        scheduler.advance()
         try:
-            with repeating(save, 0.0), showing_progress(schedule, self.pool.size):
-                dispatch(schedule, self.pool, self.stop, rules)
+            with repeating(save, 0.0), showing_progress(scheduler, self.pool.size):
+                dispatch(scheduler, self.pool, self.stop, rules)
         finally:
             save()
-        attempt.note(computed=schedule.computed, reused=schedule.reused)
+        attempt.note(computed=scheduler.computed, reused=scheduler.reused)
         took = duration(time.monotonic() - started)
-        print(f"Units: {schedule.computed} computed in {took}, {schedule.reused} reused.")
-        return schedule
+        print(f"Units: {scheduler.computed} computed in {took}, {scheduler.reused} reused.")
+        return scheduler
 
-    def _ending_of(self, schedule: Schedule) -> Ending:
-        tracks = [track for track in schedule.tracks.values() if track.owned]
+    def _ending_of(self, scheduler: Scheduler) -> Ending:
+        states = [state for state in scheduler.states.values() if state.owned]
         failures: dict[Failure, str] = {}
-        for track in schedule.tracks.values():
-            if track.failure:
-                failures.setdefault(track.failure, str(track.heading))
+        for state in scheduler.states.values():
+            if state.failure:
+                failures.setdefault(state.failure, str(state.spec))
         _print_failures(failures)
-        unfinished = sum(track.output is None and not track.failure for track in tracks)
+        unfinished = sum(state.output is None and not state.failure for state in states)
         if self.stop.reason in (Ending.CANNOT_WRITE, Ending.LOCK_LOST):
             return self.stop.reason
-        if self.stop.reason and unfinished and not schedule.halted:
+        if self.stop.reason and unfinished and not scheduler.halted:
             return self.stop.reason
         if any(failure.bad_input for failure in failures):
             return Ending.BAD_INPUT
@@ -120,14 +119,14 @@ class Run:
         if failures or unfinished:
             print("The next run tries again, and reuses all that is done.", file=sys.stderr)
             return Ending.FAILED
-        unconverged = list({str(track.heading): None for track in tracks if not track.converged})
+        unconverged = list({str(state.spec): None for state in states if not state.converged})
         if unconverged:
             names = "; ".join(unconverged[:MOST_FAILURES])
             print(f"Not converged ({len(unconverged)}): {names}", file=sys.stderr)
         return Ending.NOT_CONVERGED if unconverged else Ending.DONE
 
     def _gather(self) -> None:
-        from hpcmdf.engine.gather import gather
+        from hpcmdf.engine.storage.gather import gather
 
         with self.stop.computing():
             gather(self.folder, self.pool)
@@ -143,8 +142,8 @@ class Run:
 
 
 def _print_failures(failures: dict[Failure, str]) -> None:
-    for number, (failure, heading) in enumerate([*failures.items()][:MOST_FAILURES]):
+    for number, (failure, spec) in enumerate([*failures.items()][:MOST_FAILURES]):
         trace = failure.traceback if number == 0 else ""
-        print(f"{trace}{heading}: {failure}", file=sys.stderr)
+        print(f"{trace}{spec}: {failure}", file=sys.stderr)
     if len(failures) > MOST_FAILURES:
         print(f"{len(failures) - MOST_FAILURES} more units failed.", file=sys.stderr)

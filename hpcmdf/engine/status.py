@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from typing import Any
 
-from hpcmdf.engine.ending import PAUSED, Ending
-from hpcmdf.engine.folder import RunFolder, read_json
-from hpcmdf.engine.history import read_history
-from hpcmdf.engine.lock import ARCHIVE, claims
-from hpcmdf.engine.progress import MOST_FAILURES, TASK_STATES
+from hpcmdf.engine.outcomes import PAUSED, Ending
+from hpcmdf.engine.scheduling.progress import MOST_FAILURES, TASK_STATES
 from hpcmdf.engine.slurm.queue import job_states, submitted_jobs
+from hpcmdf.engine.storage.attempts import read_attempts
+from hpcmdf.engine.storage.folder import RunFolder, read_json
+from hpcmdf.engine.storage.lock import ARCHIVE, claims
 
 
 def status_of(folder: RunFolder) -> dict[str, Any]:
@@ -27,9 +27,9 @@ def status_of(folder: RunFolder) -> dict[str, Any]:
         running = str(part) in writers
         progress = read_json(folder.progress(part))
         if not isinstance(progress, dict) or progress.get("plan") != manifest["plan"]:
-            attempts += read_history(folder, part)[-1:] if part.is_whole else []
+            attempts += read_attempts(folder, part)[-1:] if part.is_whole else []
             continue
-        attempts += read_history(folder, part)[-1:]
+        attempts += read_attempts(folder, part)[-1:]
         for name, states in progress["tasks"].items():
             tallies[name].update(states if running else states | {"running": 0})
         failures += progress["failures"]

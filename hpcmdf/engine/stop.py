@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from hpcmdf.engine.ending import Ending
+from hpcmdf.engine.outcomes import Ending
 
 REASONS = {
     signal.SIGALRM: Ending.TIME_IS_UP,

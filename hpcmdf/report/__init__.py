@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from hpcmdf.archive.loading import load
-from hpcmdf.engine.durable import write_atomically
+from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.errors import InputError
+from hpcmdf.loading.archive import load
 from hpcmdf.report.files import Files
 from hpcmdf.report.joint import plot_together
 from hpcmdf.report.page import render

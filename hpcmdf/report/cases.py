@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hpcmdf.archive.sweep import Sweep
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.result import Result
-from hpcmdf.engine.plan import Heading
+from hpcmdf.loading.sweep import Sweep
 
 Notices = Mapping[str, Sequence[str]]
 """Texts that open alike, numbers aside, each with the titles of the results it is about."""
@@ -18,7 +18,7 @@ Notices = Mapping[str, Sequence[str]]
 class Case:
     """A result, and what it is called."""
 
-    heading: Heading
+    heading: ResultSpec
     result: Result
 
     @property
@@ -36,7 +36,9 @@ class Case:
 
 def cases_of(name: str, outcome: Result | Sweep) -> list[Case]:
     pairs = outcome.cases if isinstance(outcome, Sweep) else [({}, outcome)]
-    return [Case(Heading(name, result.kind, at, result.settings), result) for at, result in pairs]
+    return [
+        Case(ResultSpec(name, result.kind, at, result.settings), result) for at, result in pairs
+    ]
 
 
 def most_in_need_of_a_look(cases: Sequence[Case], most: int) -> list[Case]:

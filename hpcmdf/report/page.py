@@ -8,10 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 import hpcmdf
-from hpcmdf.archive.loading import Results
-from hpcmdf.archive.sweep import Sweep
 from hpcmdf.core import captions
 from hpcmdf.core.result import Section
+from hpcmdf.loading.archive import Archive
+from hpcmdf.loading.sweep import Sweep
 from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look
 from hpcmdf.report.files import Files, SavedChart, SavedTable
 from hpcmdf.report.joint import joint_section
@@ -48,7 +48,7 @@ class Part:
     dropped: SavedTable | None
 
 
-def render(title: str, results: Results, files: Files, details: int | None) -> str:
+def render(title: str, results: Archive, files: Files, details: int | None) -> str:
     analyses = {name: cases_of(name, outcome) for name, outcome in results.items()}
     cases = [case for group in analyses.values() for case in group]
     stamps = {name: captions.stamps(*(c.result for c in group)) for name, group in analyses.items()}
@@ -142,7 +142,7 @@ def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) ->
     )
 
 
-def _records(results: Results, detailed: Sequence[Case]) -> dict[str, str]:
+def _records(results: Archive, detailed: Sequence[Case]) -> dict[str, str]:
     """What it takes to repeat the run, by heading."""
     provenance = results.provenance
     resolved = {case.title: case.heading.settings for case in detailed}
@@ -159,7 +159,7 @@ def _records(results: Results, detailed: Sequence[Case]) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def _citations(results: Results, cases: Sequence[Case]) -> list[str]:
+def _citations(results: Archive, cases: Sequence[Case]) -> list[str]:
     version = results.provenance["versions"].get("hpcmdf", hpcmdf.__version__)
     cited = dict.fromkeys(text for case in cases for text in case.result.citations())
     return [*cited, f"hpcmdf {version}"]

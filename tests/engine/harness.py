@@ -152,9 +152,9 @@ class Campaign:
 
     def saved_keys(self):
         """The keys of the walks that are in shards."""
-        from hpcmdf.engine.shards import Store
+        from hpcmdf.engine.storage.shards import ShardStore
 
-        units = Store(self.folder / "shards").units.values()
+        units = ShardStore(self.folder / "shards").units.values()
         return {unit["key"].item().decode() for unit in units if "key" in unit}
 
     def checkpoints(self):

@@ -12,11 +12,11 @@ from harness import datasets
 
 import hpcmdf
 from hpcmdf.api import compute
-from hpcmdf.engine import archive
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.gather import gather
-from hpcmdf.engine.memory import Joined
-from hpcmdf.engine.plan import Heading
+from hpcmdf.archive import writing as archive
+from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.engine.in_memory import Joined
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.gather import gather
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 
@@ -99,7 +99,7 @@ def test_pieces_join_to_their_widest_type(tmp_path):
         "nothing": [np.zeros((0, 2))],
     }
     pieces = {name: [*map(Piece, arrays)] for name, arrays in parts.items()}
-    entry = archive.Entry(Heading("x", "toy", {}, {}), pieces)
+    entry = archive.ResultData(ResultSpec("x", "toy", {}, {}), pieces)
     archive.write_archive(tmp_path / "a.h5", archive.Contents(0, [entry], {"toy": {}}, {}))
     with h5py.File(tmp_path / "a.h5") as file:
         for name, arrays in parts.items():

@@ -7,11 +7,11 @@ import yaml
 
 from hpcmdf.cli import main
 from hpcmdf.engine.durations import parse_duration
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.history import Attempt
-from hpcmdf.engine.slices import WHOLE
 from hpcmdf.engine.slurm import requeue
 from hpcmdf.engine.slurm.site import SHIPPED
+from hpcmdf.engine.storage.attempts import Attempt
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import WHOLE
 from hpcmdf.errors import InputError
 
 

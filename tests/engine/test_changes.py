@@ -11,8 +11,8 @@ from toy import WALK, Walk
 
 import hpcmdf
 from hpcmdf.core.work import Step, Unit
-from hpcmdf.engine.checksums import Checksums
-from hpcmdf.engine.fingerprint import Fingerprints
+from hpcmdf.engine.scheduling.checksums import Checksums
+from hpcmdf.engine.scheduling.fingerprints import Fingerprints
 
 
 def test_a_changed_setting_is_named_and_old_work_is_neither_mixed_nor_lost(campaign):
@@ -66,9 +66,7 @@ def test_a_paused_run_of_a_new_config_never_loads_as_the_old_one(campaign):
     campaign.run("--time-limit", "0.01s").expect(75)
     results = hpcmdf.load(campaign.folder)
     assert list(results) == ["same"]
-    assert [(str(heading), why) for heading, why in results.unfinished] == [
-        ("walks", "not finished")
-    ]
+    assert [(str(spec), why) for spec, why in results.unfinished] == [("walks", "not finished")]
 
 
 def test_an_upgrade_is_recorded_and_finished_work_is_reused(campaign):

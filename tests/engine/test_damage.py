@@ -9,9 +9,9 @@ import pytest
 from harness import datasets, wait_until
 
 import hpcmdf
-from hpcmdf.engine.checkpoints import CheckpointRules, CheckpointSlot
-from hpcmdf.engine.compute import Batch, Order, compute_batch
-from hpcmdf.engine.shards import Store
+from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
+from hpcmdf.engine.storage.checkpoints import CheckpointRules, CheckpointSlot
+from hpcmdf.engine.storage.shards import ShardStore
 
 
 def flip(path, offset):
@@ -53,17 +53,17 @@ def test_no_damage_to_a_shard_gives_wrong_numbers(tmp_path):
         "scalar": {"x": np.array(2.5), "empty": np.zeros((0, 3))},
         "mixed": {"text": np.array([b"ab", b"c"]), "flags": np.eye(3, dtype=bool)},
     }
-    store = Store(tmp_path)
+    store = ShardStore(tmp_path)
     for name, arrays in units.items():
         store[name] = arrays
     store.save()
     [shard] = tmp_path.iterdir()
     whole = shard.read_bytes()
-    assert all(Store(tmp_path).get(name) for name in units)
+    assert all(ShardStore(tmp_path).get(name) for name in units)
     for offset in range(len(whole)):
         shard.write_bytes(whole)
         flip(shard, offset)
-        store = Store(tmp_path)
+        store = ShardStore(tmp_path)
         kept = {name: store.get(name) for name in units if store.get(name)}
         assert len(kept) < len(units)
         for name, unit in kept.items():
@@ -129,6 +129,6 @@ def test_a_checkpoint_of_other_versions_is_not_even_unpickled(tmp_path, monkeypa
 def test_a_unit_that_chokes_on_its_checkpoint_starts_again(tmp_path):
     rules = CheckpointRules(tmp_path, "software")
     CheckpointSlot(rules, "unit").save(lambda: "not a number")
-    order = Order("unit", "key", lambda context: {"x": 1 + (context.restore() or 0)}, (), [])
-    [reply] = compute_batch(Batch([order], 0, rules, 1.0), lambda: False)
+    request = Request("unit", "key", lambda context: {"x": 1 + (context.restore() or 0)}, (), [])
+    [reply] = compute_batch(Batch([request], 0, rules, 1.0), lambda: False)
     assert (reply.failure, reply.arrays["x"]) == (None, 1)

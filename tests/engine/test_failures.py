@@ -10,7 +10,7 @@ from harness import POOLS, datasets, is_alive, wait_until
 
 import hpcmdf
 from hpcmdf.api import compute
-from hpcmdf.engine.failure import RunError
+from hpcmdf.errors import RunError
 
 
 @pytest.mark.parametrize("pool", POOLS)

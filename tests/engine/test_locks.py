@@ -9,10 +9,10 @@ import time
 import pytest
 from harness import wait_until
 
-from hpcmdf.engine import lock
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.repeating import repeating
-from hpcmdf.engine.slices import WHOLE, Slice
+from hpcmdf.engine.periodic import repeating
+from hpcmdf.engine.storage import lock
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import InputError
 
 

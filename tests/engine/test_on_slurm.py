@@ -9,9 +9,9 @@ import yaml
 from harness import TOY_CLI, datasets, wait_until
 from testbed import cluster  # noqa: F401
 
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.history import read_history
-from hpcmdf.engine.slices import WHOLE
+from hpcmdf.engine.storage.attempts import read_attempts
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import WHOLE
 
 pytestmark = [pytest.mark.slurm, pytest.mark.usefixtures("cluster")]
 
@@ -48,7 +48,7 @@ def submit_and_hold(campaign, **profile):
 
 
 def endings(campaign):
-    return [each.get("ending") for each in read_history(RunFolder(campaign.folder), WHOLE)]
+    return [each.get("ending") for each in read_attempts(RunFolder(campaign.folder), WHOLE)]
 
 
 def log(campaign):

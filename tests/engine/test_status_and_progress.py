@@ -7,9 +7,9 @@ import pytest
 from harness import wait_until
 
 from hpcmdf.api import compute
-from hpcmdf.engine import display
-from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.scheduling import display
 from hpcmdf.engine.status import status_of
+from hpcmdf.engine.storage.folder import RunFolder
 
 SLOW = {"chains": 1, "units": 10, "walk": {"steps": 1, "pause": 0.12}}
 

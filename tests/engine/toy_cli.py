@@ -6,14 +6,14 @@ import sys
 from hpcmdf.cli import main
 from hpcmdf.core.kinds import KINDS
 
-KINDS["toy"] = "toy"
+KINDS["toy"] = "toy:ANALYSIS"
 
 
 def hold_in_mid_gather():
     """Each process fills its first block of the archive, and then waits at the gate."""
     import toy
 
-    from hpcmdf.engine import archive
+    from hpcmdf.archive import writing as archive
 
     fill = archive.fill
 

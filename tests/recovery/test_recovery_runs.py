@@ -13,7 +13,7 @@ from testbed import cluster  # noqa: F401
 import hpcmdf
 from hpcmdf.api import compute
 from hpcmdf.cli import main
-from hpcmdf.engine.folder import RunFolder
+from hpcmdf.engine.storage.folder import RunFolder
 from hpcmdf.errors import InputError
 from hpcmdf.recovery.mock_files import write_mock_suite
 

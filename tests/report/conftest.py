@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
+from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.archive.writing import Contents, ResultData, write_archive
 from hpcmdf.core.kinds import KINDS
 from hpcmdf.core.result import Chart, Result, Section
-from hpcmdf.engine.archive import Contents, Entry, write_archive
-from hpcmdf.engine.plan import Heading
 from hpcmdf.plotting import literal
 
 
@@ -53,8 +53,8 @@ def tally(name, count=3, at=None, converged=True, label="the sky", unfinished=""
         array = np.array([value])
         return [SimpleNamespace(shape=array.shape, dtype=array.dtype, read=lambda: array)]
 
-    heading = Heading(name, "tally", at or {}, {"label": label})
-    return Entry(heading, {"count": pieces(count), "converged": pieces(converged)}, unfinished)
+    heading = ResultSpec(name, "tally", at or {}, {"label": label})
+    return ResultData(heading, {"count": pieces(count), "converged": pieces(converged)}, unfinished)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def archive_of(tmp_path, monkeypatch):
     """Writes an archive of tallies, each given as the keywords of `tally`."""
     module = SimpleNamespace(ANALYSIS=SimpleNamespace(result=Tally), __spec__=None)
     monkeypatch.setitem(sys.modules, "tally_analysis", module)
-    monkeypatch.setitem(KINDS, "tally", "tally_analysis")
+    monkeypatch.setitem(KINDS, "tally", "tally_analysis:ANALYSIS")
 
     def write(*tallies, config_text="seed: 5"):
         provenance = {"config_text": config_text, "versions": {}, "inputs": {}, "history": []}

@@ -1,10 +1,10 @@
-"""Questions for SLURM, and orders to it."""
+"""Runs SLURM's commands, and reads the states of jobs."""
 
 import subprocess
 from collections.abc import Iterable
 
-from hpcmdf.engine.failure import RunError
-from hpcmdf.engine.folder import RunFolder, read_json
+from hpcmdf.engine.storage.folder import RunFolder, read_json
+from hpcmdf.errors import RunError
 
 
 def slurm(*command: str, timeout: float = 120) -> str:

@@ -3,13 +3,13 @@
 import re
 import time
 
-from hpcmdf.engine.ending import PAUSED, Ending
-from hpcmdf.engine.failure import RunError
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.history import read_history
-from hpcmdf.engine.lock import Writer
-from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.outcomes import PAUSED, Ending
 from hpcmdf.engine.slurm.queue import slurm
+from hpcmdf.engine.storage.attempts import read_attempts
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.lock import Writer
+from hpcmdf.engine.storage.slices import Slice
+from hpcmdf.errors import RunError
 
 MOST_IDLE_ATTEMPTS = 3
 TRIES = 4
@@ -18,7 +18,7 @@ TRIES = 4
 def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most: int) -> int:
     """Returns the exit status. Launchers garble a run's own, so the history is asked first."""
     us = Writer.here()
-    attempts = [each for each in read_history(folder, part) if each["writer"]["job"] == us.job]
+    attempts = [each for each in read_attempts(folder, part) if each["writer"]["job"] == us.job]
     current = next((each for each in attempts[::-1] if each["writer"]["restart"] == us.restart), {})
     ending = Ending(current["ending"]) if "ending" in current else None
     status = ending.exit_status if ending else launcher_status

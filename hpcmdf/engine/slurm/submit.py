@@ -11,15 +11,14 @@ from pathlib import Path
 
 import jinja2
 
-from hpcmdf.engine.durable import write_atomically
-from hpcmdf.engine.failure import RunError
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.lock import claims, in_use
-from hpcmdf.engine.manifest import PlanRecord
+from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.slurm.queue import job_states, slurm, submitted_jobs
 from hpcmdf.engine.slurm.site import SHIPPED, Site
-from hpcmdf.errors import InputError
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.lock import claims, in_use
+from hpcmdf.engine.storage.stored_plan import StoredPlan
+from hpcmdf.errors import InputError, RunError
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class Submission:
         folder.slurm.mkdir(exist_ok=True)
         write_atomically(folder.script, [script.encode()])
         if folder.read_manifest() is None:
-            PlanRecord(self.plan).write(folder)
+            StoredPlan(self.plan).write(folder)
         ids: list[str] = []
         try:
             for job in self.jobs():

@@ -1,6 +1,6 @@
 """The units that prepare each host, whether synthetic, given as an array or in a catalogue."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -80,16 +80,6 @@ def host_rounds(model: HostSettings, alongside: Sequence[Unit]) -> HostRounds:
     ]
     keyed = [replace(host, key=f"host/{number}") for number, host in enumerate(hosts)]
     return [*finished[: len(alongside)], *(yield keyed)]
-
-
-def run_rounds(rounds: HostRounds, compute: Callable[[Unit], Arrays]) -> Sequence[Finished]:
-    """Take `host_rounds` to its end, here and now."""
-    units = next(rounds)
-    while True:
-        try:
-            units = rounds.send([Finished(unit, compute(unit)) for unit in units])
-        except StopIteration as end:
-            return end.value
 
 
 def likely_hosts(model: HostSettings) -> int:

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, unpack_json
+from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, run_rounds, unpack_json
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.catalogues import catalogue_units
 from hpcmdf.satellites.hosts.preparation import (
     describe_hosts,
     host_rounds,
     likely_hosts,
-    run_rounds,
 )
 from hpcmdf.satellites.hosts.profile import Einasto
 from hpcmdf.satellites.realizations import costs, datasets

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hpcmdf.core.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, Unit
+from hpcmdf.core.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, Unit, run_rounds
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.preparation import describe_hosts, host_rounds, run_rounds
+from hpcmdf.satellites.hosts.preparation import describe_hosts, host_rounds
 from hpcmdf.satellites.realizations import costs, datasets
 from hpcmdf.satellites.realizations.survey_inputs import Scope
 from hpcmdf.satellites.validation.mocks import LAY_OUT, TRY, Trial

@@ -1,12 +1,13 @@
 """Every path in a run's folder."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.errors import InputError
 
 FORMAT = "hpcmdf run"
@@ -105,6 +106,11 @@ class RunFolder:
             f"{self.root} holds no run: it has no readable {self.manifest.name}. "
             "Name the folder that was given to `hpcmdf run -o`, or run that command again."
         )
+
+
+def digest_of(plain: Any) -> str:
+    """A 128-bit hash of any value that JSON can hold."""
+    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:32]
 
 
 def read_json(path: Path) -> Any | None:

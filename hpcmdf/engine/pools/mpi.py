@@ -13,7 +13,7 @@ import schwimmbad
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
-from hpcmdf.engine.pools import Job, Pool, serve
+from hpcmdf.engine.pools.local import Job, Pool, serve
 from hpcmdf.engine.stop import leave_signals_to_the_dispatcher
 
 NAP_SECONDS = 2e-5, 5e-3

@@ -20,11 +20,10 @@ from typing import Any, NamedTuple, Protocol
 import h5py
 import numpy as np
 
-import hpcmdf
-from hpcmdf.core.work import Dataset
-from hpcmdf.engine.durable import replacing
-from hpcmdf.engine.joining import joined_form
-from hpcmdf.engine.plan import Heading
+from hpcmdf.archive.atomic import replacing
+from hpcmdf.archive.joining import joined_form
+from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.version import __version__
 
 FORMAT = "hpcmdf archive"
 VERSION = 1
@@ -41,6 +40,10 @@ PROVENANCE = {
 }
 
 
+type Labels = Mapping[str, Mapping[str, str]]
+"""The "unit" and "description" of each of a kind's datasets, by its name within its group."""
+
+
 class Readable(Protocol):
     """A piece of a dataset."""
 
@@ -54,10 +57,10 @@ class Readable(Protocol):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ResultData:
     """A result: the pieces of its datasets, or else why it is unfinished."""
 
-    heading: Heading
+    spec: ResultSpec
     pieces: Mapping[str, Sequence[Readable]] = field(default_factory=dict)
     unfinished: str = ""
 
@@ -65,9 +68,9 @@ class Entry:
 @dataclass(frozen=True)
 class Contents:
     seed: int
-    entries: Iterable[Entry]
-    labels: Mapping[str, Mapping[str, Dataset]]
-    """By kind, and then by the dataset's name within its group."""
+    entries: Iterable[ResultData]
+    labels: Mapping[str, Labels]
+    """The labels of each kind of analysis."""
     provenance: Mapping[str, Any]
     """Everything in `PROVENANCE` but the config."""
     state: str = ""
@@ -152,20 +155,20 @@ def _lay_out(path: Path, contents: Contents) -> list[Block]:
         file.attrs.update(
             format=FORMAT,
             format_version=VERSION,
-            hpcmdf_version=hpcmdf.__version__,
+            hpcmdf_version=__version__,
             state=contents.state,
         )
         file.create_group("results")
         for entry in contents.entries:
-            heading = entry.heading
-            group = f"results/{_escaped(heading.name)}"
-            group += f"/{places[heading.name]}" if heading.at else ""
-            places[heading.name] += 1
+            spec = entry.spec
+            group = f"results/{_escaped(spec.name)}"
+            group += f"/{places[spec.name]}" if spec.at else ""
+            places[spec.name] += 1
             if entry.unfinished:
-                results.append({**vars(heading), "unfinished": entry.unfinished})
+                results.append({**vars(spec), "unfinished": entry.unfinished})
             else:
-                results.append({**vars(heading), "group": group})
-                labels = contents.labels[heading.kind]
+                results.append({**vars(spec), "group": group})
+                labels = contents.labels[spec.kind]
                 blocks += _lay_out_result(file.create_group(group), entry, labels)
         records = {"config": {"seed": contents.seed, "results": results}, **contents.provenance}
         for name, record in records.items():
@@ -174,15 +177,13 @@ def _lay_out(path: Path, contents: Contents) -> list[Block]:
     return blocks
 
 
-def _lay_out_result(
-    group: h5py.Group, entry: Entry, labels: Mapping[str, Dataset]
-) -> Iterator[Block]:
-    heading = entry.heading
+def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Iterator[Block]:
+    spec = entry.spec
     _label(
         group.id,
-        kind=heading.kind,
-        at=json.dumps(heading.at),
-        settings=json.dumps(heading.settings),
+        kind=spec.kind,
+        at=json.dumps(spec.at),
+        settings=json.dumps(spec.settings),
     )
     # Ranks that found a dataset unallocated would each make room for it, and then deadlock. h5py's
     # `create_dataset` drops these options for scalars.
@@ -198,7 +199,7 @@ def _lay_out_result(
         kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
         dataset = h5py.h5d.create(group.id, name.encode(), kind, space, options, links)
         if label := labels.get(name.rpartition("/")[2]):
-            _label(dataset, units=label.unit, description=label.description)
+            _label(dataset, units=label["unit"], description=label["description"])
         if math.prod(shape):
             yield from _blocks(f"{folder}/{name}", pieces, math.prod(shape[1:]) * dtype.itemsize)
 

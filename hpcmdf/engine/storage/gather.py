@@ -8,19 +8,16 @@ from typing import Any
 
 import h5py
 
-from hpcmdf.core.work import Dataset
-from hpcmdf.engine.archive import Block, Contents, Entry, fill, fill_alone, write_archive
-from hpcmdf.engine.durable import remove_partials
-from hpcmdf.engine.failure import RunError
-from hpcmdf.engine.fingerprint import digest_of
-from hpcmdf.engine.folder import RunFolder, read_json
-from hpcmdf.engine.history import read_history
-from hpcmdf.engine.joining import pieces_by_dataset
-from hpcmdf.engine.journal import Journal, read_journals
-from hpcmdf.engine.lock import ARCHIVE, claimed
-from hpcmdf.engine.packed import Piece
-from hpcmdf.engine.plan import Heading
-from hpcmdf.engine.shards import Store
+from hpcmdf.archive.atomic import remove_partials
+from hpcmdf.archive.joining import pieces_by_dataset
+from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.archive.writing import Block, Contents, ResultData, fill, fill_alone, write_archive
+from hpcmdf.engine.storage.attempts import read_attempts
+from hpcmdf.engine.storage.folder import RunFolder, digest_of, read_json
+from hpcmdf.engine.storage.lock import ARCHIVE, claimed
+from hpcmdf.engine.storage.output_index import OutputIndex, read_journals
+from hpcmdf.engine.storage.shards import Piece, ShardStore
+from hpcmdf.errors import RunError
 
 NOT_FINISHED = "not finished"
 
@@ -37,20 +34,20 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
     folder.create()
     with claimed(folder, ARCHIVE):
         remove_partials(folder.root, folder.archive.name)
-        finished = Gatherable(folder)
+        finished = FinishedWork(folder)
         write_archive(folder.archive, finished.contents(), filler)
     total, missing = len(finished.plan["results"]), finished.count_unfinished()
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing
 
 
-class Gatherable:
+class FinishedWork:
     """What a run's folder holds of its current plan."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         plan_id = folder.require_manifest()["plan"]
-        self.journal: Journal = read_journals(folder, plan_id)
+        self.journal: OutputIndex = read_journals(folder, plan_id)
         tasks = [sorted(self.journal.outputs.items()), sorted(self.journal.failures.items())]
         self.state = f"{plan_id}/{digest_of(tasks)}"
         self.plan: dict[str, Any] = read_json(folder.plan(plan_id)) or {}
@@ -64,12 +61,9 @@ class Gatherable:
         folder = self._folder
         if not self.journal.plan and folder.archive.exists():
             raise self._damaged(f"{folder.slices} does not say what is finished")
-        attempts = (read_history(folder, part) for part in folder.known_slices())
+        attempts = (read_attempts(folder, part) for part in folder.known_slices())
         history = sorted(itertools.chain(*attempts), key=lambda attempt: attempt["started"])
-        labels = {
-            kind: {name: Dataset(**label) for name, label in datasets.items()}
-            for kind, datasets in self.plan["datasets"].items()
-        }
+        labels = self.plan["datasets"]
         provenance = {
             "config_text": self.plan["config_text"],
             "versions": history[-1]["software"] if history else {},
@@ -78,10 +72,10 @@ class Gatherable:
         }
         return Contents(self.plan["seed"], self._entries(), labels, provenance, self.state)
 
-    def _cases(self) -> Iterator[tuple[Heading, range]]:
+    def _cases(self) -> Iterator[tuple[ResultSpec, range]]:
         first = 0
         for result in self.plan["results"]:
-            yield Heading.of(result), range(first, first + result["tasks"])
+            yield ResultSpec.of(result), range(first, first + result["tasks"])
             first += result["tasks"]
 
     def _why_unfinished(self, tasks: range) -> str:
@@ -89,8 +83,8 @@ class Gatherable:
         failures = (self.journal.failures.get(task) for task in missing)
         return next(filter(None, failures), NOT_FINISHED) if missing else ""
 
-    def _entries(self) -> Iterator[Entry]:
-        units = Store(self._folder.shards).units
+    def _entries(self) -> Iterator[ResultData]:
+        units = ShardStore(self._folder.shards).units
 
         def pieces(output: Mapping[str, list[str]]) -> dict[str, list[dict[str, Piece]]]:
             try:
@@ -100,12 +94,12 @@ class Gatherable:
                     f"finished work is missing from {self._folder.shards}"
                 ) from None
 
-        for heading, tasks in self._cases():
+        for spec, tasks in self._cases():
             if why := self._why_unfinished(tasks):
-                yield Entry(heading, unfinished=why)
+                yield ResultData(spec, unfinished=why)
             else:
                 outputs = (pieces(self.journal.outputs[task]) for task in tasks)
-                yield Entry(heading, pieces_by_dataset(outputs))
+                yield ResultData(spec, pieces_by_dataset(outputs))
 
     def _damaged(self, what: str) -> RunError:
         return RunError(f"Cannot gather: {what}. Run again, which redoes only what is lost.")

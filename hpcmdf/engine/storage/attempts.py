@@ -4,24 +4,13 @@ import platform
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import hpcmdf
-from hpcmdf.engine.folder import RunFolder, json_line, read_json_lines
-from hpcmdf.engine.lock import Writer
-from hpcmdf.engine.slices import Slice
-
-PACKAGES = ("numpy", "scipy", "numba", "dynesty", "astropy", "h5py", "mpi4py", "schwimmbad")
-
-
-def software() -> dict[str, str]:
-    versions = {"hpcmdf": hpcmdf.__version__, "python": platform.python_version()}
-    for package in PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return versions
+from hpcmdf.engine.storage.folder import RunFolder, json_line, read_json_lines
+from hpcmdf.engine.storage.lock import Writer
+from hpcmdf.engine.storage.slices import Slice
+from hpcmdf.version import software
 
 
 def processor() -> str:
@@ -32,7 +21,7 @@ def processor() -> str:
     return platform.machine()
 
 
-def read_history(folder: RunFolder, part: Slice) -> list[dict[str, Any]]:
+def read_attempts(folder: RunFolder, part: Slice) -> list[dict[str, Any]]:
     """Oldest first. An attempt that was killed has no "ending"."""
     attempts: dict[str, dict[str, Any]] = {}
     for record in read_json_lines(folder.history(part)):
@@ -48,7 +37,7 @@ class Attempt:
         self._started = datetime.now(UTC).isoformat()
         self.software = software()
         now = {**self.software, "processor": processor()}
-        earlier = read_history(folder, part)
+        earlier = read_attempts(folder, part)
         then = {**earlier[-1]["software"], "processor": earlier[-1]["processor"]} if earlier else {}
         self.changes = [
             f"{name} was {then[name]}, and is {now[name]}; saved work is still used"

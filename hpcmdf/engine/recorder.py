@@ -1,4 +1,4 @@
-"""Keeps a run's folder up to date with its schedule, off the dispatcher's thread."""
+"""Keeps a run's folder up to date with its scheduler, off the dispatcher's thread."""
 
 import json
 import time
@@ -6,39 +6,39 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from hpcmdf.engine.checksums import Checksums
-from hpcmdf.engine.durable import write_atomically
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.history import Attempt
-from hpcmdf.engine.journal import extend_journal, read_journal, start_journal
-from hpcmdf.engine.manifest import PlanRecord
+from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.plan import Plan
-from hpcmdf.engine.progress import measure
-from hpcmdf.engine.schedule import Schedule, Track
-from hpcmdf.engine.shards import Store
-from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.scheduling.checksums import Checksums
+from hpcmdf.engine.scheduling.progress import measure
+from hpcmdf.engine.scheduling.scheduler import Scheduler, TaskState
+from hpcmdf.engine.storage.attempts import Attempt
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.output_index import extend_journal, read_journal, start_journal
+from hpcmdf.engine.storage.shards import ShardStore
+from hpcmdf.engine.storage.slices import Slice
+from hpcmdf.engine.storage.stored_plan import StoredPlan
 
 SAVE_SECONDS = 0.5, 30.0
 """The shortest and longest gaps between saves. In between, a gap is 1% of the run so far."""
 
 
-class Clerk:
+class Recorder:
     def __init__(self, plan: Plan, folder: RunFolder, part: Slice, attempt: Attempt) -> None:
         self._folder = folder
         self._part = part
         self._attempt = attempt
         self._started = time.monotonic()
-        self._record = PlanRecord(plan)
-        self._store = Store(folder.shards, part)
+        self._record = StoredPlan(plan)
+        self._store = ShardStore(folder.shards, part)
         self._checksums = Checksums()
-        self._ended: deque[Track] = deque()
+        self._ended: deque[TaskState] = deque()
         self._unwritten: list[dict[str, Any]] = []
         self._journalled_inputs = 0
         self._earlier_inputs = read_journal(folder, part).inputs
         self._changes = [*self._record.changes(folder), *attempt.changes]
         self._tidied = 0
         self._adopted = self._progressed = False
-        self.schedule = Schedule(plan, self._store, self._checksums, part, self._ended.append)
+        self.scheduler = Scheduler(plan, self._store, self._checksums, part, self._ended.append)
         if folder.read_manifest() is None:
             self._record.write(folder)
 
@@ -47,11 +47,11 @@ class Clerk:
 
     def save(self, workers: int) -> None:
         # All is noted before the shard is written, so nothing is called done that is not saved.
-        inputs_are_good = self.schedule.has_read_its_input
-        progress = measure(self.schedule, workers)
+        inputs_are_good = self.scheduler.has_read_its_input
+        progress = measure(self.scheduler, workers)
         self._note_news()
         self._store.save()
-        if not self._progressed and (progress.computed or self.schedule.checkpointed):
+        if not self._progressed and (progress.computed or self.scheduler.checkpointed):
             self._attempt.note(progressed=True)
             self._progressed = True
         self._remove_spent_checkpoints()
@@ -73,11 +73,11 @@ class Clerk:
                 for path, checksum in inputs.items()
                 if self._earlier_inputs.get(path, checksum) != checksum
             ]
-        for track in ended:
-            if track.owned and track.failure:
-                self._unwritten.append({"task": track.number, "failure": str(track.failure)})
-            elif track.owned:
-                self._unwritten.append({"task": track.number, "output": track.output_names})
+        for state in ended:
+            if state.owned and state.failure:
+                self._unwritten.append({"task": state.number, "failure": str(state.failure)})
+            elif state.owned:
+                self._unwritten.append({"task": state.number, "output": state.output_names})
 
     def _write_journal(self) -> None:
         if not self._adopted:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hpcmdf.engine.failure import RunError
+from hpcmdf.errors import RunError
 
 
 def pieces_by_dataset[Piece](

@@ -16,8 +16,9 @@ from typing import Any, Protocol
 import schwimmbad
 from schwimmbad.pool import BasePool
 
-from hpcmdf.engine.failure import Failure, RunError
+from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.stop import Paused, Stop, leave_signals_to_the_dispatcher
+from hpcmdf.errors import RunError
 
 Job = Callable[[Any, Callable[[], bool]], Any]
 """Called on a worker with its argument, and a way to ask whether time is up."""

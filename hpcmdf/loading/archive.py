@@ -9,14 +9,14 @@ from typing import Any
 
 import h5py
 
-from hpcmdf.archive.sweep import NotFound, Sweep
+from hpcmdf.archive import writing as archive
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.result import Result, Stored
-from hpcmdf.engine import archive
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.gather import Gatherable
-from hpcmdf.engine.plan import Heading
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.gather import FinishedWork
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.loading.sweep import NotFound, Sweep
 
 EAGER_BYTES = 1 << 16
 """A smaller dataset is given as an array, and a larger one is left in its file."""
@@ -59,7 +59,7 @@ class ArchivedData(Mapping[str, Stored]):
         return dict, ({name: data[...] for name, data in self.items()},)
 
 
-class Results(Mapping[str, Any]):
+class Archive(Mapping[str, Any]):
     """Each analysis that has anything finished, in the config's order: a `Result` or a `Sweep`."""
 
     def __init__(self, file: h5py.File) -> None:
@@ -68,24 +68,24 @@ class Results(Mapping[str, Any]):
         """The seed, and under "results" each planned result's name, kind and settings."""
         self.provenance: dict[str, Any] = records
         """The "config_text", package "versions", checksums of the "inputs", and "history"."""
-        self.unfinished: list[tuple[Heading, str]] = []
+        self.unfinished: list[tuple[ResultSpec, str]] = []
         """Each planned result that is absent, and why."""
         cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
         for entry in self.config["results"]:
-            heading = Heading.of(entry)
+            spec = ResultSpec.of(entry)
             if "unfinished" in entry:
-                self.unfinished.append((heading, entry["unfinished"]))
+                self.unfinished.append((spec, entry["unfinished"]))
                 continue
             data = ArchivedData(file, entry["group"])
-            result = analysis_of(heading.kind).result(heading.settings, data, self.config["seed"])
-            cases.setdefault(heading.name, []).append((heading.at, result))
+            result = analysis_of(spec.kind).result(spec.settings, data, self.config["seed"])
+            cases.setdefault(spec.name, []).append((spec.at, result))
         self._analyses = {
             name: Sweep(found, self._unfinished_of(name)) if found[0][0] else found[0][1]
             for name, found in cases.items()
         }
 
-    def _unfinished_of(self, name: str) -> list[tuple[Heading, str]]:
-        return [(heading, why) for heading, why in self.unfinished if heading.name == name]
+    def _unfinished_of(self, name: str) -> list[tuple[ResultSpec, str]]:
+        return [(spec, why) for spec, why in self.unfinished if spec.name == name]
 
     def __getitem__(self, name: str) -> Any:
         if name in self._analyses:
@@ -106,23 +106,23 @@ class Results(Mapping[str, Any]):
         return f"Results by name: {', '.join(f'[{name!r}]' for name in self) or 'none yet'}{more}"
 
 
-def load(path: str | Path) -> Results:
+def load(path: str | Path) -> Archive:
     path = Path(path).expanduser()
     if not path.is_dir():
-        return Results(_open(path))
+        return Archive(_open(path))
     folder = RunFolder(path)
     if folder.archive.exists() and not folder.read_manifest():
-        return Results(_open(folder.archive))
-    finished = Gatherable(folder)
+        return Archive(_open(folder.archive))
+    finished = FinishedWork(folder)
     if folder.archive.exists():
         file = _open(folder.archive)
         if file.attrs["state"] == finished.state or not finished.journal.plan:
-            return Results(file)
+            return Archive(file)
         file.close()
     # The run has moved on since its last gather. The folder may be in use, or not ours to write.
     with tempfile.TemporaryDirectory(prefix="hpcmdf-", ignore_cleanup_errors=True) as scratch:
         archive.write_archive(Path(scratch) / "archive.h5", finished.contents())
-        return Results(_open(Path(scratch) / "archive.h5"))
+        return Archive(_open(Path(scratch) / "archive.h5"))
 
 
 def _open(path: Path) -> h5py.File:

@@ -9,46 +9,46 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from hpcmdf.archive.joining import joined_form, pieces_by_dataset
 from hpcmdf.core.result import Stored
 from hpcmdf.core.work import Arrays, Unit
-from hpcmdf.engine.compute import Batch, Order, compute_batch
-from hpcmdf.engine.dispatch import dispatch
-from hpcmdf.engine.display import showing_progress
-from hpcmdf.engine.failure import Failure
-from hpcmdf.engine.fingerprint import Fingerprints
-from hpcmdf.engine.joining import joined_form, pieces_by_dataset
-from hpcmdf.engine.plan import Case, Plan
-from hpcmdf.engine.pools import local_pool
-from hpcmdf.engine.schedule import Schedule, Track
+from hpcmdf.engine.outcomes import Failure
+from hpcmdf.engine.plan import Plan, PlannedResult
+from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
+from hpcmdf.engine.pools.local import local_pool
+from hpcmdf.engine.scheduling.dispatch import dispatch
+from hpcmdf.engine.scheduling.display import showing_progress
+from hpcmdf.engine.scheduling.fingerprints import Fingerprints
+from hpcmdf.engine.scheduling.scheduler import Scheduler, TaskState
 from hpcmdf.engine.stop import Stop
 
 MOST_REMEMBERED = 64
 MOST_COPIED_BYTES = 64 << 20
 
 
-def compute_case(case: Case, seed: int, workers: int) -> dict[str, Stored]:
+def compute_case(case: PlannedResult, seed: int, workers: int) -> dict[str, Stored]:
     """The datasets of the case's result. The first failure is raised."""
-    shelf: dict[str, Any] = {}
+    store: dict[str, Any] = {}
     failures: list[Failure] = []
 
-    def halt_on_failure(track: Track) -> None:
-        if track.failure:
-            failures.append(track.failure)
-            schedule.halted = True
+    def halt_on_failure(state: TaskState) -> None:
+        if state.failure:
+            failures.append(state.failure)
+            scheduler.halted = True
 
-    schedule = Schedule(Plan(seed, [case]), shelf, on_end=halt_on_failure)
+    scheduler = Scheduler(Plan(seed, [case]), store, on_end=halt_on_failure)
     stop = Stop()
     with (
         _thread_pools(len(sys.modules)).limit(limits=1),
         local_pool(workers, stop) as pool,
-        showing_progress(schedule, workers),
+        showing_progress(scheduler, workers),
     ):
-        dispatch(schedule, pool, stop)
+        dispatch(scheduler, pool, stop)
     if failures:
         raise failures[0].as_error()
     pieces = pieces_by_dataset(
-        {group: [shelf[name] for name in names] for group, names in track.output_names.items()}
-        for track in schedule.tracks.values()
+        {group: [store[name] for name in names] for group, names in state.output_names.items()}
+        for state in scheduler.states.values()
     )
     return {name: _joined(name, parts) for name, parts in pieces.items()}
 
@@ -66,8 +66,8 @@ class UnitComputer:
         arrays = self._recent.pop(fingerprint, None)
         if arrays is None:
             inputs = [self(source) for source in unit.inputs]
-            order = Order(fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
-            [reply] = compute_batch(Batch([order], self._seed, None, 0.0), lambda: False)
+            request = Request(fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+            [reply] = compute_batch(Batch([request], self._seed, None, 0.0), lambda: False)
             if reply.failure:
                 raise reply.failure.as_error()
             arrays = reply.arrays or {}

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.progress import Progress, measure
-from hpcmdf.engine.repeating import repeating
-from hpcmdf.engine.schedule import Schedule
+from hpcmdf.engine.periodic import repeating
+from hpcmdf.engine.scheduling.progress import Progress, measure
+from hpcmdf.engine.scheduling.scheduler import Scheduler
 
 QUIET_SECONDS = 2.0
 """Shorter runs show nothing."""
@@ -18,7 +18,7 @@ LOG_SECONDS = 10.0, 1800.0
 
 
 @contextmanager
-def showing_progress(schedule: Schedule, workers: int) -> Iterator[None]:
+def showing_progress(scheduler: Scheduler, workers: int) -> Iterator[None]:
     started = time.monotonic()
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     show: Callable[[Progress], None] | None = None
@@ -27,7 +27,7 @@ def showing_progress(schedule: Schedule, workers: int) -> Iterator[None]:
         nonlocal show
         began = time.monotonic()
         elapsed = began - started
-        progress = measure(schedule, workers)
+        progress = measure(scheduler, workers)
         if not live:
             print(f"[{duration(elapsed)}] {progress}", file=sys.stderr, flush=True)
             return min(elapsed, LOG_SECONDS[1])

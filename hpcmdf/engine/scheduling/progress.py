@@ -1,4 +1,4 @@
-"""How far a schedule has come, in plain values."""
+"""How far a scheduler has come, in plain values."""
 
 import time
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hpcmdf.engine.durations import duration
 
 if TYPE_CHECKING:
-    from hpcmdf.engine.schedule import Schedule
+    from hpcmdf.engine.scheduling.scheduler import Scheduler
 
 TASK_STATES = ("done", "running", "waiting", "failed", "not_converged")
 MOST_FAILURES = 20
@@ -33,35 +33,35 @@ class Progress:
         return text
 
 
-def measure(schedule: Schedule, workers: int) -> Progress:
+def measure(scheduler: Scheduler, workers: int) -> Progress:
     """Safe to call from another thread than the dispatcher's."""
-    progress = Progress(computed=schedule.computed, reused=schedule.reused)
-    works = [*schedule.running.values()]
-    running = {track for work in works for track in work.waiting[:]}
+    progress = Progress(computed=scheduler.computed, reused=scheduler.reused)
+    works = [*scheduler.running.values()]
+    running = {state for work in works for state in work.waiting[:]}
     failures: dict[str, None] = {}
     done = left = 0.0
-    for track in schedule.tracks.values():
-        if not track.owned:
+    for state in scheduler.states.values():
+        if not state.owned:
             continue
-        done += track.seconds_done
-        if track.failure:
-            state = "failed"
+        done += state.seconds_done
+        if state.failure:
+            stage = "failed"
             if len(failures) < MOST_FAILURES:
-                failures[f"{track.heading}: {track.failure}"] = None
-        elif track.output is not None:
-            state = "done" if track.converged else "not_converged"
+                failures[f"{state.spec}: {state.failure}"] = None
+        elif state.output is not None:
+            stage = "done" if state.converged else "not_converged"
         else:
-            state = "running" if track in running else "waiting"
-            left += max(track.task.seconds, track.seconds_planned) - track.seconds_done
-        if track.heading.name not in progress.tasks:
-            progress.tasks[track.heading.name] = Counter()
-        progress.tasks[track.heading.name][state] += 1
+            stage = "running" if state in running else "waiting"
+            left += max(state.task.seconds, state.seconds_planned) - state.seconds_done
+        if state.spec.name not in progress.tasks:
+            progress.tasks[state.spec.name] = Counter()
+        progress.tasks[state.spec.name][stage] += 1
     progress.failures = list(failures)
     if not done + left:
         return progress
     # The stated costs stand until enough has been measured to overrule them.
     trust = (done + left) / 50
-    pace = (schedule.seconds_taken + trust) / (schedule.seconds_stated + trust)
+    pace = (scheduler.seconds_taken + trust) / (scheduler.seconds_stated + trust)
     now = time.monotonic()
     under_way = sum(min((now - work.started) / pace, 0.9 * work.seconds) for work in works)
     progress.fraction = min((done + under_way) / (done + left), 1.0)

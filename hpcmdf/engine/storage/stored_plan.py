@@ -5,20 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.core.names import by_dotted_key
-from hpcmdf.engine.durable import write_atomically
-from hpcmdf.engine.fingerprint import digest_of
-from hpcmdf.engine.folder import FORMAT, VERSION, RunFolder, read_json
 from hpcmdf.engine.plan import Plan
+from hpcmdf.engine.storage.folder import FORMAT, VERSION, RunFolder, digest_of, read_json
 
 MOST_CHANGES = 10
 
 
-class PlanRecord:
+class StoredPlan:
     """All of a plan that gathering needs, so that it reads neither the config nor the inputs."""
 
     def __init__(self, plan: Plan) -> None:
-        results = [{**vars(case.heading), "tasks": len(case.tasks)} for case in plan.cases]
+        results = [{**vars(case.spec), "tasks": len(case.tasks)} for case in plan.results]
         labels = {
             kind: {name: asdict(label) for name, label in datasets.items()}
             for kind, datasets in plan.datasets.items()
@@ -31,9 +30,9 @@ class PlanRecord:
             "config_text": plan.config_text,
         }
         analyses: dict[str, dict[str, Any]] = {}
-        for case in plan.cases:
-            blank = {"kind": case.heading.kind, "results": 0, "tasks": 0}
-            totals = analyses.setdefault(case.heading.name, blank)
+        for case in plan.results:
+            blank = {"kind": case.spec.kind, "results": 0, "tasks": 0}
+            totals = analyses.setdefault(case.spec.name, blank)
             totals["results"] += 1
             totals["tasks"] += len(case.tasks)
         self._manifest = {

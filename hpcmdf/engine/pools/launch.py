@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
-    from hpcmdf.engine.mpi import MpiPool
+    from hpcmdf.engine.pools.mpi import MpiPool
 
 MOST_WORKERS = 1024
 # Not SLURM_NTASKS, which is also set for a plain command in a batch script.
@@ -59,6 +59,6 @@ def join_ranks() -> MpiPool | None:
         )
     if MPI.COMM_WORLD.size == 1:
         return None
-    from hpcmdf.engine.mpi import MpiPool
+    from hpcmdf.engine.pools.mpi import MpiPool
 
     return MpiPool()

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hpcmdf.engine.durable import write_atomically
-from hpcmdf.engine.folder import RunFolder, json_line, read_json_lines
-from hpcmdf.engine.slices import Slice
+from hpcmdf.archive.atomic import write_atomically
+from hpcmdf.engine.storage.folder import RunFolder, json_line, read_json_lines
+from hpcmdf.engine.storage.slices import Slice
 
 
 @dataclass
-class Journal:
+class OutputIndex:
     """Tasks go by their places in the plan."""
 
     plan: str = ""
@@ -20,7 +20,7 @@ class Journal:
     outputs: dict[int, Mapping[str, list[str]]] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
 
-    def absorb(self, other: Journal) -> None:
+    def absorb(self, other: OutputIndex) -> None:
         self.inputs |= other.inputs
         self.outputs |= other.outputs
         self.failures |= other.failures
@@ -42,8 +42,8 @@ def extend_journal(folder: RunFolder, part: Slice, records: Iterable[Mapping[str
         file.writelines(map(json_line, records))
 
 
-def read_journal(folder: RunFolder, part: Slice) -> Journal:
-    journal = Journal()
+def read_journal(folder: RunFolder, part: Slice) -> OutputIndex:
+    journal = OutputIndex()
     for record in read_json_lines(folder.journal(part)):
         match record:
             case {"task": task, "output": output}:
@@ -57,9 +57,9 @@ def read_journal(folder: RunFolder, part: Slice) -> Journal:
     return journal
 
 
-def read_journals(folder: RunFolder, plan_id: str) -> Journal:
+def read_journals(folder: RunFolder, plan_id: str) -> OutputIndex:
     """What all slices finished of this plan, less any slice that read an input's older bytes."""
-    merged = Journal()
+    merged = OutputIndex()
     journals = [read_journal(folder, part) for part in folder.known_slices()]
     for journal in sorted(journals, key=lambda journal: -journal.started):
         agrees = all(merged.inputs.get(path, sha) == sha for path, sha in journal.inputs.items())

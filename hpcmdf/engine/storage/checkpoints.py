@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hpcmdf.engine.durable import write_atomically
+from hpcmdf.archive.atomic import write_atomically
 
 COST_SHARE = 0.01
 """Checkpoints are spaced so that they take at most this share of a unit's time."""

@@ -1,14 +1,32 @@
-"""What went wrong in a unit, as plain text that can cross processes and be saved."""
+"""The ways in which a run ends, and in which a unit fails."""
 
 import traceback
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Self
 
-from hpcmdf.errors import InputError
+from hpcmdf.errors import InputError, RunError
+
+PAUSED = 75
 
 
-class RunError(RuntimeError):
-    """A run could not go on, through no fault of its input."""
+class Ending(StrEnum):
+    DONE = "done"
+    NOT_CONVERGED = "not converged"
+    FAILED = "failed"
+    BAD_INPUT = "bad input"
+    TIME_IS_UP = "time is up"
+    TERMINATED = "terminated"
+    INTERRUPTED = "interrupted"
+    CANNOT_WRITE = "cannot write"
+    LOCK_LOST = "lock lost"
+    WORKER_DIED = "worker died"
+
+    @property
+    def exit_status(self) -> int:
+        if self in (Ending.NOT_CONVERGED, Ending.FAILED, Ending.WORKER_DIED):
+            return 1
+        return {Ending.DONE: 0, Ending.BAD_INPUT: 2}.get(self, PAUSED)
 
 
 @dataclass(frozen=True)

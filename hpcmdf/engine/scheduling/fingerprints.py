@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import json
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import PurePath
@@ -13,11 +12,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from hpcmdf.core.work import Unit
-from hpcmdf.engine.checksums import Checksums
-
-
-def digest_of(plain: Any) -> str:
-    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:32]
+from hpcmdf.engine.scheduling.checksums import Checksums
+from hpcmdf.engine.storage.folder import digest_of
 
 
 class Fingerprints:

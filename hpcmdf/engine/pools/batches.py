@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from hpcmdf.core.work import Arrays, unit_rng
-from hpcmdf.engine.checkpoints import CheckpointRules, CheckpointSlot
-from hpcmdf.engine.failure import Failure
-from hpcmdf.engine.packed import PackedUnit
+from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.stop import Paused
+from hpcmdf.engine.storage.checkpoints import CheckpointRules, CheckpointSlot
+from hpcmdf.engine.storage.shards import PackedUnit
 
 POLL_SECONDS = 0.05
 MAX_REPLY_BYTES = 32 << 20
@@ -21,7 +21,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class Request:
     """A unit, as a worker needs it."""
 
     fingerprint: str
@@ -33,7 +33,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Batch:
-    orders: Sequence[Order]
+    requests: Sequence[Request]
     seed: int
     checkpoints: CheckpointRules | None
     seconds: float
@@ -60,19 +60,19 @@ class UnitContext:
     """The engine's side of `hpcmdf.core.work.Context`."""
 
     def __init__(
-        self, order: Order, batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper
+        self, request: Request, batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper
     ) -> None:
-        self.inputs = order.inputs
+        self.inputs = request.inputs
         self.map = mapper
         self.slot: CheckpointSlot | None = None
-        self._order = order
+        self._request = request
         self._batch = batch
         self._time_is_up = time_is_up
         self._next_poll = 0.0
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        return unit_rng(self._batch.seed, self._order.key)
+        return unit_rng(self._batch.seed, self._request.key)
 
     def restore(self) -> Any | None:
         slot = self._open_slot()
@@ -94,17 +94,17 @@ class UnitContext:
 
     def _open_slot(self) -> CheckpointSlot | None:
         if self.slot is None and self._batch.checkpoints:
-            self.slot = CheckpointSlot(self._batch.checkpoints, self._order.fingerprint)
+            self.slot = CheckpointSlot(self._batch.checkpoints, self._request.fingerprint)
         return self.slot
 
 
 def compute_batch(
     batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper = map_here
 ) -> list[Reply]:
-    replies = [Reply(order.fingerprint) for order in batch.orders]
+    replies = [Reply(request.fingerprint) for request in batch.requests]
     deadline = time.monotonic() + batch.seconds
     size = 0
-    for order, reply in zip(batch.orders, replies, strict=True):
+    for order, reply in zip(batch.requests, replies, strict=True):
         began = time.monotonic()
         context = UnitContext(order, batch, time_is_up, mapper)
         _compute(order, context, reply)
@@ -124,13 +124,13 @@ def compute_batch(
     return replies
 
 
-def _compute(order: Order, context: UnitContext, reply: Reply) -> None:
+def _compute(request: Request, context: UnitContext, reply: Reply) -> None:
     try:
-        reply.arrays = _as_arrays(order.compute(context, *order.arguments))
+        reply.arrays = _as_arrays(request.compute(context, *request.arguments))
     except Paused as pause:
         reply.write_error = pause.args[0] if pause.args else None
     except (Exception, SystemExit) as error:
-        reply.failure = Failure.of(error, f"unit {order.key!r}")
+        reply.failure = Failure.of(error, f"unit {request.key!r}")
     reply.checkpointed = bool(context.slot and context.slot.advanced)
 
 

@@ -11,20 +11,20 @@ from typing import Protocol
 import numpy as np
 
 from hpcmdf.core.work import CONVERGED, Arrays, Finished, Output, Task, Unit
-from hpcmdf.engine.checksums import CHECKSUM, Checksums
-from hpcmdf.engine.compute import Order, Reply
-from hpcmdf.engine.failure import Failure
-from hpcmdf.engine.fingerprint import Fingerprints
+from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.plan import Plan
-from hpcmdf.engine.slices import WHOLE, Slice
-from hpcmdf.engine.tracks import Track, tracks_of
+from hpcmdf.engine.pools.batches import Reply, Request
+from hpcmdf.engine.scheduling.checksums import CHECKSUM, Checksums
+from hpcmdf.engine.scheduling.fingerprints import Fingerprints
+from hpcmdf.engine.scheduling.tasks import TaskState, task_states
+from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import InputError
 
 LEAST_SECONDS = 1e-4
 """The cost that is assumed for a unit that states none."""
 
 
-class Shelf(Protocol):
+class UnitStore(Protocol):
     """Where finished units are kept, by fingerprint."""
 
     def get(self, fingerprint: str, /) -> Arrays | None: ...
@@ -33,12 +33,12 @@ class Shelf(Protocol):
 
 
 @dataclass(eq=False)
-class Work:
+class PendingUnit:
     """A unit that is queued or running, and the tasks that wait for it."""
 
     unit: Unit
     fingerprint: str
-    waiting: list[Track]
+    waiting: list[TaskState]
     started: float = 0.0
 
     @property
@@ -50,19 +50,19 @@ class Work:
         return self.unit.seconds or LEAST_SECONDS
 
 
-class Schedule:
+class Scheduler:
     def __init__(
         self,
         plan: Plan,
-        shelf: Shelf,
+        store: UnitStore,
         checksums: Checksums | None = None,
         part: Slice = WHOLE,
-        on_end: Callable[[Track], None] = lambda track: None,
+        on_end: Callable[[TaskState], None] = lambda state: None,
     ) -> None:
         self.seed = plan.seed
-        self.tracks = tracks_of(plan, part)
+        self.states = task_states(plan, part)
         self.fingerprints = Fingerprints(plan.seed, checksums)
-        self.running: dict[str, Work] = {}
+        self.running: dict[str, PendingUnit] = {}
         self.halted = False
         """Set by input so bad that nothing more should be computed."""
         self.has_read_its_input = False
@@ -71,47 +71,47 @@ class Schedule:
         self.checkpointed = False
         self.seconds_stated = self.seconds_taken = 0.0
         """What the units computed so far were to cost, and did."""
-        self._shelf = shelf
+        self._store = store
         self._checksums = checksums
         self._on_end = on_end
-        self._open: dict[str, Work] = {}
+        self._open: dict[str, PendingUnit] = {}
         self._failed: dict[str, Failure] = {}
         self._seen: set[str] = set()
-        self._ready: list[tuple[bool, float, int, int, Work]] = []
-        self._drivers: deque[Work] = deque()
+        self._ready: list[tuple[bool, float, int, int, PendingUnit]] = []
+        self._drivers: deque[PendingUnit] = deque()
         self._arrivals = itertools.count()
         self._reading = 0
-        self._agenda = deque(track for track in self.tracks.values() if not track.awaited)
+        self._agenda = deque(state for state in self.states.values() if not state.awaited)
 
     def advance(self) -> None:
         """Move on every task that is not waiting, until it needs a unit that is not finished."""
         while self._agenda:
-            track = self._agenda.popleft()
+            state = self._agenda.popleft()
             try:
-                self._step(track)
+                self._step(state)
             except Exception as error:
-                self._fail(track, Failure.of(error, f"planning {track.task.name!r}"))
+                self._fail(state, Failure.of(error, f"planning {state.task.name!r}"))
                 self.halted |= isinstance(error, InputError) and not self.has_read_its_input
         self.has_read_its_input |= not (self._reading or self.halted)
 
-    def take(self, workers: int, seconds: float) -> list[Order]:
+    def take(self, workers: int, seconds: float) -> list[Request]:
         """About `seconds` of work, but less as the queue drains, so that workers end together.
 
         A unit that states no cost goes alone, lest it hold up the answers of others.
         """
-        orders: list[Order] = []
+        requests: list[Request] = []
         most = len(self._ready) // (2 * workers) + 1
         room = seconds
-        while self._ready and len(orders) < most:
+        while self._ready and len(requests) < most:
             work = self._ready[0][-1]
             room -= work.unit.seconds or float("inf")
-            if (orders and room < 0) or not (work.reads_input or self.has_read_its_input):
+            if (requests and room < 0) or not (work.reads_input or self.has_read_its_input):
                 break
             heapq.heappop(self._ready)
-            orders.append(self._start(work))
-        return orders
+            requests.append(self._start(work))
+        return requests
 
-    def take_driver(self) -> list[Order]:
+    def take_driver(self) -> list[Request]:
         return [self._start(self._drivers.popleft())] if self._drivers else []
 
     def settle(self, replies: Iterable[Reply]) -> None:
@@ -128,73 +128,73 @@ class Schedule:
                 raise reply.write_error
         self.advance()
 
-    def _start(self, work: Work) -> Order:
+    def _start(self, work: PendingUnit) -> Request:
         work.started = time.monotonic()
         self.running[work.fingerprint] = work
         unit = work.unit
         inputs = [self._finished(source).arrays for source in unit.inputs]
-        return Order(work.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+        return Request(work.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
 
-    def _finish(self, work: Work, arrays: Arrays, seconds: float) -> None:
+    def _finish(self, work: PendingUnit, arrays: Arrays, seconds: float) -> None:
         try:
             if self._checksums:
                 self._checksums.require_unchanged(work.unit)
         except InputError as error:
             self._reject(work, Failure.of(error, work.unit.key))
             return
-        self._shelf[work.fingerprint] = arrays
+        self._store[work.fingerprint] = arrays
         self._close(work)
         self.computed += work.unit.step is not CHECKSUM
         self.seconds_stated += work.unit.seconds
         # A small unit that had to import or compile says nothing of the pace.
         self.seconds_taken += min(seconds, 10 * work.unit.seconds)
         work.waiting[0].seconds_done += work.seconds
-        for track in work.waiting:
-            self._release(track)
+        for state in work.waiting:
+            self._release(state)
 
-    def _reject(self, work: Work, failure: Failure) -> None:
+    def _reject(self, work: PendingUnit, failure: Failure) -> None:
         self._close(work)
         self._failed[work.fingerprint] = failure
         self.halted |= failure.bad_input and work.reads_input
-        for track in work.waiting:
-            self._fail(track, failure)
+        for state in work.waiting:
+            self._fail(state, failure)
 
-    def _close(self, work: Work) -> None:
+    def _close(self, work: PendingUnit) -> None:
         del self._open[work.fingerprint]
         self._reading -= work.reads_input
 
-    def _enqueue(self, work: Work) -> None:
+    def _enqueue(self, work: PendingUnit) -> None:
         if work.unit.drives_pool:
             self._drivers.append(work)
             return
         # Long tasks go first, so that the run does not end with one worker on one of them.
-        track = work.waiting[0]
-        rank = (not work.reads_input, -track.task.seconds, track.number, next(self._arrivals))
+        state = work.waiting[0]
+        rank = (not work.reads_input, -state.task.seconds, state.number, next(self._arrivals))
         heapq.heappush(self._ready, (*rank, work))
 
-    def _release(self, track: Track) -> None:
-        track.awaited -= 1
-        if not track.awaited:
-            self._agenda.append(track)
+    def _release(self, state: TaskState) -> None:
+        state.awaited -= 1
+        if not state.awaited:
+            self._agenda.append(state)
 
-    def _fail(self, track: Track, failure: Failure) -> None:
-        if track.failure is None:
-            track.failure = failure
-            self._on_end(track)
+    def _fail(self, state: TaskState, failure: Failure) -> None:
+        if state.failure is None:
+            state.failure = failure
+            self._on_end(state)
 
-    def _step(self, track: Track) -> None:
+    def _step(self, state: TaskState) -> None:
         try:
-            if track.rounds is None:
-                track.rounds = self._all_rounds(track.task)
-                self._admit(track, next(track.rounds))
-            while not track.awaited:
-                self._admit(track, track.rounds.send([*map(self._finished, track.round)]))
+            if state.rounds is None:
+                state.rounds = self._all_rounds(state.task)
+                self._admit(state, next(state.rounds))
+            while not state.awaited:
+                self._admit(state, state.rounds.send([*map(self._finished, state.round)]))
         except StopIteration as end:
-            self._complete(track, end.value)
+            self._complete(state, end.value)
 
     def _all_rounds(self, task: Task) -> Generator[Sequence[Unit], Sequence[Finished], Output]:
         """The task's rounds, each after a round that hashes the files which it reads."""
-        rounds = task.rounds(*(self.tracks[need].output for need in task.needs))
+        rounds = task.rounds(*(self.states[need].output for need in task.needs))
         finished = None
         while True:
             try:
@@ -205,50 +205,50 @@ class Schedule:
                 self._checksums.learn((yield hashing))
             finished = yield units
 
-    def _admit(self, track: Track, units: Sequence[Unit]) -> None:
-        track.round = units
+    def _admit(self, state: TaskState, units: Sequence[Unit]) -> None:
+        state.round = units
         for unit in units:
             fingerprint = self.fingerprints.of(unit)
             if fingerprint in self._open:
-                self._open[fingerprint].waiting.append(track)
-                track.awaited += 1
-            elif self._shelf.get(fingerprint) is None:
-                track.awaited += 1
+                self._open[fingerprint].waiting.append(state)
+                state.awaited += 1
+            elif self._store.get(fingerprint) is None:
+                state.awaited += 1
                 if fingerprint in self._failed:
-                    self._fail(track, self._failed[fingerprint])
-                elif track.owned or unit.step is CHECKSUM:
-                    self._add(Work(unit, fingerprint, [track]))
+                    self._fail(state, self._failed[fingerprint])
+                elif state.owned or unit.step is CHECKSUM:
+                    self._add(PendingUnit(unit, fingerprint, [state]))
             else:
-                track.seconds_planned += unit.seconds
-                track.seconds_done += unit.seconds
+                state.seconds_planned += unit.seconds
+                state.seconds_done += unit.seconds
                 is_new = fingerprint not in self._seen and unit.step is not CHECKSUM
-                self.reused += track.owned and is_new
+                self.reused += state.owned and is_new
             self._seen.add(fingerprint)
 
-    def _add(self, work: Work) -> None:
+    def _add(self, work: PendingUnit) -> None:
         self._open[work.fingerprint] = work
         self._reading += work.reads_input
         work.waiting[0].seconds_planned += work.seconds
         self._enqueue(work)
 
     def _finished(self, unit: Unit) -> Finished:
-        arrays = self._shelf.get(self.fingerprints.of(unit))
+        arrays = self._store.get(self.fingerprints.of(unit))
         if arrays is None:
             raise LookupError(f"the unit {unit.key!r} is used before a round has computed it")
         return Finished(unit, arrays)
 
-    def _complete(self, track: Track, output: Output) -> None:
-        track.converged = all(
+    def _complete(self, state: TaskState, output: Output) -> None:
+        state.converged = all(
             np.all(item.arrays[CONVERGED])
             for group in output.values()
             for item in group
             if CONVERGED in item.arrays
         )
-        track.output_names = {
+        state.output_names = {
             group: [self.fingerprints.of(item.unit) for item in items]
             for group, items in output.items()
         }
-        track.output, track.rounds, track.round = output, None, ()
-        self._on_end(track)
-        for dependent in track.dependents:
+        state.output, state.rounds, state.round = output, None, ()
+        self._on_end(state)
+        for dependent in state.dependents:
             self._release(dependent)

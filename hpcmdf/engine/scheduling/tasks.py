@@ -3,20 +3,21 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.work import Finished, Output, Task, Unit
-from hpcmdf.engine.failure import Failure
-from hpcmdf.engine.plan import Heading, Plan
-from hpcmdf.engine.slices import Slice
+from hpcmdf.engine.outcomes import Failure
+from hpcmdf.engine.plan import Plan
+from hpcmdf.engine.storage.slices import Slice
 
 
 @dataclass(eq=False)
-class Track:
+class TaskState:
     """A task on its way. It ends with an `output` or a `failure`."""
 
     task: Task
     number: int
     """Its place among all the tasks of the plan."""
-    heading: Heading
+    spec: ResultSpec
     owned: bool
     """If not, its rounds are only replayed from the work that another slice saved."""
     output: Output | None = None
@@ -30,11 +31,11 @@ class Track:
     round: Sequence[Unit] = ()
     awaited: int = 0
     """Unfinished units of its round or, before it starts, unfinished tasks that it needs."""
-    dependents: list[Track] = field(default_factory=list)
+    dependents: list[TaskState] = field(default_factory=list)
 
 
-def tracks_of(plan: Plan, part: Slice) -> dict[Task, Track]:
-    """A track for each task that the slice owns or needs."""
+def task_states(plan: Plan, part: Slice) -> dict[Task, TaskState]:
+    """A state for each task that the slice owns or needs."""
     if part.is_whole:
         owned = set(plan.tasks)
     else:
@@ -45,11 +46,11 @@ def tracks_of(plan: Plan, part: Slice) -> dict[Task, Track]:
     for task in reversed(plan.tasks):
         if task in wanted:
             wanted.update(task.needs)
-    tracks: dict[Task, Track] = {}
-    headed = ((case.heading, task) for case in plan.cases for task in case.tasks)
-    for number, (heading, task) in enumerate(headed):
+    states: dict[Task, TaskState] = {}
+    headed = ((case.spec, task) for case in plan.results for task in case.tasks)
+    for number, (spec, task) in enumerate(headed):
         if task in wanted:
-            tracks[task] = Track(task, number, heading, task in owned, awaited=len(task.needs))
+            states[task] = TaskState(task, number, spec, task in owned, awaited=len(task.needs))
             for need in task.needs:
-                tracks[need].dependents.append(tracks[task])
-    return tracks
+                states[need].dependents.append(states[task])
+    return states

@@ -7,8 +7,8 @@ from functools import reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.result import Result
-from hpcmdf.engine.plan import Heading
 from hpcmdf.errors import did_you_mean
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Sweep:
     def __init__(
         self,
         cases: Sequence[tuple[Mapping[str, Any], Result]],
-        unfinished: Sequence[tuple[Heading, str]] = (),
+        unfinished: Sequence[tuple[ResultSpec, str]] = (),
     ) -> None:
         self.cases = cases
         """Each finished result, after its swept values."""

@@ -15,10 +15,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hpcmdf.engine.durable import write_atomically
-from hpcmdf.engine.folder import RunFolder
-from hpcmdf.engine.repeating import repeating
-from hpcmdf.engine.slices import Slice
+from hpcmdf.archive.atomic import write_atomically
+from hpcmdf.engine.periodic import repeating
+from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.errors import InputError
 
 BEAT_SECONDS = 5.0

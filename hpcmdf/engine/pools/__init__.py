@@ -1,0 +1,1 @@
+"""The processes that compute units: this one, local workers or MPI ranks."""

@@ -1,0 +1,1 @@
+"""Turns an archive, or a run's folder, back into result objects."""
