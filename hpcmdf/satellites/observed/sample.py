@@ -6,9 +6,9 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.observed import catalogue as known
+from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 from hpcmdf.satellites.surveys.sky import unit_vectors
-from hpcmdf.satellites.surveys.survey import Coverage
 
 NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
     "no M_V or distance",
@@ -87,7 +87,8 @@ def _found_by(coverage: Coverage, satellites: np.ndarray) -> np.ndarray:
     The others are the finds of deeper searches.
     """
     name = coverage.survey.name
-    found = np.array([name.lower() in (surveys or ()) for surveys in satellites["surveys"]], bool)
+    labels = coverage.survey.labels
+    found = np.array([bool(labels & (each or set())) for each in satellites["surveys"]], bool)
     if (by_position := _by_position(satellites)).any():
         if not coverage.survey.placed:
             raise InputError(

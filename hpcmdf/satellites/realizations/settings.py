@@ -11,9 +11,7 @@ from hpcmdf.core.settings import OneOrMany
 from hpcmdf.satellites.hosts.settings import HostSettings
 from hpcmdf.satellites.observed.catalogue import SatelliteTable
 from hpcmdf.satellites.surveys.responses import Sizes
-from hpcmdf.satellites.surveys.survey import MOST_SURVEYS, Survey
-
-Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURVEYS), OneOrMany]
+from hpcmdf.satellites.surveys.survey import Survey, Surveys, require_centres
 
 
 class Model(HostSettings):
@@ -36,12 +34,7 @@ class Model(HostSettings):
     def _consistent(self) -> Self:
         if self.faintest <= self.complete_to + 0.1:
             raise ValueError("faintest must be a fainter (larger) magnitude than complete_to")
-        adrift = [survey.name for survey in self.all_surveys if survey.area and survey.ra is None]
-        if adrift and len(self.all_surveys) > 1:
-            raise ValueError(
-                f"give survey {adrift[0]!r} the ra and dec of its centre, or a footprint,"
-                " so that its overlap with the others is known"
-            )
+        require_centres(self.all_surveys)
         return self
 
 

@@ -13,9 +13,10 @@ from hpcmdf.satellites.observed import catalogue as known
 from hpcmdf.satellites.observed.sample import SatelliteSample
 from hpcmdf.satellites.realizations.settings import Model
 from hpcmdf.satellites.realizations.survey_maps import efficiency_tables, lay_out
+from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import Sizes
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
-from hpcmdf.satellites.surveys.survey import Coverage, Survey
+from hpcmdf.satellites.surveys.survey import Survey
 
 LEAST_SEEN = 1e-5
 """Below this fraction of satellites seen, a count means little and takes very long."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations import grids
+from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import Sizes
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
-from hpcmdf.satellites.surveys.survey import Coverage
 
 
 def efficiency_tables(
@@ -51,11 +51,11 @@ def lay_out(coverages: Sequence[Coverage]) -> dict[str, np.ndarray]:
     responses = [coverage.survey.response for coverage in coverages]
 
     cells = np.zeros((0, 0, 0), np.min_scalar_type(1 << (len(coverages) - 1)))
-    if any(coverage.survey.footprint for coverage in coverages):
+    if any(not coverage.survey.is_cone for coverage in coverages):
         directions = grids.cell_directions() @ frame
         cells = np.zeros(directions.shape[:-1], cells.dtype)
         for bit, coverage in enumerate(coverages):
-            if coverage.survey.footprint:
+            if not coverage.survey.is_cone:
                 cells[_mapped(coverage, directions)] |= 1 << bit
 
     everywhere = (0, -6)

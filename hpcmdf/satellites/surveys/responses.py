@@ -1,18 +1,20 @@
-"""What a survey can see: equation 3, or a chance that depends on magnitude, distance and size."""
+"""A survey's response: its chance of detecting a satellite, by magnitude, distance and size."""
 
 from collections.abc import Callable
 from statistics import NormalDist
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from hpcmdf.core.settings import InputFile, Kpc, Settings, in_units
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.surveys.detection_grid import DetectionGrid
+from hpcmdf.satellites.surveys.published import SELECTIONS
 
 Parsecs = Annotated[float, in_units("pc")]
-Efficiency = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+type Efficiency = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(M_V, kpc from the Sun, half-light radius in pc) -> chance of detection. It broadcasts."""
 
 PIVOT_SIZE = 100.0
@@ -33,12 +35,12 @@ class Threshold(Settings):
 
 
 class Response(Settings):
-    """K08, W09 or J16; or `a` and `b`, `apparent_limit`, `thresholds` or `file`."""
+    """A built-in name, such as des-y6 or W09; a Python function; or one of the forms below."""
 
     a: float | None = Field(None, gt=0)
-    """a* of equation 3, R_eff = 10^(-a M_V - b) Mpc."""
+    """With `b`, satellites are seen out to R_eff = 10^(-a M_V - b) Mpc."""
     b: float | None = None
-    """b* of equation 3."""
+    """See `a`. They are a* and b* in equation 3 of Newton et al. (2018)."""
     apparent_limit: float | None = None
     """The faintest apparent V magnitude at which a satellite is found."""
     edge: float = Field(0, ge=0, le=1)
@@ -49,46 +51,82 @@ class Response(Settings):
     """Limiting sizes, in the form of Drlica-Wagner et al. (2020)."""
     file: InputFile | None = None
     """A full grid with columns m_v, distance (kpc), probability and, if wanted, size (pc)."""
+    published: str | None = None
+    """A built-in selection, such as des-y6."""
+    function: Any = None
+    """In Python only, a function of arrays of M_V, distance (kpc) and size (pc)."""
 
     @model_validator(mode="before")
     @classmethod
     def _by_name(cls, value: Any) -> Any:
+        if callable(value):
+            return {"function": value}
         if not isinstance(value, str):
             return value
-        if value.upper() not in paper.RESPONSES:
-            raise ValueError(
-                f"no response is named {value!r}. {did_you_mean(value, paper.RESPONSES)}"
-            )
-        return dict(zip("ab", paper.RESPONSES[value.upper()], strict=True))
+        if value.upper() in paper.RESPONSES:
+            return dict(zip("ab", paper.RESPONSES[value.upper()], strict=True))
+        if value.lower() not in SELECTIONS:
+            advice = did_you_mean(value, [*paper.RESPONSES, *SELECTIONS])
+            raise ValueError(f"no response is named {value!r}. {advice}")
+        return {"published": value.lower()}
+
+    @field_validator("published")
+    @classmethod
+    def _is_built_in(cls, name: str | None) -> str | None:
+        if name is not None and name not in SELECTIONS:
+            raise ValueError(f"no selection is named {name!r}. {did_you_mean(name, SELECTIONS)}")
+        return name
+
+    @field_validator("function")
+    @classmethod
+    def _tabulate(cls, function: Any) -> DetectionGrid | None:
+        if function is None or isinstance(function, DetectionGrid):
+            return function
+        if not callable(function):
+            raise ValueError("a function can be given only in Python. In a config, use `file`.")
+        return DetectionGrid.of_function(function)
+
+    @field_serializer("function")
+    def _summarise(self, grid: DetectionGrid | None) -> dict[str, str] | None:
+        return grid.summary() if grid else None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        forms = [self.a, self.apparent_limit, self.thresholds or None, self.file]
-        if sum(form is not None for form in forms) != 1 or (self.a is None) != (self.b is None):
-            raise ValueError("give just one of: a and b, apparent_limit, thresholds, file")
-        if (self.thresholds or self.file) and (self.edge or self.size_slope is not None):
+        radii = [self.a, self.apparent_limit]
+        others = [self.thresholds or None, self.file, self.published, self.function]
+        given = sum(form is not None for form in radii + others)
+        if given != 1 or (self.a is None) != (self.b is None):
+            raise ValueError(
+                "give just one of: a and b, apparent_limit, thresholds, file, published, function"
+            )
+        if any(others) and (self.edge or self.size_slope is not None):
             raise ValueError("edge and size_slope go only with a and b, or with apparent_limit")
         return self
 
     @property
+    def has_reach(self) -> bool:
+        """Whether it is described by the distance R_eff out to which a satellite is seen."""
+        return self.a is not None or self.apparent_limit is not None
+
+    @property
     def sharp(self) -> bool:
-        """Whether it is equation 3 and no more."""
-        return not (self.edge or self.size_slope is not None or self.thresholds or self.file)
+        """Whether it sees every satellite within R_eff, whatever its size, and none beyond."""
+        return self.has_reach and not self.edge and self.size_slope is None
 
     @property
     def reach(self) -> tuple[float, float]:
-        """a* and b*, for the forms that have them."""
+        """The a and b of R_eff, for a response that `has_reach`."""
         if self.apparent_limit is not None:
             return 0.2, 5 - 0.2 * self.apparent_limit
         assert self.a is not None and self.b is not None
         return self.a, self.b
 
     def efficiency(self) -> tuple[Efficiency, bool]:
-        """The chance of detection, and whether it depends on size."""
-        if self.file:
-            from hpcmdf.satellites.surveys.response_table import read_response
-
-            return read_response(self.file)
+        """Return the chance of detection as a function, and whether it depends on size."""
+        if grid := DetectionGrid.read(self.file) if self.file else self.function:
+            return grid, grid.chance.ndim == 3
+        if self.published:
+            return SELECTIONS[self.published], True
         if self.thresholds:
             return self._under_threshold, True
         return self._within_reach, self.size_slope is not None
@@ -146,5 +184,5 @@ class Sizes(Settings):
 
 
 def effective_radius(m_v: np.ndarray, a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:
-    """Equation 3, in kpc."""
+    """Return R_eff in kpc, by equation 3 of Newton et al. (2018)."""
     return np.exp(np.float32(np.log(10)) * (3 - a * m_v - b))

@@ -41,7 +41,7 @@ def _sky(settings: ValidationSettings) -> Unit:
 
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
-    plain = all(survey.response.sharp and not survey.footprint for survey in settings.surveys)
+    plain = all(survey.response.sharp and survey.is_cone for survey in settings.surveys)
     dealt = 1.5 * settings.total
     found = round(0.12 * len(settings.surveys) * settings.total)
     each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(dealt, tracers, plain)

@@ -17,8 +17,8 @@ from hpcmdf.satellites.realizations import grids
 from hpcmdf.satellites.realizations.curves import Curves
 from hpcmdf.satellites.realizations.survey_inputs import Scope, sky_of
 from hpcmdf.satellites.realizations.survey_maps import efficiency_tables
+from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
-from hpcmdf.satellites.surveys.survey import Coverage
 
 METHODS = ("newton", "tollerud")
 PERCENTS = (16, 50, 84)
