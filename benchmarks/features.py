@@ -33,7 +33,8 @@ from hpcmdf.engine.storage.gather import gather
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 from hpcmdf.recovery.mock_files import write_mock_suite
-from hpcmdf.recovery.sources import AurigaSuite, Selection
+from hpcmdf.recovery.simulations.auriga import AurigaSuite
+from hpcmdf.recovery.simulations.halo import ParticleSelection
 from hpcmdf.report import write_report
 from hpcmdf.satellites.hosts.catalogues import catalogue_units
 from hpcmdf.satellites.realizations.settings import CensusSettings
@@ -137,8 +138,8 @@ def fitting(_):
         folder = f"suite-{particles}"
         write_mock_suite(folder, haloes=1, particles=particles)
         suite = {"kind": "recovery", "auriga": {"folder": folder}, "relation": "auriga"}
-        read = partial(AurigaSuite(folder=folder).sources()[0].read, Selection(20, True))
-        read()  # Loads the reader's kernels.
+        read = partial(AurigaSuite(folder=folder).sources()[0].read, ParticleSelection(20, True))
+        read()  # Warms the page cache.
         size = f"{particles:,} particles fitted"
         yield "Read a snapshot", size, seconds(read), command("check", config(only=suite))
         yield "Read, fit and score it", size, *both_ways(suite)

@@ -17,13 +17,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from hpcmdf.recovery.accreted_lists import COLUMNS
-from hpcmdf.recovery.auriga import DATASETS
 from hpcmdf.recovery.mock_files import write_mock_suite
-from hpcmdf.recovery.sources import AurigaSuite, MockSuite, Selection
+from hpcmdf.recovery.mocks.suite import MockSuite
+from hpcmdf.recovery.simulations.auriga import DATASETS, AurigaSuite
+from hpcmdf.recovery.simulations.auriga_lists import COLUMNS
+from hpcmdf.recovery.simulations.halo import ParticleSelection
 
 TURNS = 9
-SELECTION = Selection(radius=20, weight_by_light=True)
+SELECTION = ParticleSelection(radius=20, weight_by_light=True)
 
 
 def write(folder):
@@ -34,8 +35,8 @@ def with_h5py(source):
     """Every dataset that the reader needs, a chunk at a time, and nothing done with them."""
     counts = {"PartType4": 0, "Exsitu": 0}
     for paths, group, names in (
-        (source.layout.chunks, "PartType4", DATASETS),
-        (source.layout.lists, "Exsitu", COLUMNS),
+        (source.paths.chunks, "PartType4", DATASETS),
+        (source.paths.lists, "Exsitu", COLUMNS),
     ):
         for path in paths:
             with h5py.File(path) as file:

@@ -27,14 +27,13 @@ from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.recovery import calibration
-from hpcmdf.recovery.datasets import DATASETS
-from hpcmdf.recovery.result import Recovery
-from hpcmdf.recovery.scores import score
+from hpcmdf.recovery.result import DATASETS, score
 from hpcmdf.recovery.settings import RecoverySettings
-from hpcmdf.recovery.sources import HaloSource, Selection
+from hpcmdf.recovery.simulations.halo import HaloSource, ParticleSelection
+from hpcmdf.recovery.views.suite import Recovery
 
 TYPICAL_STARS, TYPICAL_M_V = 200_000, -20.0
-"""Assumed of a halo that has not been read yet."""
+"""These set the expected cost of a halo that has not been read yet."""
 SECONDS_PER_BYTE = 1.5e-9
 SECONDS_PER_MOCK_STAR = 2e-6
 
@@ -42,11 +41,11 @@ SECONDS_PER_MOCK_STAR = 2e-6
 def _read(
     context: Context,
     source: HaloSource,
-    selection: Selection,
+    selection: ParticleSelection,
     feh_err: float | None,
     options: FitOptions,
 ) -> Arrays:
-    """The stars leave this rank condensed, so particles are never sent or stored."""
+    """Read a halo and compress its stars, so that particles are never sent or stored."""
     halo = source.read(selection)
     stars = halo.stars
     if feh_err:
@@ -56,7 +55,7 @@ def _read(
 
 
 def _truth(context: Context) -> Arrays:
-    """The little of a halo that the calibration takes from all of them at once."""
+    """Keep only a halo's progenitors, because the calibration holds all the haloes at once."""
     (halo,) = context.inputs
     return {name: halo[name] for name in halo if name.startswith(("progenitor_", "halo_"))}
 
@@ -115,7 +114,7 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
 
 
 def _cost(settings: RecoverySettings, m_v: float = TYPICAL_M_V) -> FitCost:
-    """A relation that is yet to be calibrated is taken to be Auriga's."""
+    """Estimate a fit's cost, taking a relation that is not yet calibrated to be Auriga's."""
     options = settings.model_copy(update={"relation": settings.relation or RELATIONS["auriga"]})
     return FitCost(options, m_v, crowding=0.8, mock=bool(settings.mocks))
 

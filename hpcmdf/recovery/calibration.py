@@ -1,4 +1,4 @@
-"""A suite's own luminosity-metallicity relation, from its progenitors."""
+"""Fit a suite's own luminosity-metallicity relation to its progenitors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +12,21 @@ from hpcmdf.mdf.relation import NARROWEST_MDF, Relation, log_luminosity
 
 PARAMETERS = tuple(Relation.model_fields)
 LEAST_PARTICLES = 2.5
-"""The paper asks for more than two. Unequal weights make three count as a little less."""
+"""The paper asks for more than two particles. Three of unequal weight count as a little under 3."""
 LEAST_FOR_WIDTH = 10
 LEAST_GALAXIES = 5
 
 
 @dataclass(frozen=True)
 class Line:
-    """Intercept, slope and intrinsic scatter."""
+    """A fitted line's intercept, slope and intrinsic scatter, and their standard errors."""
 
     values: np.ndarray
     errors: np.ndarray
 
 
 def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Line:
-    """A weighted fit, with the scatter that brings chi-squared down to its degrees of freedom."""
+    """Fit a line, adding the scatter that brings chi-squared down to its degrees of freedom."""
     from scipy.optimize import brentq
 
     def solve(scatter: float) -> tuple[np.ndarray, np.ndarray, float]:
@@ -44,7 +44,7 @@ def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Line:
 
 
 def calibrates(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
-    """Which progenitors are used. One whose accretion time is not known is."""
+    """Return which progenitors the calibration uses. An unknown accretion time counts as early."""
     resolved = haloes["progenitor_particles"] >= LEAST_PARTICLES
     return (
         resolved & (haloes["progenitor_m_v"] < faintest) & ~(haloes["progenitor_lookback"] < late)
@@ -52,6 +52,7 @@ def calibrates(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
 
 
 def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
+    """Fit one line to the progenitors' mean [Fe/H], and another to their widths."""
     used = [calibrates(halo, faintest, late) for halo in haloes]
     m_v, feh, width, n = (
         np.concatenate(
@@ -69,7 +70,8 @@ def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
     log_l = log_luminosity(m_v)
     freedom = n[rich] - 1
     unbiased = width[rich] / (1 - 1 / (4 * freedom))
-    # Noise comes from the line: a galaxy's own width would favour those that are narrow by chance.
+    # Each galaxy's error is taken from the fitted line. Taking it from the galaxy's own width
+    # would give too much weight to those that are narrow by chance.
     expected = np.full(len(n), max(np.median(unbiased), NARROWEST_MDF))
     for _ in range(2):
         widths = fit_line(log_l[rich] - 5, unbiased, expected[rich] / np.sqrt(2 * freedom))

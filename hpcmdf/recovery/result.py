@@ -1,28 +1,61 @@
-"""A finished recovery test."""
+"""The numbers of a finished recovery test. Each halo has a group of arrays, with its fit."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.core.captions import stamp_text
 from hpcmdf.core.names import natural_order
-from hpcmdf.core.result import Result, Section, Stored
-from hpcmdf.core.work import Arrays, unpack_json
+from hpcmdf.core.result import Result, Stored
+from hpcmdf.core.scoring import PERCENTS, Scores
+from hpcmdf.core.work import Arrays, Dataset, unpack_json
+from hpcmdf.mdf.datasets import DATASETS as OF_A_FIT
+from hpcmdf.mdf.progenitors import Progenitors, percentiles
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
-from hpcmdf.mdf.views import cautions
-from hpcmdf.recovery import plots
-from hpcmdf.recovery.scores import LEVELS, PERCENTS, Scores
-from hpcmdf.recovery.section import marked_table, suite_section
 
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
+LEVELS = (68, 90, 98)
+"""The intervals that are scored, in percent."""
 
-NAMED = 5
-"""A caution names this many haloes at most."""
+DATASETS = {
+    **OF_A_FIT,
+    "calibration": Dataset("dex", "intercept, slope, scatter, width and width_slope"),
+    "calibration_err": Dataset("dex", "their standard errors"),
+    "calibration_galaxies": Dataset("galaxies", "progenitors that the calibration used"),
+    "fit_settings": Dataset("text", "JSON: the settings of this halo's fit"),
+    "halo_m_v": Dataset("mag", "M_V of all stripped accreted stars, at any radius"),
+    "progenitor_id": Dataset("1", "(progenitor): its label in the simulation"),
+    "progenitor_m_v": Dataset("mag", "(progenitor): M_V of all its particles"),
+    "progenitor_lookback": Dataset("Gyr", "(progenitor): when it was accreted; NaN if not known"),
+    "progenitor_inside": Dataset("1", "(progenitor): share of its light that was sampled"),
+    "progenitor_particles": Dataset("particles", "(progenitor): number that its weights imply"),
+    "progenitor_feh": Dataset("dex", "(progenitor): mean [Fe/H]"),
+    "progenitor_width": Dataset("dex", "(progenitor): standard deviation of [Fe/H]"),
+    "score_true": Dataset("galaxies", "(bin): true number brighter than its faint edge"),
+    "score_true_early": Dataset("galaxies", "(bin): the same, without those accreted late"),
+    "score_percentiles": Dataset(
+        "galaxies",
+        "(percentile, bin): the fit's 1, 5, 16, 50, 84, 95 and 99% points of that number",
+    ),
+}
+
+
+def score(posterior: Progenitors, halo: Arrays, late: float) -> Arrays:
+    """Return a halo's true counts beside its fit's percentiles.
+
+    As in the paper, a progenitor counts if it put any star inside the radius.
+    """
+    edges = posterior.bin_edges[:-1]
+    sampled = (halo["progenitor_inside"] > 0) & (halo["progenitor_m_v"] < edges[0])
+    early = sampled & ~(halo["progenitor_lookback"] < late)
+    brighter = np.less.outer(halo["progenitor_m_v"], edges)
+    return {
+        "true_m_v": halo["progenitor_m_v"][sampled],
+        "true_number": np.ones(np.count_nonzero(sampled), dtype=np.int64),
+        "score_true": brighter[sampled].sum(axis=0),
+        "score_true_early": brighter[early].sum(axis=0),
+        "score_percentiles": percentiles(posterior.cumulative(), PERCENTS),
+    }
 
 
 class _Group(Mapping[str, Stored]):
@@ -42,8 +75,8 @@ class _Group(Mapping[str, Stored]):
         return len(self._paths)
 
 
-class Recovery(Result):
-    """How well the MDF fit recovers the known progenitors of a suite of haloes."""
+class ScoredSuite(Result):
+    """The fits of a suite of haloes, and their scores. `Recovery` adds figures and tables."""
 
     kind = "recovery"
 
@@ -62,13 +95,23 @@ class Recovery(Result):
 
     @cached_property
     def scores(self) -> Scores:
-        fits = list(self.fits.values())
-        true, early, limits = (
-            np.array([fit.array(f"score_{name}") for fit in fits])
-            for name in ("true", "true_early", "percentiles")
+        """The true and the estimated N(<M_V) of each halo, at each of `m_v`."""
+        return Scores.of_percentiles(
+            self.of_haloes("score_true"), self.of_haloes("score_percentiles")
         )
-        by_percent = dict(zip(PERCENTS, limits.swapaxes(0, 1), strict=True))
-        return Scores(fits[0].array("bin_edges")[:-1], true, early, by_percent)
+
+    @property
+    def m_v(self) -> np.ndarray:
+        """The magnitudes that are scored: the faint edge of each bin, from faint to bright."""
+        return np.arange(max(self.settings["bins"]), min(self.settings["bins"]), -1.0)
+
+    def of_haloes(self, name: str) -> np.ndarray:
+        """Return the stored array of this name from every halo, stacked along a first axis."""
+        return np.array([fit.array(name) for fit in self.fits.values()])
+
+    def ratio_percentiles(self) -> list[float]:
+        """Return the 16th, 50th and 84th percentiles of estimated over true, over all bins."""
+        return np.nanpercentile(self.scores.ratios(), (16, 50, 84)).tolist()
 
     @property
     def relation(self) -> Relation:
@@ -79,31 +122,15 @@ class Recovery(Result):
     def is_mock(self) -> bool:
         return any(fit.is_mock for fit in self.fits.values())
 
-    def stamps(self) -> list[str]:
-        return ["mock"] * self.is_mock + super().stamps()
-
-    def answer(self) -> str:
-        row = self.row()
-        shares = ", ".join(f"{row[f'inside_{level}']:.2f}" for level in LEVELS)
-        low, median, high = self.scores.ratio_percentiles()
-        return (
-            f"{stamp_text(self)}In the median of {len(self.fits)} haloes, the true N(<M_V) is "
-            f"inside the 68, 90 and 98% intervals in {shares} of the bins. "
-            f"Estimated over true counts: {median:.2f} +{high - median:.2f} -{median - low:.2f}."
-        )
-
-    def cautions(self) -> list[str]:
-        found = [
-            self._about(lambda fit: not fit.converged, "Not converged, but in the scores"),
-            "These haloes are mocks, not a simulation." if self.is_mock else None,
-            self._about(cautions.poor_fit, "The model does not describe the stars"),
-            self._about(cautions.at_ceiling, "A bin's count presses on the prior's ceiling"),
-        ]
-        return [text for text in found if text]
+    @property
+    def calibration(self) -> Arrays:
+        """The fitted relation and its errors. It is empty if a relation was given."""
+        return {name: self.data[name][()] for name in self.data if "/" not in name}
 
     def row(self) -> dict[str, float | str | bool]:
+        """Return the median halo's share of bins inside each interval, and the count ratios."""
         shares = {f"inside_{n}": float(np.median(self.scores.shares_inside(n))) for n in LEVELS}
-        low, median, high = self.scores.ratio_percentiles()
+        low, median, high = self.ratio_percentiles()
         return {
             "haloes": len(self.fits),
             **shares,
@@ -113,49 +140,3 @@ class Recovery(Result):
             "converged": self.converged,
             "mock": self.is_mock,
         }
-
-    def table(self) -> Table:
-        """Estimated over true N(<m_v), across the haloes that have a progenitor that bright."""
-        rows = [
-            (m_v, np.isfinite(ratios).sum(), *np.nanpercentile(ratios, (16, 50, 84)))
-            for m_v, ratios in zip(self.scores.m_v, self.scores.ratios().T, strict=True)
-            if np.isfinite(ratios).any()
-        ]
-        names = ("m_v", "haloes", "p16", "median", "p84")
-        caption = "Percentiles, over the haloes, of the estimated over the true N(<m_v)."
-        return marked_table(self, rows[::-1], names, caption)
-
-    def halo_table(self) -> Table:
-        shares = np.transpose([self.scores.shares_inside(level) for level in LEVELS])
-        rows = [
-            (name, fit.settings["m_v"], fit.n_stars, true[0], median[0], *share, fit.converged)
-            for (name, fit), true, median, share in zip(
-                self.fits.items(), self.scores.true, self.scores.by_percent[50], shares, strict=True
-            )
-        ]
-        names = ["halo", "m_v", "n_stars", "true", "estimated"]
-        names += [*(f"inside_{level}" for level in LEVELS), "converged"]
-        caption = "Each halo's progenitors in all bins, and its share of bins inside each interval."
-        return marked_table(self, rows, names, caption)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Each halo's share of bins inside the intervals, as in Figure 8 of Deason et al."""
-        return plots.shares(self, ax)
-
-    def section(self) -> Section:
-        return suite_section(self)
-
-    @property
-    def calibration(self) -> Arrays:
-        """The fitted relation and its errors. It is empty if a relation was given."""
-        return {name: self.data[name][()] for name in self.data if "/" not in name}
-
-    def citations(self) -> list[str]:
-        auriga = ["Grand et al. (2017, 2024), for the Auriga simulations"]
-        cited = next(iter(self.fits.values())).citations()
-        return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
-
-    def _about(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
-        names = [name for name, fit in self.fits.items() if applies(fit)]
-        listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")
-        return f"{text}: {len(names)} of {len(self.fits)} haloes ({listed})." if names else None

@@ -5,19 +5,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from hpcmdf.core.settings import Kpc, OneOrMany, validate
+from hpcmdf.core.settings import Kpc, OneOrMany, in_units, validate
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import NamedRelation, Relation
 from hpcmdf.mdf.settings import FitOptions, FitSettings
-from hpcmdf.recovery.sources import (
-    OLDEST,
-    AurigaSuite,
-    Gyr,
-    HaloSource,
-    MockSuite,
-    ParticleTable,
-    Selection,
-)
+from hpcmdf.recovery.mocks.suite import MockSuite
+from hpcmdf.recovery.simulations.auriga import AurigaSuite
+from hpcmdf.recovery.simulations.halo import OLDEST, HaloSource, ParticleSelection
+from hpcmdf.recovery.simulations.particle_table import ParticleTable
 
 _SOURCES = ("auriga", "tables", "mocks")
 
@@ -37,7 +32,7 @@ class RecoverySettings(FitOptions):
     """Weight each particle by its V luminosity. The paper counts all particles equally."""
     feh_err: float | None = Field(default=None, gt=0, le=1)
     """Add a measurement error of this size to every [Fe/H]."""
-    late: Gyr = Field(default=5.0, ge=0, le=OLDEST)
+    late: Annotated[float, in_units("Gyr")] = Field(default=5.0, ge=0, le=OLDEST)
     """Progenitors accreted more recently than this are left out of the calibration."""
     relation: NamedRelation | None = None  # type: ignore[assignment]
     """The relation to fit with. By default it is calibrated on the suite's own progenitors."""
@@ -51,8 +46,8 @@ class RecoverySettings(FitOptions):
         return self
 
     @property
-    def selection(self) -> Selection:
-        return Selection(self.radius, self.weight_by_light)
+    def selection(self) -> ParticleSelection:
+        return ParticleSelection(self.radius, self.weight_by_light)
 
     def sources(self) -> list[HaloSource]:
         parts = self.tables or filter(None, [self.auriga, self.mocks])

@@ -1,8 +1,8 @@
 import numpy as np
-import pytest
 
+from hpcmdf.core.scoring import PERCENTS
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.recovery.scores import PERCENTS, Scores, score
+from hpcmdf.recovery.result import score
 
 EDGES = -np.arange(7.0, 12.0)
 
@@ -20,12 +20,3 @@ def test_the_truth_is_every_progenitor_that_reaches_the_sample():
     assert list(found["score_true"]) == [3, 2, 1, 0]
     assert list(found["score_true_early"]) == [2, 1, 1, 0]
     assert list(found["score_percentiles"][:, 0]) == list(PERCENTS)
-
-
-def test_shares_and_ratios_leave_out_bins_with_no_progenitor():
-    true = np.array([[90, 16, 3, 0], [100, 50, 0, 0]])
-    scores = Scores(EDGES[:-1], true, true, {p: np.full((2, 4), p) for p in PERCENTS})
-    assert scores.shares_inside(68) == pytest.approx([1 / 3, 1 / 2])
-    assert scores.shares_inside(90) == pytest.approx([2 / 3, 1 / 2])
-    assert scores.shares_inside(98) == pytest.approx([1, 1 / 2])
-    assert scores.ratios()[1] == pytest.approx([0.5, 1, np.nan, np.nan], nan_ok=True)

@@ -4,9 +4,8 @@ import pytest
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.recovery.calibration import PARAMETERS, calibrate
-from hpcmdf.recovery.mock_haloes import draw_debris, draw_galaxies
-from hpcmdf.recovery.particles import Particles, assemble
-from hpcmdf.recovery.sources import MockRecipe
+from hpcmdf.recovery.mocks.galaxies import MockRecipe, draw_debris, draw_galaxies
+from hpcmdf.recovery.simulations.halo import Particles, assemble
 
 
 def progenitors(recipe, rng):

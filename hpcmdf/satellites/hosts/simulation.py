@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io import tables
-from hpcmdf.io.gadget import CM_PER_KPC, GRAMS_PER_SUN, header_of
+from hpcmdf.io import gadget, tables
 from hpcmdf.satellites.hosts.formats import Catalogue
 from hpcmdf.satellites.hosts.masses import m200_of, r200_of, virial_overdensity
 
@@ -127,8 +126,9 @@ def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
     if not h5py.is_hdf5(source.file):
         source.column_names()  # Says why, if the file is missing or damaged.
         raise InputError(f"{source.file} is not HDF5, as SubFind's tables are. Check `layout`.")
-    with h5py.File(source.file) as file:
-        header = header_of(file)
+    with gadget.opened(source.file) as file:
+        units = gadget.Header.of(file)
+    header = units.values
     if source.all_chunks and chunks != header.get("NumFiles", chunks):
         raise InputError(
             f"{source.file} is one of {header['NumFiles']} chunks, of which {chunks} are there. "
@@ -137,8 +137,8 @@ def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
     names = {"h": "HubbleParam", "omega_m": "Omega0", "box": "BoxSize", "scale_factor": "Time"}
     stated: dict[str, Any] = {ours: float(header[n]) for ours, n in names.items() if n in header}
     if "UnitLength_in_cm" in header:
-        stated["length_unit"] = f"{header['UnitLength_in_cm'] / CM_PER_KPC:.6g} kpc/h"
-    mass_unit = header.get("UnitMass_in_g", 1e10 * GRAMS_PER_SUN) / GRAMS_PER_SUN
+        stated["length_unit"] = f"{units.length_unit():.6g} kpc/h"
+    mass_unit = units.mass_unit()
     if source.mass_unit == "1e10 Msun/h" and not np.isclose(mass_unit, 1e10, rtol=0.01):
         raise InputError(f"{source.file} needs `mass_unit: {mass_unit:.4g} Msun/h`.")
     return stated

@@ -19,13 +19,11 @@ from hpcmdf.plotting import (
     literal,
 )
 from hpcmdf.recovery.calibration import calibrates
-from hpcmdf.recovery.scores import LEVELS
+from hpcmdf.recovery.result import LEVELS, ScoredSuite
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from hpcmdf.recovery.result import Recovery
 
 MOST_PANELS = 40
 MARKERS = "osD^"
@@ -41,18 +39,19 @@ def grid_inches(panels: int) -> tuple[float, float]:
     return max(5, 1 + 2.3 * columns), 1.2 + 1.7 * rows
 
 
-def haloes(suite: Recovery, figure: Figure) -> None:
+def haloes(suite: ScoredSuite, figure: Figure) -> None:
+    """Draw each halo's fitted and true counts in a panel of its own (Figure 7)."""
     shown = dict(islice(suite.fits.items(), MOST_PANELS))
     grid = figure.subplots(*_grid(len(shown)), sharex=True, sharey=True, squeeze=False)
-    scores = suite.scores
+    scores, true_early = suite.scores, suite.of_haloes("score_true_early")
     early = f"accreted over {suite.settings['late']:g} Gyr ago"
     for row, (ax, (name, fit)) in enumerate(zip(grid.flat, shown.items(), strict=False)):
-        counts_band(ax, scores.m_v, fit.posterior.cumulative(), label="fit")
+        counts_band(ax, suite.m_v, fit.posterior.cumulative(), label="fit")
         for truth, shift, colour, label in (
             (scores.true[row], 0.0, OBSERVED, "all progenitors"),
-            (scores.true_early[row], 0.25, SURVIVING, early),
+            (true_early[row], 0.25, SURVIVING, early),
         ):
-            m_v, number = scores.m_v[truth > 0] + shift, truth[truth > 0]
+            m_v, number = suite.m_v[truth > 0] + shift, truth[truth > 0]
             ax.errorbar(m_v, number, np.sqrt(number), fmt="o", ms=2, lw=0.7, c=colour, label=label)
         ax.axvline(fit.settings["m_v"], color=MUTED, ls="--", lw=1)
         ax.set_title(literal(name), loc="left", fontsize="small")
@@ -67,7 +66,8 @@ def haloes(suite: Recovery, figure: Figure) -> None:
     figure.supylabel(r"$N\,(<M_V)$")
 
 
-def shares(suite: Recovery, ax: Axes | None = None) -> Axes:
+def shares(suite: ScoredSuite, ax: Axes | None = None) -> Axes:
+    """Draw each halo's share of bins whose truth is inside the intervals (Figure 8)."""
     ax = axes_or_new(ax)
     places = np.arange(len(suite.fits))
     for level, colour, marker, shift in zip(
@@ -85,17 +85,19 @@ def shares(suite: Recovery, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def ratios(suite: Recovery, figure: Figure) -> None:
+def ratios(suite: ScoredSuite, figure: Figure) -> None:
+    """Draw the estimated against the true counts (Figure 9)."""
     from matplotlib.ticker import LogLocator
 
     left, right = figure.subplots(1, 2)
     scores = suite.scores
-    any_scored = scores.scored.any(axis=0)
+    scored = scores.true > 0
+    any_scored = scored.any(axis=0)
     ratio = np.maximum(scores.ratios()[:, any_scored], NONE)
     lowest, low, median, high, highest = np.nanpercentile(ratio, (1, 16, 50, 84, 99), axis=0)
     for band in ((lowest, highest), (low, high)):
-        left.fill_between(scores.m_v[any_scored], *band, color=DESTROYED, alpha=0.2, lw=0)
-    left.plot(scores.m_v[any_scored], median, color=DESTROYED)
+        left.fill_between(suite.m_v[any_scored], *band, color=DESTROYED, alpha=0.2, lw=0)
+    left.plot(suite.m_v[any_scored], median, color=DESTROYED)
     left.axhline(1, color=MUTED, ls="--", lw=1)
     left.set(xlabel="$M_V$", ylabel=r"estimated / true $N\,(<M_V)$", yscale="log")
     left.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -106,10 +108,10 @@ def ratios(suite: Recovery, figure: Figure) -> None:
     low, high = np.maximum(scores.interval(68), NONE)
     columns = np.unique(np.linspace(0, 0.75 * (any_scored.sum() - 1), len(MARKERS)).astype(int))
     for column, colour, marker in zip(columns, COLOURS, MARKERS, strict=False):
-        at = scores.scored[:, column], column
+        at = scored[:, column], column
         true, estimate = scores.true[at], np.maximum(scores.by_percent[50][at], NONE)
         errors = [estimate - low[at], high[at] - estimate]
-        label = f"$M_V < {scores.m_v[column]:g}$"
+        label = f"$M_V < {suite.m_v[column]:g}$"
         right.errorbar(
             true, estimate, errors, np.sqrt(true), marker, ms=3, lw=0.5, c=colour, label=label
         )
@@ -123,13 +125,14 @@ def ratios(suite: Recovery, figure: Figure) -> None:
         corner_label(ax, *suite.stamps())
 
 
-def relation(suite: Recovery, ax: Axes) -> None:
+def relation(suite: ScoredSuite, ax: Axes) -> None:
+    """Draw the progenitors' mean [Fe/H] against M_V, under the relation that the fits used."""
     names = [f"progenitor_{name}" for name in ("m_v", "feh", "lookback", "particles")]
     galaxies = {
         name: np.concatenate([fit.array(name) for fit in suite.fits.values()]) for name in names
     }
     m_v, feh = galaxies["progenitor_m_v"], galaxies["progenitor_feh"]
-    used = calibrates(galaxies, suite.scores.m_v[0], suite.settings["late"])
+    used = calibrates(galaxies, suite.m_v[0], suite.settings["late"])
     kinds = (used, MUTED, "accreted early"), (~used, SURVIVING, "late, or unresolved")
     for rows, colour, label in kinds:
         ax.plot(m_v[rows], feh[rows], ".", ms=3, color=colour, label=label, rasterized=True)

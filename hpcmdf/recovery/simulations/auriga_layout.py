@@ -10,10 +10,11 @@ STARS = "PartType4"
 HYDROGEN, IRON = 0, 8
 """Columns of GFM_Metals."""
 IRON_ATOMIC_MASS = 56
+SOLAR_IRON = 7.54
 V_BAND = 2
 """Column of GFM_StellarPhotometrics."""
 STRIPPED = 0
-"""AccretedFlag of a star that now belongs to the host."""
+"""The AccretedFlag of a star that now belongs to the host."""
 MOCK_MARK = "hpcmdf_mock"
 """A header attribute of the snapshots that we write, so that they never pass for real."""
 
@@ -36,11 +37,13 @@ def list_file(lists: Path, name: str, number: int) -> Path:
 
 @dataclass(frozen=True)
 class AurigaFiles:
+    """The files of one halo at one snapshot."""
+
     chunks: tuple[Path, ...]
     catalogue: Path
     """The first chunk of SubFind's tables, which starts with the host."""
     lists: tuple[Path, ...]
-    """From the newest back."""
+    """The lists of star particles, from the newest to the oldest."""
 
     @classmethod
     def find(cls, suite: Path, name: str, number: int, lists: Path | None = None) -> AurigaFiles:
@@ -54,10 +57,6 @@ class AurigaFiles:
         newest, *older = (list_file(lists or suite / LISTS, name, n) for n in range(number, -1, -1))
         _require(newest, "the list of accreted particles", "Set `lists` to the lists' folder")
         return cls(tuple(chunks), catalogue, (newest, *filter(Path.is_file, older)))
-
-    @property
-    def all(self) -> tuple[Path, ...]:
-        return (*self.chunks, self.catalogue, *self.lists)
 
 
 def _require(path: Path, what: str, cure: str = "Check `folder` and `snapshot`") -> Path:

@@ -6,11 +6,12 @@ import pytest
 
 from hpcmdf.core.work import unit_rng
 from hpcmdf.errors import InputError
-from hpcmdf.recovery import arepo
-from hpcmdf.recovery.id_table import IdTable
+from hpcmdf.io import gadget
 from hpcmdf.recovery.mock_files import write_mock_suite
-from hpcmdf.recovery.mock_haloes import draw_debris, draw_galaxies
-from hpcmdf.recovery.sources import MAX_PROGENITORS, AurigaSuite, MockRecipe, Selection
+from hpcmdf.recovery.mocks.galaxies import MockRecipe, draw_debris, draw_galaxies
+from hpcmdf.recovery.simulations.auriga import AurigaSuite
+from hpcmdf.recovery.simulations.auriga_lists import find
+from hpcmdf.recovery.simulations.halo import MAX_PROGENITORS, ParticleSelection
 
 SNAPSHOT = "halo_6/snapdir_127/snapshot_127.{}.hdf5"
 CATALOGUE = "halo_6/groups_127/fof_subhalo_tab_127.0.hdf5"
@@ -80,7 +81,7 @@ def suite(tmp_path):
 
 def read(folder, by_light=True, **settings):
     source = AurigaSuite(folder=folder, **settings).sources()[0]
-    return source.read(Selection(20, by_light))
+    return source.read(ParticleSelection(20, by_light))
 
 
 def assert_as_built(halo):
@@ -101,7 +102,7 @@ def assert_as_built(halo):
 
 def test_reads_what_was_built(suite, monkeypatch):
     assert_as_built(read(suite))
-    monkeypatch.setattr(arepo, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(gadget, "BLOCK_ROWS", 2)
     assert_as_built(read(suite))
     assert read(suite, by_light=False).stars.weights is None
 
@@ -177,34 +178,18 @@ def test_lists_of_another_halo(suite):
 
 
 @pytest.mark.parametrize("dtype", [np.uint32, np.int64, np.uint64])
-def test_id_table_agrees_with_a_dictionary(dtype):
+def test_matching_ids_agrees_with_a_dictionary(dtype):
     rng = np.random.default_rng(0)
-    ids = np.append(rng.choice(20_000, 3000, replace=False) << 12, 0).astype(dtype)
-    values = rng.integers(0, 5, len(ids))
-    table = IdTable(len(ids))
-    table.insert(ids, values)
-    plain = dict(zip(ids.tolist(), values.tolist(), strict=True))
-    asked = (np.arange(20_000) << 12).astype(dtype)
-    expected = [(k, plain[key]) for k, key in enumerate(asked.tolist()) if key in plain]
-    assert list(zip(*table.find(asked), strict=True)) == expected
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_id_table_with_full_buckets_and_repeated_ids(seed):
-    rng = np.random.default_rng(seed)
-    pool = rng.integers(2**64, size=rng.integers(1, 400), dtype=np.uint64)
-    ids = rng.choice(pool, len(pool))
-    table, plain = IdTable(len(ids)), {}
-    for part in np.array_split(np.arange(len(ids)), 3):
-        table.insert(ids[part], part)
-        for row in part:
-            plain.setdefault(ids[row], row)
-    expected = [(k, plain[key]) for k, key in enumerate(pool) if key in plain]
-    assert list(zip(*table.find(pool), strict=True)) == expected
+    pool = (np.iinfo(dtype).max - rng.permutation(20_000).astype(dtype)).astype(dtype)
+    listed = np.sort(rng.choice(pool, 3000, replace=False)).astype(np.uint64)
+    plain = {key: place for place, key in enumerate(listed.tolist())}
+    expected = [(k, plain[key]) for k, key in enumerate(pool.tolist()) if key in plain]
+    assert list(zip(*find(pool, listed), strict=True)) == expected
+    assert not len(find(pool, listed[:0])[0])
 
 
 def test_compressed_datasets(suite, monkeypatch):
-    monkeypatch.setattr(arepo, "BLOCK_ROWS", 2)
+    monkeypatch.setattr(gadget, "BLOCK_ROWS", 2)
     for chunk in 0, 2:
         with h5py.File(suite / SNAPSHOT.format(chunk), "a") as file:
             metals = file.pop("PartType4/GFM_Metals")[()]

@@ -1,23 +1,79 @@
-"""The accreted stars of any simulation, from a plain table."""
+"""Read the accreted stars of any simulation, from a plain table."""
 
 import unicodedata
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import numbers, row_numbers, texts
+from hpcmdf.io.tables import TableFile, numbers, row_numbers, texts
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
-from hpcmdf.recovery.particles import Halo, Particles, assemble
-from hpcmdf.recovery.sources import MAX_PROGENITORS, OLDEST, ParticleTable, Selection
+from hpcmdf.recovery.simulations.halo import (
+    MAX_PROGENITORS,
+    OLDEST,
+    HaloSource,
+    Particles,
+    ParticleSelection,
+    SimulatedHalo,
+    assemble,
+)
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
 
-def read_particle_table(source: ParticleTable, selection: Selection) -> Halo:
+class ParticleTable(TableFile):
+    """A table with a row for each accreted star particle of one halo."""
+
+    name: str | None = Field(default=None, pattern=r"^\w[\w .+-]*$")
+    """The halo's name. By default its file's."""
+    feh: str = "feh"
+    """Column of [Fe/H]."""
+    progenitor: str = "progenitor"
+    """Column that names or numbers the galaxy that the particle came from."""
+    light: str | None = None
+    """Column of the particle's V luminosity, in Lsun."""
+    progenitor_m_v: str | None = None
+    """Column of its progenitor's M_V. By default that is the sum of its particles' light."""
+    lookback: str | None = None
+    """Column of when it was accreted, in Gyr ago."""
+    distance: str | None = None
+    """Column of its distance from the host's centre, in kpc. Without it all rows are inside."""
+
+    @model_validator(mode="after")
+    def _check_light(self) -> Self:
+        if self.light is None and self.progenitor_m_v is None:
+            raise ValueError("name a column for `light` or `progenitor_m_v`, or for both")
+        return self
+
+    def sources(self) -> list[HaloSource]:
+        """Return one halo, or one for each file that a * in the file's name matches."""
+        return [
+            TableHalo(self.name or path.stem, self.model_copy(update={"file": path}))
+            for path in self.matches()
+        ]
+
+
+@dataclass(frozen=True)
+class TableHalo:
+    """The halo in one table."""
+
+    name: str
+    table: ParticleTable
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.table.files
+
+    def read(self, selection: ParticleSelection) -> SimulatedHalo:
+        return _read(self.table, selection)
+
+
+def _read(source: ParticleTable, selection: ParticleSelection) -> SimulatedHalo:
     optional = [source.light, source.progenitor_m_v, source.lookback, source.distance]
     table, tally = source.read([source.feh, source.progenitor, *filter(None, optional)])
     if not len(table):
@@ -41,13 +97,12 @@ def read_particle_table(source: ParticleTable, selection: Selection) -> Halo:
     by_light = selection.weight_by_light and source.light is not None
     lookback = _lookback(source, table, progenitor)
     halo = assemble([particles], names, lookback, source.file.name, by_light)
-    dropped = tally.dropped | halo.stars.dropped
-    halo = replace(halo, stars=replace(halo.stars, rows=tally.rows, dropped=dropped))
+    halo = halo.with_dropped(tally.rows, tally.dropped)
     return _with_stated_light(halo, source, table, progenitor) if source.progenitor_m_v else halo
 
 
 def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Their names, and each row's place among those."""
+    """Return the progenitors' names, and for each row the index of its progenitor."""
     labels = table[source.progenitor]
     if labels.dtype.kind in "iuf":  # Simulations mark a particle of unknown origin with -1.
         known = np.ma.filled(labels >= 0, False)
@@ -66,7 +121,7 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
 
 
 def _plain(name: str) -> bytes:
-    """Two spellings of a name must not split a galaxy in two."""
+    """Ignore case and a final stop, so that two spellings do not split a galaxy in two."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".").encode()
 
 
@@ -79,7 +134,7 @@ def _light(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.nd
 
 
 def _lookback(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
-    """Each progenitor's mean, or NaN where it is not known."""
+    """Return each progenitor's mean accretion time, or NaN where it is not known."""
     times = np.full(len(progenitor), np.nan)
     if source.lookback:
         times = numbers(table, source.lookback, unit="Gyr")
@@ -90,9 +145,9 @@ def _lookback(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np
 
 
 def _with_stated_light(
-    halo: Halo, source: ParticleTable, table: Table, progenitor: np.ndarray
-) -> Halo:
-    """The table may hold only a sample of each galaxy's particles."""
+    halo: SimulatedHalo, source: ParticleTable, table: Table, progenitor: np.ndarray
+) -> SimulatedHalo:
+    """Take each progenitor's M_V from its column, since the rows may be only a sample."""
     column = str(source.progenitor_m_v)
     stated = numbers(table, column)
     _require((stated > -28) & (stated < 5), source, table, column, "an absolute magnitude")

@@ -1,0 +1,183 @@
+"""Read the accreted stars of Auriga (Arepo) snapshots."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import h5py
+import numpy as np
+from pydantic import Field
+
+from hpcmdf.core.names import natural_order
+from hpcmdf.core.settings import InputFile, Kpc, Settings, in_units
+from hpcmdf.errors import InputError
+from hpcmdf.io import gadget
+from hpcmdf.mdf.relation import SOLAR_M_V
+from hpcmdf.recovery.simulations import auriga_layout as layout
+from hpcmdf.recovery.simulations.auriga_lists import StarLists, find, read_lists
+from hpcmdf.recovery.simulations.halo import (
+    MAX_HALOES,
+    HaloSource,
+    Particles,
+    ParticleSelection,
+    SimulatedHalo,
+    assemble,
+)
+
+DATASETS = (
+    "ParticleIDs",
+    "GFM_StellarFormationTime",
+    "Coordinates",
+    "GFM_Metals",
+    "GFM_StellarPhotometrics",
+)
+_LEAST_COLUMNS = {
+    "Coordinates": 3,
+    "GFM_Metals": layout.IRON + 1,
+    "GFM_StellarPhotometrics": layout.V_BAND + 1,
+}
+
+
+class AurigaConventions(Settings):
+    """What the files may leave unsaid."""
+
+    length_unit: Kpc | None = Field(default=None, gt=0)
+    """The snapshot's unit of length, without a and h. By default its UnitLength_in_cm."""
+    solar_iron: float = Field(default=layout.SOLAR_IRON, ge=7, le=8)
+    """The Sun's iron abundance, on the scale where hydrogen has 12."""
+    lookback_of: dict[float, Annotated[float, in_units("Gyr")]] | None = Field(
+        default=None, min_length=2
+    )
+    """If BoundFirstTime is not in Gyr ago: the lookback times of a few of its values."""
+
+
+class AurigaSuite(AurigaConventions):
+    """Snapshots in Auriga's layout."""
+
+    folder: InputFile
+    """The folder that holds halo_1, halo_2 and so on."""
+    haloes: tuple[int | str, ...] | None = Field(default=None, min_length=1, max_length=MAX_HALOES)
+    """Which of them, as in [6, 16, L1]. By default all."""
+    snapshot: int = Field(default=127, ge=0, le=9999)
+    """The snapshot's number. 127 is the present day at level 4."""
+    lists: InputFile | None = None
+    """The folder of accreted-particle lists. By default lists/accretedstardata in `folder`."""
+
+    def sources(self) -> list[HaloSource]:
+        shared = self.model_dump(include=set(AurigaConventions.model_fields))
+        return [
+            AurigaHalo(
+                name,
+                layout.AurigaFiles.find(self.folder, name, self.snapshot, self.lists),
+                AurigaConventions(**shared),
+            )
+            for name in self._names()
+        ]
+
+    def _names(self) -> Iterable[str]:
+        if self.haloes:
+            return dict.fromkeys(f"halo_{str(halo).removeprefix('halo_')}" for halo in self.haloes)
+        names = [path.name for path in self.folder.glob("halo_*") if path.is_dir()]
+        if not names:
+            raise InputError(
+                f"{self.folder} has no folder named halo_*. Set `folder` to the one that has them."
+            )
+        return sorted(names, key=natural_order)
+
+
+@dataclass(frozen=True)
+class _Sphere:
+    """The region whose stars are fitted, in the snapshot's own comoving units."""
+
+    centre: np.ndarray
+    radius: float
+    box: float
+
+    def holds(self, positions: np.ndarray) -> np.ndarray:
+        offsets = gadget.offsets_from(self.centre, positions, self.box)
+        return np.einsum("ij,ij->i", offsets, offsets) < self.radius**2
+
+
+@dataclass(frozen=True)
+class AurigaHalo:
+    """One halo of a suite."""
+
+    name: str
+    paths: layout.AurigaFiles
+    conventions: AurigaConventions
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.paths.chunks, self.paths.catalogue, *self.paths.lists)
+
+    def read(self, selection: ParticleSelection) -> SimulatedHalo:
+        header = self._header()
+        sphere = self._sphere(header, selection.radius)
+        lists = read_lists(self.paths.lists, self.conventions.lookback_of)
+        particles = self._particles(lists, sphere)
+        halo = assemble(
+            particles, lists.labels, lists.lookback, self.name, selection.weight_by_light
+        )
+        if layout.MOCK_MARK in header.values:
+            return replace(halo, stars=replace(halo.stars, source=f"mock {self.name}", mock=True))
+        return halo
+
+    def _header(self) -> gadget.Header:
+        with gadget.opened(self.paths.chunks[0]) as file:
+            header = gadget.Header.of(file)
+        written, found = header.require("NumFilesPerSnapshot"), len(self.paths.chunks)
+        if written != found:
+            raise InputError(
+                f"{header.path} is one of {written} chunks, but its folder has {found}. "
+                "Download the whole snapshot."
+            )
+        return header
+
+    def _sphere(self, header: gadget.Header, radius: float) -> _Sphere:
+        unit = self.conventions.length_unit or header.length_unit()
+        kpc = unit * header.require("Time") / header.require("HubbleParam")
+        with gadget.opened(self.paths.catalogue) as catalogue:
+            centre = gadget.member(catalogue, "Subhalo/SubhaloPos")[0].astype(float)
+        return _Sphere(centre, float(radius / kpc), float(header.require("BoxSize")))
+
+    def _particles(self, lists: StarLists, sphere: _Sphere) -> Iterator[Particles]:
+        for path, (ids, born, positions, metals, bands) in self._star_blocks():
+            rows, listed = find(ids, lists.ids)
+            is_star = born[rows] > 0  # Wind particles have a negative time of birth.
+            rows, listed = rows[is_star], listed[is_star]
+            m_v = bands[rows, layout.V_BAND].astype(np.float32)
+            light = np.exp((SOLAR_M_V - m_v) * np.float32(0.4 * np.log(10)))
+            if not np.isfinite(light).all():
+                raise InputError(
+                    f"{path}: GFM_StellarPhotometrics has values that are not magnitudes."
+                )
+            feh = iron_abundance(metals.take(rows, axis=0), self.conventions.solar_iron)
+            inside = sphere.holds(positions.take(rows, axis=0))
+            yield Particles(lists.progenitor[listed], feh, light, lists.stripped[listed], inside)
+
+    def _star_blocks(self) -> Iterator[tuple[Path, list[np.ndarray]]]:
+        for path in self.paths.chunks:
+            with gadget.opened(path) as file:
+                # Arepo leaves the group out of a chunk that has no stars.
+                if gadget.Header.of(file).require("NumPart_ThisFile")[4]:
+                    _require_columns(file)
+                    for block in gadget.in_blocks(file, layout.STARS, DATASETS):
+                        yield path, block
+
+
+def iron_abundance(metals: np.ndarray, solar_iron: float) -> np.ndarray:
+    """Return [Fe/H] from the mass fractions in GFM_Metals. It is not finite without iron."""
+    solar_ratio = np.float32(layout.IRON_ATOMIC_MASS * 10 ** (solar_iron - 12))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log10(metals[:, layout.IRON] / metals[:, layout.HYDROGEN] / solar_ratio)
+
+
+def _require_columns(file: h5py.File) -> None:
+    for name, least in _LEAST_COLUMNS.items():
+        shape = gadget.member(file, f"{layout.STARS}/{name}").shape
+        if len(shape) != 2 or shape[1] < least:
+            raise InputError(
+                f"{file.filename}: {layout.STARS}/{name} has the shape {shape}, but needs at least "
+                f"{least} columns. For another layout, export a table and use `tables`."
+            )
