@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from hpcmdf.loading.archive import Archive
     from hpcmdf.mdf.result import MdfFit
-    from hpcmdf.satellites.realizations.result import Census
+    from hpcmdf.satellites.realizations.views.census import Census
 
 
 def fit_mdf(

@@ -12,7 +12,7 @@ from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.cases import Case
-from hpcmdf.satellites.realizations.result import Census
+from hpcmdf.satellites.realizations.views.census import Census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.observed import catalogue as known
+from hpcmdf.satellites.observed import catalogue
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 from hpcmdf.satellites.surveys.sky import unit_vectors
@@ -21,9 +21,9 @@ NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
 class SatelliteSample:
     """The satellites from the brightest on, and a record of those that were left out."""
 
-    def __init__(self, sources: Sequence[known.SatelliteTable], complete_to: float) -> None:
-        read = [known.read_satellites(source) for source in sources]
-        rows = np.concatenate([rows for rows, _ in read]) if read else known.of_paper()
+    def __init__(self, sources: Sequence[catalogue.SatelliteTable], complete_to: float) -> None:
+        read = [catalogue.read_satellites(source) for source in sources]
+        rows = np.concatenate([rows for rows, _ in read]) if read else catalogue.of_paper()
         names, counts = np.unique(rows["name"], return_counts=True)
         if repeated := [n for n in names[counts > 1] if n and not n.startswith("row ")]:
             raise InputError(
@@ -38,7 +38,7 @@ class SatelliteSample:
     def classical(self) -> np.ndarray:
         return self.satellites["m_v"].round(6) <= self._complete_to
 
-    def _drop(self, unwanted: np.ndarray, reason: str) -> None:
+    def drop(self, unwanted: np.ndarray, reason: str) -> None:
         if unwanted.any():
             listing = ", ".join(self.satellites["name"][unwanted])
             self.dropped.append(("satellites", f"{reason}: {listing}", int(unwanted.sum())))
@@ -46,8 +46,8 @@ class SatelliteSample:
 
     def keep_within(self, outer_radius: float, faintest: float) -> None:
         """One whose errors could carry it inside stays, and is judged in each realization."""
-        self._drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
-        self._drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
+        self.drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
+        self.drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
         for name in ("m_v_err", "distance_err", "p_lmc"):
             self.satellites[name][self.classical] = 0
         self.satellites["surveys"][self.classical] = set()
@@ -55,12 +55,12 @@ class SatelliteSample:
             ("distance", outer_radius, f"beyond {outer_radius:g} kpc"),
             ("m_v", faintest, f"fainter than M_V = {faintest:g}"),
         ]:
-            self._drop(self.satellites[name] - 4 * self.satellites[f"{name}_err"] > limit, reason)
+            self.drop(self.satellites[name] - 4 * self.satellites[f"{name}_err"] > limit, reason)
 
     def keep_found(self, coverages: Sequence[Coverage]) -> np.ndarray:
         """Keep the classical ones and the surveys' finds. Returns which surveys found each."""
         unplaced = np.isnan(self.satellites["ra"] + self.satellites["dec"])
-        self._drop(unplaced & _by_position(self.satellites), NO_POSITION)
+        self.drop(unplaced & _by_position(self.satellites), NO_POSITION)
         member = np.transpose([_found_by(coverage, self.satellites) for coverage in coverages])
         kept = self.classical | member.any(axis=1)
         elsewhere = ~kept & np.array([bool(each) for each in self.satellites["surveys"]], bool)
@@ -72,8 +72,8 @@ class SatelliteSample:
                 f"None of the satellites was found by {names}.{listed} Check the surveys' names,"
                 " or give your own `satellites`."
             )
-        self._drop(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
-        self._drop(~kept[~elsewhere], "found by none of the surveys")
+        self.drop(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
+        self.drop(~kept[~elsewhere], "found by none of the surveys")
         return member[kept]
 
 

@@ -15,9 +15,9 @@ from hpcmdf.satellites.hosts.preparation import (
 from hpcmdf.satellites.hosts.profile import Einasto
 from hpcmdf.satellites.realizations import costs, datasets
 from hpcmdf.satellites.realizations.blocks import BLOCK, POINTINGS_IN_BLOCK, has_errors
-from hpcmdf.satellites.realizations.result import Census
+from hpcmdf.satellites.realizations.inputs import INPUTS, Scope, likely_tracers
 from hpcmdf.satellites.realizations.settings import CensusSettings
-from hpcmdf.satellites.realizations.survey_inputs import OBSERVE, Scope, likely_dealt
+from hpcmdf.satellites.realizations.views.census import Census
 
 TEMPLATE = """\
 seed: 1
@@ -48,7 +48,7 @@ def _observation(settings: CensusSettings) -> Unit:
     files = [file for survey in settings.all_surveys for file in survey.files]
     files += [file for table in settings.satellites for file in table.files]
     arguments = (scope, settings.satellites, settings.lmc)
-    return Unit(OBSERVE, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
+    return Unit(INPUTS, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
 
 
 def _rounds(settings: CensusSettings) -> Rounds:
@@ -77,8 +77,8 @@ def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
     drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
     if method == "tollerud":
         return drawing + costs.tollerud(int(host["own"][0]), satellites, plain)
-    dealt = likely_dealt(observed, Einasto(*host["einasto"][0]))
-    return drawing + costs.newton(dealt, float(host["within"][0, -1]), plain)
+    drawn = likely_tracers(observed, Einasto(*host["einasto"][0]))
+    return drawing + costs.newton(drawn, float(host["within"][0, -1]), plain)
 
 
 def plan(settings: CensusSettings) -> Sequence[Task]:

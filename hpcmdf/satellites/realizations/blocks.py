@@ -20,11 +20,11 @@ def _block(
     method: str,
     isotropic: bool,
 ) -> Arrays:
-    from hpcmdf.satellites.realizations.estimator import View, draw_satellites, estimate
+    from hpcmdf.satellites.realizations.estimator import SurveyedHost, draw_satellites, estimate
 
     observed, host = context.inputs
     size = min(POINTINGS_IN_BLOCK, pointings - first)
-    view = View.of(host, observer, observed, isotropic)
+    view = SurveyedHost.of(host, observer, observed, isotropic)
     m_v, role = draw_satellites(observed, size, context.rng)
     classical = int(observed["classical"].sum())
     found = estimate(

@@ -14,9 +14,9 @@ def reading(files: Sequence[Path]) -> float:
     return 0.002 + sum(0.03 + file.stat().st_size / 15e6 for file in files if file.is_file())
 
 
-def newton(dealt: float, own: float, plain: bool) -> float:
+def newton(drawn: float, own: float, plain: bool) -> float:
     """One realization. A plain sky has only cones with sharp edges."""
-    return 4e-7 + dealt * (6e-9 if plain else 12e-9) + max(0, dealt - own) * 15e-9
+    return 4e-7 + drawn * (6e-9 if plain else 12e-9) + max(0, drawn - own) * 15e-9
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:

@@ -12,11 +12,11 @@ from hpcmdf.satellites.realizations import kernel
 from hpcmdf.satellites.realizations.grids import ADDED, EXTRAPOLATED, LEFT_OUT, observer_position
 from hpcmdf.satellites.surveys.responses import effective_radius
 
-LARGEST_DECK = 1 << 24
+LARGEST_WORKSPACE = 1 << 24
 
 
 @dataclass(frozen=True)
-class View:
+class SurveyedHost:
     """A host as one observer's surveys see it."""
 
     halo: kernel.Halo
@@ -25,7 +25,7 @@ class View:
     """a* and b* of each survey."""
 
     @classmethod
-    def of(cls, host: Arrays, observer: int, sky: Arrays, isotropic: bool) -> View:
+    def of(cls, host: Arrays, observer: int, sky: Arrays, isotropic: bool) -> SurveyedHost:
         brightest, _, outer_radius = map(float, sky["limits"])
         # Copies, since arrays read back from a file may be read-only, which numba compiles anew.
         cones, cells, efficiency = (
@@ -53,23 +53,23 @@ class View:
         pointings: int,
         *outputs: np.ndarray,
     ) -> None:
-        """Call a kernel, and call it again with a larger deck for as long as it fills one."""
+        """Call a kernel, and call it again with a larger work for as long as it fills one."""
         seed = rng.integers(1 << 63)
-        for size in (1 << 14, 1 << 19, LARGEST_DECK):
-            deck = _deck(size, len(self.halo.tracers), seed)
+        for size in (1 << 14, 1 << 19, LARGEST_WORKSPACE):
+            work = _workspace(size, len(self.halo.tracers), seed)
             for output in outputs:
                 output.fill(0)
-            function(self.halo, self.sky, satellites, deck, first, pointings, *outputs)
-            if not deck.tally[kernel.FULL]:
+            function(self.halo, self.sky, satellites, work, first, pointings, *outputs)
+            if not work.tally[kernel.FULL]:
                 return
         raise InputError(
-            f"The surveys see under one tracer in {LARGEST_DECK:,}, so the count has no useful"
+            f"The surveys see under one tracer in {LARGEST_WORKSPACE:,}, so the count has no useful"
             " bound. Check their responses and the hosts, or set a brighter `faintest`."
         )
 
 
-def _deck(size: int, tracers: int, seed: Any) -> kernel.Deck:
-    return kernel.Deck(
+def _workspace(size: int, tracers: int, seed: Any) -> kernel.Workspace:
+    return kernel.Workspace(
         place=np.empty(size, np.int64),
         distance=np.empty(size, np.float32),
         surveys=np.empty(size, np.uint32),
@@ -83,16 +83,16 @@ def _deck(size: int, tracers: int, seed: Any) -> kernel.Deck:
 
 
 def draw_satellites(
-    known: Arrays, size: int, rng: np.random.Generator
+    observed: Arrays, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each realization's magnitudes (one row, if they have no errors) and roles.
 
     The last column is the magnitude at which the count ends.
     """
-    brightest, faintest, outer_radius = known["limits"]
-    faint = ~known["classical"]
+    brightest, faintest, outer_radius = observed["limits"]
+    faint = ~observed["classical"]
     m_v, m_v_err, distance, distance_err, p_lmc, p_galaxy = (
-        known[name][faint].astype(np.float32)
+        observed[name][faint].astype(np.float32)
         for name in ("m_v", "m_v_err", "distance", "distance_err", "p_lmc", "p_galaxy")
     )
     role = np.full((size, len(m_v) + 1), EXTRAPOLATED, np.uint8)
@@ -116,7 +116,7 @@ def draw_satellites(
 
 
 def estimate(
-    view: View,
+    view: SurveyedHost,
     satellites: kernel.Satellites,
     classical: int,
     method: str,

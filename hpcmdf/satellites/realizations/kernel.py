@@ -18,7 +18,7 @@ from hpcmdf.satellites.realizations.grids import (
 )
 
 BATCH = 32
-"""Tracers dealt at a time, so that their geometry runs in vector instructions."""
+"""Tracers drawn at a time, so that their geometry runs in vector instructions."""
 
 # Counting references to the arrays in these tuples would take over nine tenths of the time.
 _kernel = kernel(allocates=False)
@@ -59,8 +59,8 @@ class Satellites(NamedTuple):
     role: np.ndarray
 
 
-class Deck(NamedTuple):
-    """Work space. It lists the tracers dealt so far that some survey might see."""
+class Workspace(NamedTuple):
+    """Work space. It lists the tracers drawn so far that some survey might see."""
 
     place: np.ndarray
     """How many tracers came before this one."""
@@ -75,10 +75,10 @@ class Deck(NamedTuple):
     random: np.ndarray
 
 
-# The entries of `Deck.tally`, and of `Deck.random`.
-DEALT, PLACED, LISTED, REAL, FULL = range(5)
-STREAM, LUCK = range(2)
-# Where each quantity starts in `Deck.batch`, which is flat so that the offsets are constants.
+# The entries of `Workspace.tally`, and of `Workspace.random`.
+DRAWN, PLACED, LISTED, REAL, FULL = range(5)
+STREAM, THRESHOLD_SEED = range(2)
+# Where each quantity starts in `Workspace.batch`, which is flat so that the offsets are constants.
 X, Y, Z, ALIVE, DISTANCE = range(0, 5 * BATCH, BATCH)
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -104,68 +104,68 @@ def _uniform(random: np.ndarray) -> float:
 
 
 @_kernel
-def _start(deck: Deck, pointing: int, pointings: int) -> None:
+def _start(work: Workspace, pointing: int, pointings: int) -> None:
     """Begin a realization: turn the sky on to a point of a Fibonacci lattice, at a random roll."""
     for entry in range(FULL):
-        deck.tally[entry] = 0
-    deck.random[STREAM] += _STRIDE
-    deck.random[LUCK] = _mix(deck.random[STREAM])
+        work.tally[entry] = 0
+    work.random[STREAM] += _STRIDE
+    work.random[THRESHOLD_SEED] = _mix(work.random[STREAM])
     cos_tilt = 1 - (2 * pointing + 1) / pointings
     sin_tilt = np.sqrt(1 - cos_tilt**2)
     turn = 2 * np.pi * (pointing * (3 - np.sqrt(5)) / 2 % 1)
-    roll = 2 * np.pi * _uniform(deck.random)
+    roll = 2 * np.pi * _uniform(work.random)
     cos_turn, sin_turn, cos_roll, sin_roll = np.cos(turn), np.sin(turn), np.cos(roll), np.sin(roll)
     south = (cos_tilt * cos_turn, cos_tilt * sin_turn, -sin_tilt)
     east = (-sin_turn, cos_turn, 0.0)
     axis = (sin_tilt * cos_turn, sin_tilt * sin_turn, cos_tilt)
     for i in range(3):
-        deck.rotation[0, i] = cos_roll * south[i] + sin_roll * east[i]
-        deck.rotation[1, i] = cos_roll * east[i] - sin_roll * south[i]
-        deck.rotation[2, i] = axis[i]
+        work.rotation[0, i] = cos_roll * south[i] + sin_roll * east[i]
+        work.rotation[1, i] = cos_roll * east[i] - sin_roll * south[i]
+        work.rotation[2, i] = axis[i]
 
 
 @_inline
-def _shuffle(tracers: np.ndarray, deck: Deck) -> None:
+def _shuffle(tracers: np.ndarray, work: Workspace) -> None:
     """Continue a Fisher-Yates shuffle into the batch. Any places left over hold no tracer."""
-    batch, dealt, state = deck.batch, deck.tally[DEALT], deck.random[STREAM]
-    size = min(BATCH, len(tracers) - dealt)
+    batch, drawn, state = work.batch, work.tally[DRAWN], work.random[STREAM]
+    size = min(BATCH, len(tracers) - drawn)
     for k in range(size):
         state += _STRIDE
         bits = _mix(state)
-        top = np.uint64(dealt + k)
+        top = np.uint64(drawn + k)
         pick = top + ((bits >> np.uint64(32)) * (np.uint64(len(tracers)) - top) >> np.uint64(32))
-        row = deck.order[pick]
-        deck.order[pick] = deck.order[top]
-        deck.order[top] = row
-        doom = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
+        row = work.order[pick]
+        work.order[pick] = work.order[top]
+        work.order[top] = row
+        uniform = np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
         x, y, z, survival = tracers[row, 0], tracers[row, 1], tracers[row, 2], tracers[row, 3]
-        batch[X + k], batch[Y + k], batch[Z + k], batch[ALIVE + k] = x, y, z, survival - doom
+        batch[X + k], batch[Y + k], batch[Z + k], batch[ALIVE + k] = x, y, z, survival - uniform
     for k in range(size, BATCH):
         batch[ALIVE + k] = 0
-    deck.tally[DEALT], deck.random[STREAM] = dealt + size, state
+    work.tally[DRAWN], work.random[STREAM] = drawn + size, state
 
 
 @_inline
-def _scatter(deck: Deck, k: int, radius: float) -> None:
+def _scatter(work: Workspace, k: int, radius: float) -> None:
     """Put a tracer in a random direction (Marsaglia 1972)."""
     u = v = square = 1.0
     while square >= 1:
-        u, v = 2 * _uniform(deck.random) - 1, 2 * _uniform(deck.random) - 1
+        u, v = 2 * _uniform(work.random) - 1, 2 * _uniform(work.random) - 1
         square = u * u + v * v
     across = 2 * radius * np.sqrt(1 - square)
-    deck.batch[X + k], deck.batch[Y + k] = u * across, v * across
-    deck.batch[Z + k] = radius * (1 - 2 * square)
+    work.batch[X + k], work.batch[Y + k] = u * across, v * across
+    work.batch[Z + k] = radius * (1 - 2 * square)
 
 
 @_inline
-def _draw_from_profile(radii: np.ndarray, deck: Deck) -> None:
+def _draw_from_profile(radii: np.ndarray, work: Workspace) -> None:
     for k in range(BATCH):
         # The largest of three uniform numbers is distributed as the cube root of one.
-        step = max(_uniform(deck.random), _uniform(deck.random), _uniform(deck.random))
+        step = max(_uniform(work.random), _uniform(work.random), _uniform(work.random))
         step *= len(radii) - 1
         i = min(int(step), len(radii) - 2)
-        _scatter(deck, k, radii[i] + (step - i) * (radii[i + 1] - radii[i]))
-        deck.batch[ALIVE + k] = 1
+        _scatter(work, k, radii[i] + (step - i) * (radii[i + 1] - radii[i]))
+        work.batch[ALIVE + k] = 1
 
 
 @_inline
@@ -178,9 +178,9 @@ def _cell(cells: np.ndarray, x: float, y: float, z: float) -> int:
 
 
 @_inline
-def _turn(observer: np.ndarray, deck: Deck) -> None:
+def _turn(observer: np.ndarray, work: Workspace) -> None:
     """Move the batch into the surveys' frame. A tracer that did not survive is infinitely far."""
-    batch, turn = deck.batch, deck.rotation
+    batch, turn = work.batch, work.rotation
     x0, y0, z0 = observer[0], observer[1], observer[2]
     xx, xy, xz = turn[0, 0], turn[0, 1], turn[0, 2]
     yx, yy, yz = turn[1, 0], turn[1, 1], turn[1, 2]
@@ -195,9 +195,9 @@ def _turn(observer: np.ndarray, deck: Deck) -> None:
 
 
 @_inline
-def _cover(sky: Sky, deck: Deck, reach: np.ndarray) -> None:
+def _cover(sky: Sky, work: Workspace, reach: np.ndarray) -> None:
     """Mark which surveys have each tracer of the batch in their footprint and within `reach`."""
-    batch, covered = deck.batch, deck.batch_surveys
+    batch, covered = work.batch, work.batch_surveys
     if sky.cells.size:
         for k in range(BATCH):
             covered[k] = _cell(sky.cells, batch[X + k], batch[Y + k], batch[Z + k])
@@ -214,30 +214,30 @@ def _cover(sky: Sky, deck: Deck, reach: np.ndarray) -> None:
 
 
 @_kernel
-def _deal(halo: Halo, sky: Sky, deck: Deck, reach: np.ndarray) -> None:
+def _draw_batch(halo: Halo, sky: Sky, work: Workspace, reach: np.ndarray) -> None:
     """Deal a batch: the host's own tracers while they last, and then its fitted profile's.
 
-    It lists only those within some survey's `reach`, since fainter satellites are seen no farther.
+    It lists only those within `reach`, since fainter satellites are seen no farther.
     """
-    batch, tally = deck.batch, deck.tally
-    if tally[LISTED] + BATCH > len(deck.place):
+    batch, tally = work.batch, work.tally
+    if tally[LISTED] + BATCH > len(work.place):
         tally[FULL] = 1
         return
-    real = tally[DEALT] < len(halo.tracers)
+    real = tally[DRAWN] < len(halo.tracers)
     if real:
-        _shuffle(halo.tracers, deck)
+        _shuffle(halo.tracers, work)
     else:
-        _draw_from_profile(halo.radii, deck)
+        _draw_from_profile(halo.radii, work)
     if real and halo.isotropic:
         for k in range(BATCH):
-            _scatter(deck, k, np.sqrt(batch[X + k] ** 2 + batch[Y + k] ** 2 + batch[Z + k] ** 2))
-    _turn(halo.observer, deck)
-    _cover(sky, deck, reach)
+            _scatter(work, k, np.sqrt(batch[X + k] ** 2 + batch[Y + k] ** 2 + batch[Z + k] ** 2))
+    _turn(halo.observer, work)
+    _cover(sky, work, reach)
 
     placed, listed, outer_radius = tally[PLACED], np.uint64(tally[LISTED]), halo.outer_radius
     for k in range(BATCH):  # Written without branches, which would be mispredicted.
-        distance, surveys = batch[DISTANCE + k], deck.batch_surveys[k]
-        deck.place[listed], deck.distance[listed], deck.surveys[listed] = placed, distance, surveys
+        distance, surveys = batch[DISTANCE + k], work.batch_surveys[k]
+        work.place[listed], work.distance[listed], work.surveys[listed] = placed, distance, surveys
         listed += np.uint64((distance <= outer_radius) & (surveys != 0))
         placed += distance <= outer_radius
     tally[PLACED], tally[LISTED] = placed, listed
@@ -246,30 +246,34 @@ def _deal(halo: Halo, sky: Sky, deck: Deck, reach: np.ndarray) -> None:
 
 
 @_inline
-def _seen_by(halo: Halo, sky: Sky, deck: Deck, entry: int, m_v: float, reach: np.ndarray) -> int:
+def _seen_by(
+    halo: Halo, sky: Sky, work: Workspace, entry: int, m_v: float, reach: np.ndarray
+) -> int:
     """The bits of the surveys that see a listed tracer, if it has this magnitude."""
-    distance = deck.distance[np.uint64(entry)]
+    distance = work.distance[np.uint64(entry)]
     near = 0
     for s in range(len(reach)):
         near |= (distance <= reach[s]) << s
-    surveys = near & deck.surveys[np.uint64(entry)]
+    surveys = near & work.surveys[np.uint64(entry)]
     if sky.efficiency.size and surveys:
-        # A tracer keeps its luck, from survey to survey and from one satellite to the next.
-        luck = _fraction(_mix(deck.random[LUCK] + np.uint64(entry) * _STRIDE))
+        # A tracer keeps its threshold for every survey and satellite.
+        threshold = _fraction(_mix(work.random[THRESHOLD_SEED] + np.uint64(entry) * _STRIDE))
         row = int((m_v - sky.brightest) / MAGNITUDE_STEP + 0.5)
         cell = min(int(np.sqrt(distance / halo.outer_radius) * DISTANCE_CELLS), DISTANCE_CELLS - 1)
         for s in range(len(reach)):
-            surveys &= ~((luck >= sky.efficiency[s, row, cell]) << s)
+            surveys &= ~((threshold >= sky.efficiency[s, row, cell]) << s)
     return surveys
 
 
 @_inline
-def _next_seen(halo: Halo, sky: Sky, deck: Deck, entry: int, m_v: float, reach: np.ndarray) -> int:
-    """The first listed tracer from `entry` on that is seen. It is 0 if the deck fills up first."""
-    while not deck.tally[FULL]:
-        if entry == deck.tally[LISTED]:
-            _deal(halo, sky, deck, reach)
-        elif _seen_by(halo, sky, deck, entry, m_v, reach) & sky.done:
+def _next_seen(
+    halo: Halo, sky: Sky, work: Workspace, entry: int, m_v: float, reach: np.ndarray
+) -> int:
+    """The first listed tracer from `entry` on that is seen. It is 0 if the work fills up first."""
+    while not work.tally[FULL]:
+        if entry == work.tally[LISTED]:
+            _draw_batch(halo, sky, work, reach)
+        elif _seen_by(halo, sky, work, entry, m_v, reach) & sky.done:
             return entry
         else:
             entry += 1
@@ -281,7 +285,7 @@ def newton(
     halo: Halo,
     sky: Sky,
     satellites: Satellites,
-    deck: Deck,
+    work: Workspace,
     first: int,
     pointings: int,
     taken: np.ndarray,
@@ -296,25 +300,25 @@ def newton(
     last = satellites.m_v.shape[1] - 1
     planned = sky.done != (1 << len(sky.cones)) - 1
     for r in range(len(taken)):
-        _start(deck, first + r, pointings)
+        _start(work, first + r, pointings)
         row = r if len(satellites.m_v) > 1 else 0
         entry = count = 0
         for j in range(last + 1):
             if satellites.role[r, j] == EXTRAPOLATED:
                 m_v, reach = satellites.m_v[row, j], satellites.reach[row, j]
-                seen = _next_seen(halo, sky, deck, entry, m_v, reach)
+                seen = _next_seen(halo, sky, work, entry, m_v, reach)
                 if j < last:
-                    count = deck.place[seen] + 1
-                    seen = _next_seen(halo, sky, deck, seen + 1, m_v, reach)
-                if deck.tally[FULL]:
+                    count = work.place[seen] + 1
+                    seen = _next_seen(halo, sky, work, seen + 1, m_v, reach)
+                if work.tally[FULL]:
                     return
-                count += int(_uniform(deck.random) * (deck.place[seen] + 1 - count))
-                while deck.place[entry] < count:
+                count += int(_uniform(work.random) * (work.place[seen] + 1 - count))
+                while work.place[entry] < count:
                     if planned:
-                        surveys = _seen_by(halo, sky, deck, entry, m_v, reach)
+                        surveys = _seen_by(halo, sky, work, entry, m_v, reach)
                         new[r] += surveys != 0 and surveys & sky.done == 0
                     entry += 1
-                ran_out[r] |= deck.place[seen] >= deck.tally[REAL]
+                ran_out[r] |= work.place[seen] >= work.tally[REAL]
             taken[r, j] = count
 
 
@@ -323,7 +327,7 @@ def seen_fractions(
     halo: Halo,
     sky: Sky,
     satellites: Satellites,
-    deck: Deck,
+    work: Workspace,
     first: int,
     pointings: int,
     fractions: np.ndarray,
@@ -334,22 +338,22 @@ def seen_fractions(
     Where none of the host's own is seen, it is one in as many as it takes to see one.
     """
     for r in range(len(fractions)):
-        _start(deck, first + r, pointings)
+        _start(work, first + r, pointings)
         row = r if len(satellites.m_v) > 1 else 0
-        while deck.tally[DEALT] < len(halo.tracers) and not deck.tally[FULL]:
-            _deal(halo, sky, deck, satellites.reach[row, 0])
-        listed = deck.tally[LISTED]
+        while work.tally[DRAWN] < len(halo.tracers) and not work.tally[FULL]:
+            _draw_batch(halo, sky, work, satellites.reach[row, 0])
+        listed = work.tally[LISTED]
         for j in range(fractions.shape[1]):
             if satellites.role[r, j] == EXTRAPOLATED:
                 m_v, reach = satellites.m_v[row, j], satellites.reach[row, j]
                 seen = 0
                 for entry in range(listed):
-                    seen += _seen_by(halo, sky, deck, entry, m_v, reach) & sky.done != 0
+                    seen += _seen_by(halo, sky, work, entry, m_v, reach) & sky.done != 0
                 if seen:
-                    fractions[r, j] = seen / deck.tally[REAL]
+                    fractions[r, j] = seen / work.tally[REAL]
                 else:
-                    entry = _next_seen(halo, sky, deck, listed, m_v, reach)
-                    fractions[r, j] = 1 / (deck.place[entry] + 1)
+                    entry = _next_seen(halo, sky, work, listed, m_v, reach)
+                    fractions[r, j] = 1 / (work.place[entry] + 1)
                     ran_out[r] = True
 
 

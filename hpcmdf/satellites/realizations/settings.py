@@ -14,7 +14,7 @@ from hpcmdf.satellites.surveys.responses import Sizes
 from hpcmdf.satellites.surveys.survey import Survey, Surveys, require_centres
 
 
-class Model(HostSettings):
+class SharedSettings(HostSettings):
     """The hosts and the surveys: what a census shares with the mock tests of it."""
 
     surveys: Surveys = Field(("sdss", "des"), validate_default=True)
@@ -38,7 +38,7 @@ class Model(HostSettings):
         return self
 
 
-class CensusSettings(Model):
+class CensusSettings(SharedSettings):
     """Count the Milky Way's satellites from those that incomplete surveys have found."""
 
     pointings: int = Field(1000, ge=1, le=100_000_000)

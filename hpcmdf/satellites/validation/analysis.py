@@ -7,8 +7,8 @@ from hpcmdf.core.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, U
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.preparation import describe_hosts, host_rounds
 from hpcmdf.satellites.realizations import costs, datasets
-from hpcmdf.satellites.realizations.survey_inputs import Scope
-from hpcmdf.satellites.validation.mocks import LAY_OUT, TRY, Trial
+from hpcmdf.satellites.realizations.inputs import Scope
+from hpcmdf.satellites.validation.mocks import MOCK_SURVEYS, MOCKS, MockOptions
 from hpcmdf.satellites.validation.result import Validation
 from hpcmdf.satellites.validation.settings import ValidationSettings
 
@@ -37,14 +37,16 @@ DATASETS = {
 
 def _sky(settings: ValidationSettings) -> Unit:
     files = tuple(file for survey in settings.surveys for file in survey.files)
-    return Unit(LAY_OUT, "sky", (Scope.of(settings),), files=files, seconds=costs.reading(files))
+    return Unit(
+        MOCK_SURVEYS, "sky", (Scope.of(settings),), files=files, seconds=costs.reading(files)
+    )
 
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
     plain = all(survey.response.sharp and survey.is_cone for survey in settings.surveys)
-    dealt = 1.5 * settings.total
+    drawn = 1.5 * settings.total
     found = round(0.12 * len(settings.surveys) * settings.total)
-    each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(dealt, tracers, plain)
+    each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(drawn, tracers, plain)
     refit = costs.SIZE_AVERAGE * len(settings.surveys) * settings.fit_sizes
     return 0.005 + paper.OBSERVERS * settings.pointings * each + refit
 
@@ -52,14 +54,14 @@ def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
 def _rounds(settings: ValidationSettings) -> Rounds:
     sky, *hosts = yield from host_rounds(settings, [_sky(settings)])
     scope = Scope.of(settings)
-    trial = Trial(**{name: getattr(settings, name) for name in Trial.__annotations__})
+    options = MockOptions(**{name: getattr(settings, name) for name in MockOptions.__annotations__})
     units = []
     for number, first in enumerate(range(0, settings.mocks, MOCKS_IN_UNIT)):
         host, mocks = hosts[number % len(hosts)], min(MOCKS_IN_UNIT, settings.mocks - first)
         seconds = mocks * _mock_seconds(settings, int(host.arrays["own"][0]))
         inputs = (sky.unit, host.unit)
         units.append(
-            Unit(TRY, f"mock/{first}", (trial, scope, mocks), inputs, sky.unit.files, seconds)
+            Unit(MOCKS, f"mock/{first}", (options, scope, mocks), inputs, sky.unit.files, seconds)
         )
     yield units
     return {"": units, "sky": [sky.unit]}

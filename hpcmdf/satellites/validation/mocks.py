@@ -15,7 +15,7 @@ from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.tracers import isotropic
 from hpcmdf.satellites.realizations import grids
 from hpcmdf.satellites.realizations.curves import Curves
-from hpcmdf.satellites.realizations.survey_inputs import Scope, sky_of
+from hpcmdf.satellites.realizations.inputs import Scope, sky_of
 from hpcmdf.satellites.realizations.survey_maps import efficiency_tables
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
@@ -25,7 +25,7 @@ PERCENTS = (16, 50, 84)
 
 
 @dataclass(frozen=True)
-class Trial:
+class MockOptions:
     """What each mock depends on, besides its host and surveys."""
 
     classical: int
@@ -59,15 +59,15 @@ def scored_magnitudes(scope: Scope) -> np.ndarray:
     return fifths / 5 + 0.0
 
 
-def _magnitudes(trial: Trial, scope: Scope, rng: np.random.Generator) -> np.ndarray:
-    slope = np.log(trial.total / trial.classical) / -scope.complete_to
-    most = trial.total * np.exp(slope * scope.faintest)
-    ranks = rng.uniform(trial.classical, most, rng.poisson(most - trial.classical))
-    return np.log(np.sort(ranks) / trial.total) / slope
+def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) -> np.ndarray:
+    slope = np.log(options.total / options.classical) / -scope.complete_to
+    most = options.total * np.exp(slope * scope.faintest)
+    ranks = rng.uniform(options.classical, most, rng.poisson(most - options.classical))
+    return np.log(np.sort(ranks) / options.total) / slope
 
 
 def _offsets(
-    host: Arrays, size: int, trial: Trial, outer_radius: float, rng: np.random.Generator
+    host: Arrays, size: int, options: MockOptions, outer_radius: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Random tracers as seen by a random observer, on a sky that is turned at random."""
     from scipy.spatial.transform import Rotation
@@ -75,7 +75,7 @@ def _offsets(
     observer = grids.observer_position(int(rng.integers(paper.OBSERVERS)))
     tracers = rng.permutation(host["tracers"])
     positions = tracers[rng.random(len(tracers)) < tracers[:, 3], :3]
-    if trial.isotropic:
+    if options.isotropic:
         positions = isotropic(np.linalg.norm(positions, axis=1), rng)
     radii = host["fitted_radii"][0]
     while True:
@@ -88,14 +88,14 @@ def _offsets(
 
 
 def make_sky(
-    trial: Trial,
+    options: MockOptions,
     scope: Scope,
     coverages: Sequence[Coverage],
     host: Arrays,
     rng: np.random.Generator,
 ) -> MockSky:
-    m_v = _magnitudes(trial, scope, rng)
-    offsets = _offsets(host, len(m_v), trial, scope.outer_radius, rng)
+    m_v = _magnitudes(options, scope, rng)
+    offsets = _offsets(host, len(m_v), options, scope.outer_radius, rng)
     distance = np.linalg.norm(offsets, axis=1)
     size = np.full(len(m_v), PIVOT_SIZE)
     if scope.sizes:
@@ -106,7 +106,7 @@ def make_sky(
         response, chance = coverage.survey.response, coverage.efficiency(m_v, distance, size)
         assumed = np.maximum(assumed, covered * chance)
         if response.sharp:
-            softened, _ = response.model_copy(update={"edge": trial.edge}).efficiency()
+            softened, _ = response.model_copy(update={"edge": options.edge}).efficiency()
             chance = softened(m_v, distance, size)
         true = np.maximum(true, covered * chance)
     ratio = np.divide(true, assumed, out=np.zeros_like(true), where=assumed > 0)
@@ -114,49 +114,57 @@ def make_sky(
 
 
 def _estimates(
-    mock: MockSky, trial: Trial, scope: Scope, host: Arrays, sky: Arrays, rng: np.random.Generator
+    mock: MockSky,
+    options: MockOptions,
+    scope: Scope,
+    host: Arrays,
+    sky: Arrays,
+    rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
-    from hpcmdf.satellites.realizations.estimator import View, estimate
+    from hpcmdf.satellites.realizations.estimator import SurveyedHost, estimate
 
-    views = [View.of(host, observer, sky, trial.isotropic) for observer in range(paper.OBSERVERS)]
+    views = [
+        SurveyedHost.of(host, observer, sky, options.isotropic)
+        for observer in range(paper.OBSERVERS)
+    ]
     estimates = {}
     for method in METHODS:
         # Tollerud's method takes only what is inside its completeness volume (appendix D).
         used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
         m_v = np.append(mock.m_v[used], scope.faintest)
-        pointings = trial.pointings_for(method)
+        pointings = options.pointings_for(method)
         role = np.full((pointings, len(m_v)), grids.EXTRAPOLATED, np.uint8)
         satellites = views[0].satellites(m_v, role)
-        arguments = (trial.classical, method, rng, 0, pointings, mock.efficiency[used])
+        arguments = (options.classical, method, rng, 0, pointings, mock.efficiency[used])
         counts = np.vstack([estimate(view, satellites, *arguments)["counts"] for view in views])
         curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
         estimates[method] = np.percentile(curves.at(scored_magnitudes(scope)), PERCENTS, axis=1)
     return estimates
 
 
-def _lay_out(context: Context, scope: Scope) -> Arrays:
+def _prepare_surveys(context: Context, scope: Scope) -> Arrays:
     coverages = [Coverage(survey) for survey in scope.surveys]
     if not scope.sizes and any(coverage.depends_on_size for coverage in coverages):
         raise InputError("A response depends on size, so set the mock satellites' `sizes`.")
     return {**sky_of(scope, coverages, scope.sizes), "m_v": scored_magnitudes(scope)}
 
 
-def _try(context: Context, trial: Trial, scope: Scope, mocks: int) -> Arrays:
+def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: int) -> Arrays:
     sky, host = (dict(arrays) for arrays in context.inputs)
     coverages = [Coverage(survey) for survey in scope.surveys]
     rows = []
     for rng in context.rng.spawn(mocks):
-        mock = make_sky(trial, scope, coverages, host, rng)
-        if trial.fit_sizes and scope.sizes:
+        mock = make_sky(options, scope, coverages, host, rng)
+        if options.fit_sizes and scope.sizes:
             sizes = Sizes.fit(mock.m_v[mock.found], mock.size[mock.found])
             sky["efficiency"] = efficiency_tables(coverages, sizes, *sky["limits"])
         counts = {
-            name: trial.classical + np.searchsorted(m_v, sky["m_v"], "right")
+            name: options.classical + np.searchsorted(m_v, sky["m_v"], "right")
             for name, m_v in [("true", mock.m_v), ("found", mock.m_v[mock.found])]
         }
-        rows.append(counts | _estimates(mock, trial, scope, host, sky, rng))
+        rows.append(counts | _estimates(mock, options, scope, host, sky, rng))
     return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
 
 
-LAY_OUT = Step("surveys of mock skies", 1, _lay_out)
-TRY = Step("mock skies", 1, _try)
+MOCK_SURVEYS = Step("surveys of mock skies", 1, _prepare_surveys)
+MOCKS = Step("mock skies", 1, _score_mocks)

@@ -8,6 +8,7 @@ import numpy as np
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned
 from hpcmdf.core.result import Chart, Result, Section
+from hpcmdf.core.scoring import Scores, coverage_error
 from hpcmdf.satellites import paper
 
 if TYPE_CHECKING:
@@ -25,20 +26,43 @@ class Validation(Result):
 
     @property
     def m_v(self) -> np.ndarray:
+        """The absolute magnitudes at which the mocks are scored."""
         return self.data["sky/m_v"][()]
 
     @property
     def _headline(self) -> int:
         return int(np.argmin(abs(self.m_v)))
 
+    def _scores(self, method: str) -> Scores:
+        return Scores.of_percentiles(self.data["true"][()], self.data[method][()], (16, 50, 84))
+
     def bias(self, method: str = "newton") -> np.ndarray:
-        """At each of `m_v`: the median over mocks of estimate / truth - 1."""
-        return np.median(self.data[method][()][:, 1] / self.data["true"][()], axis=0) - 1
+        """Measure how far a method's estimates lie from the truth.
+
+        Parameters
+        ----------
+        method : "newton" or "tollerud"
+
+        Returns
+        -------
+        array
+            At each magnitude of `m_v`, the median over the mocks of estimate / truth - 1.
+        """
+        return self._scores(method).bias()
 
     def coverage(self, method: str = "newton") -> np.ndarray:
-        """At each of `m_v`: the fraction of mocks whose 68% interval holds the truth."""
-        estimates, true = self.data[method][()], self.data["true"][()]
-        return np.mean((estimates[:, 0] <= true) & (true <= estimates[:, 2]), axis=0)
+        """Measure how often a method's 68% interval holds the truth.
+
+        Parameters
+        ----------
+        method : "newton" or "tollerud"
+
+        Returns
+        -------
+        array
+            At each magnitude of `m_v`, the fraction of the mocks in which it does.
+        """
+        return self._scores(method).coverage(68)
 
     def row(self) -> dict[str, float | str | bool]:
         return {
@@ -60,7 +84,7 @@ class Validation(Result):
 
     def cautions(self) -> list[str]:
         hosts = "" if self.settings["hosts"] else ", in synthetic hosts"
-        noise = np.sqrt(0.68 * 0.32 / self.data["true"].shape[0])
+        noise = coverage_error(68, self.data["true"].shape[0])
         return [f"These are mock skies{hosts}. Each coverage is uncertain by about {noise:.2f}."]
 
     def stamps(self) -> list[str]:
@@ -84,7 +108,18 @@ class Validation(Result):
         return captioned(Table(columns), caption, ".1f", **dict.fromkeys(scores, ".3f"))
 
     def plot(self, ax: Axes | None = None, method: str = "newton") -> Axes:
-        """Figure 4, or with method="tollerud" Figure 15."""
+        """Draw a few mocks and their estimates, as in the paper's Figures 4 and 15.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+        method : "newton" or "tollerud"
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         ax = plotting.axes_or_new(ax)
         estimates, true = self.data[method][()], self.data["true"][()].mean(axis=0)
         colour, m_v = plotting.SURVIVING, self.m_v
@@ -97,7 +132,7 @@ class Validation(Result):
             (self.data["found"][()], plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
-        spread = np.percentile(estimates[:, 1] / self.data["true"][()], [16, 84], axis=0) * true
+        spread = np.percentile(self._scores(method).ratios(), [16, 84], axis=0) * true
         ax.plot(m_v, spread.T, "--", color=plotting.COLOURS[1])[0].set_label("68% of all errors")
         ax.plot(m_v, true, ":", color=plotting.OBSERVED, lw=2, label="Mean truth")
         plotting.label_luminosity_function(ax)

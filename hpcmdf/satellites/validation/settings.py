@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from hpcmdf.satellites.realizations.settings import Model, Surveys
+from hpcmdf.satellites.realizations.settings import SharedSettings, Surveys
 
 
-class ValidationSettings(Model):
+class ValidationSettings(SharedSettings):
     """Survey mock skies whose satellites are known, and score both estimators on them."""
 
     surveys: Surveys = Field(("sdss",), validate_default=True)

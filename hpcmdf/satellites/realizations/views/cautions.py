@@ -1,19 +1,15 @@
 """What a reader must know before quoting a census."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hpcmdf.core.work import unpack_json
 from hpcmdf.satellites.observed.sample import SUSPECT
-from hpcmdf.satellites.realizations.radial import ObservedDistribution, tracer_fraction
-
-if TYPE_CHECKING:
-    from hpcmdf.satellites.realizations.result import Census
+from hpcmdf.satellites.realizations.result import CensusCounts
 
 
-def about_hosts(census: Census) -> Iterator[str]:
+def about_hosts(census: CensusCounts) -> Iterator[str]:
     if census.synthetic:
         yield (
             "The hosts are synthetic: isotropic tracers on an Einasto profile, not simulated"
@@ -34,20 +30,20 @@ def about_hosts(census: Census) -> Iterator[str]:
     elif short.any() and not census.settings["fill_shell"]:
         yield f"Hosts stop as near as {extent.min():.0f} kpc, and nothing beyond that is counted."
 
-    known = ObservedDistribution.of(census)
-    excess = known.fraction - tracer_fraction(census, known.distance)
+    observed = census.corrected_distances
+    excess = observed.fraction - census.tracer_fraction(observed.distance)
     # Kolmogorov and Smirnov's limit at 1%.
-    if excess.max(initial=0) > 1.63 / np.sqrt(known.effective_size):
+    if excess.max(initial=0) > 1.63 / np.sqrt(observed.effective_size):
         worst = np.argmax(excess)
         yield (
             f"The tracers are less concentrated than the known satellites: within"
-            f" {known.distance[worst]:.0f} kpc lie {known.fraction[worst] - excess[worst]:.0%} of"
-            f" them, against {known.fraction[worst]:.0%}. That raises the faint counts, and is"
+            f" {observed.distance[worst]:.0f} kpc lie {observed.fraction[worst] - excess[worst]:.0%} of"
+            f" them, against {observed.fraction[worst]:.0%}. That raises the faint counts, and is"
             " usual for catalogues with no orphans."
         )
 
 
-def about_surveys(census: Census) -> Iterator[str]:
+def about_surveys(census: CensusCounts) -> Iterator[str]:
     settings = census.settings
     if settings["method"] == "tollerud":
         yield "Tollerud's estimator leaves out counting noise, so its intervals are too narrow."

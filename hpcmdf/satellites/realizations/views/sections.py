@@ -9,20 +9,19 @@ import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.satellites.realizations import summaries
-from hpcmdf.satellites.views import plots
+from hpcmdf.satellites.realizations.result import CensusCounts
+from hpcmdf.satellites.realizations.views import plots, tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hpcmdf.satellites.realizations.result import Census
 
-Cases = Sequence[tuple[Mapping[str, Any], "Census"]]
+type Cases = Sequence[tuple[Mapping[str, Any], CensusCounts]]
 MOST_CURVES = 12
 _DASHES = ("-", "--", ":", "-.")
 
 
-def census_section(census: Census) -> Section:
+def census_section(census: CensusCounts) -> Section:
     hosts = len(census.of_hosts("own"))
     width, height = plotting.INCHES
     charts = {
@@ -36,7 +35,7 @@ def census_section(census: Census) -> Section:
             (width, max(height, 0.12 * hosts + 0.8) if hosts <= plots.MOST_NAMED_HOSTS else height),
         ),
         "tracer-profile": Chart.of_axes(
-            "The density of tracers over its mean within R200 (200 kpc if that is not known).",
+            "The density of tracers over its mean within R200 (200 kpc if that is not observed).",
             partial(plots.density_profile, census),
         ),
         "radial-distribution": Chart.of_axes(
@@ -58,22 +57,22 @@ def census_section(census: Census) -> Section:
     if census.settings["forecast"]:
         caption = "Satellites that the planned survey would see, and that the others did not."
         charts["forecast"] = Chart.of_axes(caption, partial(plots.forecast, census))
-    tables = {
-        "luminosity-function": census.table(),
-        "classes": summaries.range_table(census),
-        "by-host": census.by_host(),
-        "satellites": summaries.satellite_table(census),
+    tabulated = {
+        "luminosity-function": tables.luminosity_table(census),
+        "classes": tables.range_table(census),
+        "by-host": tables.host_table(census, census.limit),
+        "satellites": tables.satellite_table(census),
     }
-    law, counts = census.broken_power_law(), tables["luminosity-function"]
+    law, counts = census.broken_power_law(), tabulated["luminosity-function"]
     misfit = np.max(abs(law(np.array(counts["m_v"])) / counts["median"].clip(1) - 1))
     findings = [f"A broken power law follows the median to within {misfit:.0%}: {law}."]
     if hosts > 1 and not census.synthetic:
-        medians = tables["by-host"]["median"]
+        medians = tabulated["by-host"]["median"]
         findings.append(f"Host by host, the median is {medians.min():.0f} to {medians.max():.0f}.")
-    return Section(findings, charts, tables, summaries.dropped_table(census))
+    return Section(findings, charts, tabulated, tables.dropped_table(census))
 
 
-def _label(at: Mapping[str, Any], census: Census) -> str:
+def _label(at: Mapping[str, Any], census: CensusCounts) -> str:
     def short(value: Any) -> str:
         if isinstance(value, Mapping):
             return " ".join(short(each).rpartition("/")[2] for each in value.values())
@@ -87,7 +86,7 @@ def _label(at: Mapping[str, Any], census: Census) -> str:
     return plotting.literal(text if len(text) < 50 else text[:47] + "...")
 
 
-def _styled(cases: Cases) -> list[tuple[Census, dict[str, Any]]]:
+def _styled(cases: Cases) -> list[tuple[CensusCounts, dict[str, Any]]]:
     colours = cycle(plotting.COLOURS)
     return [
         (census, {"label": _label(at, census), "color": next(colours), "ls": _DASHES[i // 7]})

@@ -1,26 +1,28 @@
-"""A census's tables, and the counts that are derived from it."""
+"""The tables of a census."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from astropy.table import Table
 
 from hpcmdf.core.captions import captioned
 from hpcmdf.core.work import unpack_json
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.realizations.result import CensusCounts
 
 if TYPE_CHECKING:
-    from hpcmdf.satellites.realizations.result import Census
+    from astropy.table import Table
 
 _PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5, "p99": 99}
 
 
 def _table(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
+    from astropy.table import Table
+
     return captioned(Table(dict(columns)), caption, ".1f", **formats)
 
 
-def _about(census: Census) -> str:
+def _about(census: CensusCounts) -> str:
     hosts = " The hosts are synthetic." if census.synthetic else ""
     return f"within {census.settings['outer_radius']:g} kpc, from {census.survey_names}.{hosts}"
 
@@ -31,7 +33,7 @@ def _interval_columns(samples: list[np.ndarray]) -> dict[str, np.ndarray]:
     return dict(zip(names, np.transpose(limits), strict=True))
 
 
-def luminosity_table(census: Census) -> Table:
+def luminosity_table(census: CensusCounts) -> Table:
     brightest, faintest = census.settings["complete_to"], census.settings["faintest"]
     steps = np.arange(np.floor(2 * brightest) + 1, np.floor(2 * faintest) + 1) / 2
     m_v = np.append(brightest, steps)
@@ -46,7 +48,7 @@ def luminosity_table(census: Census) -> Table:
     )
 
 
-def range_table(census: Census) -> Table:
+def range_table(census: CensusCounts) -> Table:
     ranges = {"ultrafaint": paper.ULTRAFAINT, "hyperfaint": paper.HYPERFAINT}
     bright, faint = np.minimum(list(ranges.values()), census.settings["faintest"]).T
     counts = [census.n_between(*pair) for pair in zip(bright, faint, strict=True)]
@@ -55,7 +57,7 @@ def range_table(census: Census) -> Table:
     return _table(columns | _interval_columns(counts), f"Dwarfs by class {_about(census)}")
 
 
-def host_table(census: Census, m_v: float) -> Table:
+def host_table(census: CensusCounts, m_v: float) -> Table:
     host, sizes = census.data["block_host"][()], census.data["block_size"][()]
     realizations = np.bincount(host, sizes).astype(int)
     counts = np.split(census.n_brighter_than(m_v), np.cumsum(realizations)[:-1])
@@ -80,7 +82,7 @@ def host_table(census: Census, m_v: float) -> Table:
     return _table(columns, caption, ran_out=".3f", alpha=".2f", c200=".2f")
 
 
-def satellite_table(census: Census) -> Table:
+def satellite_table(census: CensusCounts) -> Table:
     names = np.array([survey["name"] for survey in census.settings["surveys"]])
     columns = {
         "name": [name.decode() for name in census.observed("name")],
@@ -93,7 +95,7 @@ def satellite_table(census: Census) -> Table:
     return _table(columns, "The known satellites that went in.", p_lmc=".2f", p_galaxy=".2f")
 
 
-def dropped_table(census: Census) -> Table | None:
+def dropped_table(census: CensusCounts) -> Table | None:
     records = [
         census.data[name] for name in ("observed/dropped", "hosts/dropped") if name in census.data
     ]

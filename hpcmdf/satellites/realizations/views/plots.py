@@ -9,47 +9,47 @@ from hpcmdf.core.captions import stamps
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
-from hpcmdf.satellites.realizations.radial import ObservedDistribution, tracer_fraction
+from hpcmdf.satellites.realizations.result import CensusCounts
+from hpcmdf.satellites.realizations.views.tables import host_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hpcmdf.satellites.realizations.result import Census
 
 MOST_NAMED_HOSTS = 50
 
 
-def magnitudes_of(census: Census) -> np.ndarray:
+def magnitudes_of(census: CensusCounts) -> np.ndarray:
     return np.linspace(census.settings["complete_to"], census.limit, 89)
 
 
-def finish(ax: Axes, *censuses: Census, legend: str = "best") -> Axes:
+def finish(ax: Axes, *censuses: CensusCounts, legend: str = "best") -> Axes:
     ax.legend(loc=legend)  # type: ignore[call-overload]
     plotting.corner_label(ax, *stamps(*censuses))
     return ax
 
 
-def luminosity_function(census: Census, ax: Axes) -> Axes:
+def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     """Figure 8."""
     m_v = magnitudes_of(census)
     label = literal(census.survey_names)
     plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, f"Total, from {label}")
     steps = np.append(census.observed("m_v")[census.observed("m_v") < census.limit], census.limit)
-    known = census.n_observed(steps)
-    ax.plot(steps, known, "--", color=OBSERVED, lw=1, drawstyle="steps-post", label="Observed")
+    observed = census.n_observed(steps)
+    ax.plot(steps, observed, "--", color=OBSERVED, lw=1, drawstyle="steps-post", label="Observed")
     plotting.label_luminosity_function(ax)
     ax.set_xlim(census.limit, m_v[0] - 1.2)
     ax.set_ylim(bottom=max(0.7, 0.7 * census.n_observed(m_v[:1] - 1.2)[0]))
     return finish(ax, census, legend="upper right")
 
 
-def by_host(census: Census, ax: Axes) -> Axes:
-    table = census.by_host()
+def by_host(census: CensusCounts, ax: Axes) -> Axes:
+    table = host_table(census, census.limit)
     table.sort("median")
     places, median = np.arange(len(table)), table["median"]
     errors = [median - table["p16"], table["p84"] - median]
     ax.errorbar(median, places, xerr=errors, fmt="o", ms=3, lw=1, color=SURVIVING)
-    ax.axvline(float(census.row()["n_median"]), color=MUTED, ls="--", lw=1, label="All hosts")
+    ax.axvline(census.total[1], color=MUTED, ls="--", lw=1, label="All hosts")
     if len(table) <= MOST_NAMED_HOSTS:
         size = "small" if len(table) < 15 else "xx-small"
         ax.set_yticks(places, [literal(name[-24:]) for name in table["host"]], fontsize=size)
@@ -59,7 +59,7 @@ def by_host(census: Census, ax: Axes) -> Axes:
     return finish(ax, census, legend="upper left")
 
 
-def mean_profile(census: Census) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def mean_profile(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Radii, each host's density over its mean within R200, the fits', and R200 (or 200 kpc)."""
     r200 = float(np.nan_to_num(np.mean(census.of_hosts("r200")), nan=200))
     r200 = min(r200, census.settings["outer_radius"])
@@ -79,7 +79,7 @@ def label_profile(ax: Axes) -> None:
     ax.xaxis.set_major_formatter("{x:g}")
 
 
-def density_profile(census: Census, ax: Axes) -> Axes:
+def density_profile(census: CensusCounts, ax: Axes) -> Axes:
     """Figure 2."""
     radii, density, fitted, r200 = mean_profile(census)
     ax.plot(radii, density[:MOST_NAMED_HOSTS].T, color=SURVIVING, lw=0.5, alpha=0.25)
@@ -93,20 +93,20 @@ def density_profile(census: Census, ax: Axes) -> Axes:
     return finish(ax, census, legend="lower left")
 
 
-def radial_distribution(census: Census, ax: Axes) -> Axes:
+def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
     """Figure 3. The bands are for samples as noisy as the weighted satellites."""
     outer = census.settings["outer_radius"]
-    known = ObservedDistribution.of(census)
-    radii, size = np.linspace(0, outer, 101), known.effective_size
-    fraction = tracer_fraction(census, radii)
+    observed = census.corrected_distances
+    radii, size = np.linspace(0, outer, 101), observed.effective_size
+    fraction = census.tracer_fraction(radii)
     fraction /= fraction[-1]
     # Half a count of smoothing on each side takes the steps out of the bands.
     rng = np.random.default_rng(census.seed)
     samples = rng.binomial(size, fraction, (4000, len(radii))) + rng.uniform(-0.5, 0.5, (4000, 1))
     plotting.median_with_bands(ax, radii, np.clip(samples / size, 0, 1), SURVIVING, "Tracers")
     ax.plot(
-        [0, *known.distance, outer],
-        [0, *known.fraction, 1],
+        [0, *observed.distance, outer],
+        [0, *observed.fraction, 1],
         "--",
         color=OBSERVED,
         drawstyle="steps-post",
@@ -116,17 +116,17 @@ def radial_distribution(census: Census, ax: Axes) -> Axes:
     return finish(ax, census, legend="lower right")
 
 
-def apparent_magnitudes(census: Census, ax: Axes) -> Axes:
+def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
     """Figure 12."""
     apparent = np.linspace(10, 23, 66)
     m_v = census.observed("m_v")
-    known = m_v + 5 * np.log10(100 * census.observed("distance"))
+    observed = m_v + 5 * np.log10(100 * census.observed("distance"))
     total = np.zeros(len(apparent))
     classes = {"Ultrafaint": paper.ULTRAFAINT, "Hyperfaint": paper.HYPERFAINT}
     for (name, (bright, faint)), colour in zip(classes.items(), COLOURS, strict=False):
         counts = census.n_by_apparent_magnitude(apparent, (bright, faint))
         plotting.median_with_bands(ax, apparent, counts, colour, name, intervals=[68])
-        seen = np.sort(known[(m_v > bright) & (m_v <= faint)])
+        seen = np.sort(observed[(m_v > bright) & (m_v <= faint)])
         ax.plot(apparent, np.searchsorted(seen, apparent), "--", color=colour, lw=1)
         total += np.median(counts, axis=0)
     ax.plot(apparent, total, color=OBSERVED, lw=1, label="Both")
@@ -140,7 +140,7 @@ def apparent_magnitudes(census: Census, ax: Axes) -> Axes:
     return finish(ax, census, legend="upper left")
 
 
-def enclosed_fraction(census: Census, ax: Axes, label: str, colour: str) -> None:
+def enclosed_fraction(census: CensusCounts, ax: Axes, label: str, colour: str) -> None:
     """Figure 11: equation 12, with each host's own fit."""
     outer = census.settings["outer_radius"]
     radii = np.linspace(0, max(400, outer), 101)
@@ -150,12 +150,12 @@ def enclosed_fraction(census: Census, ax: Axes, label: str, colour: str) -> None
     ax.margins(x=0)
 
 
-def outer_radius(census: Census, ax: Axes) -> Axes:
+def outer_radius(census: CensusCounts, ax: Axes) -> Axes:
     enclosed_fraction(census, ax, "Mean of the hosts' Einasto fits", SURVIVING)
     return finish(ax, census, legend="lower right")
 
 
-def forecast(census: Census, ax: Axes) -> Axes:
+def forecast(census: CensusCounts, ax: Axes) -> Axes:
     new = census.n_new()
     low, high = np.percentile(new, [0.1, 99.5]).astype(int)
     edges = np.arange(low, high + 2, 1 + (high - low) // 60) - 0.5

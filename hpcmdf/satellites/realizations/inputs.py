@@ -9,9 +9,9 @@ from hpcmdf.core.work import Arrays, Context, Step, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import Einasto
-from hpcmdf.satellites.observed import catalogue as known
+from hpcmdf.satellites.observed.catalogue import SatelliteTable
 from hpcmdf.satellites.observed.sample import SatelliteSample
-from hpcmdf.satellites.realizations.settings import Model
+from hpcmdf.satellites.realizations.settings import SharedSettings
 from hpcmdf.satellites.realizations.survey_maps import efficiency_tables, lay_out
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import Sizes
@@ -34,7 +34,7 @@ class Scope:
     outer_radius: float
 
     @classmethod
-    def of(cls, model: Model) -> Scope:
+    def of(cls, model: SharedSettings) -> Scope:
         planned = model.all_surveys[len(model.surveys) :]
         limits = model.complete_to, model.faintest, model.outer_radius
         return cls(model.surveys, planned, model.sizes, *limits)
@@ -72,7 +72,7 @@ def _seen_fraction(by_shell: np.ndarray, profile: Einasto, outer_radius: float) 
     return by_shell @ np.diff(profile.fraction_within(radii, outer_radius) * (edges / radii) ** 3)
 
 
-def likely_dealt(observed: Arrays, profile: Einasto) -> float:
+def likely_tracers(observed: Arrays, profile: Einasto) -> float:
     """Roughly how many tracers a realization goes through."""
     seen = _seen_fraction(observed["seen_by_shell"], profile, observed["limits"][2])
     return float(np.sum(1 / seen.clip(LEAST_SEEN)))
@@ -104,8 +104,8 @@ def _radial_weights(
     return own / np.maximum(own @ chance, 1e-9)
 
 
-def _observe(
-    context: Context, scope: Scope, sources: tuple[known.SatelliteTable, ...], lmc: bool
+def _prepare_inputs(
+    context: Context, scope: Scope, sources: tuple[SatelliteTable, ...], lmc: bool
 ) -> Arrays:
     coverages = [Coverage(survey) for survey in (*scope.surveys, *scope.planned)]
     done = coverages[: len(scope.surveys)]
@@ -133,4 +133,4 @@ def _observe(
     }
 
 
-OBSERVE = Step("surveys and satellites", 1, _observe)
+INPUTS = Step("surveys and satellites", 1, _prepare_inputs)

@@ -1,1 +1,0 @@
-"""The figures, cautions and report sections of a satellite count."""
