@@ -1,17 +1,16 @@
-# Needs only Python 3.11 or later. All else, MPI included, is installed into $(VENV).
-PYTHON ?= python3
+# Everything, MPI included, is installed into $(VENV), under the Python of .python-version.
+# For another Python, name it: make demo PYTHON=python3.15
 VENV ?= .venv
 RANKS ?= 3
 TEST_JOBS ?= 2
 
-export PATH := $(abspath $(VENV))/bin:$(PATH)
-BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest --numprocesses $(TEST_JOBS) --dist worksteal
+RUN := PATH="$(abspath $(VENV))/bin:$$PATH"
+PYTEST := $(RUN) pytest --numprocesses $(TEST_JOBS) --dist worksteal
 
-.PHONY: demo test test-slow test-installations lint
+.PHONY: demo test test-slow test-installations lint docs always
 
 demo: $(VENV)/has-mpi
-	$(BIN)/mpiexec -n $(RANKS) $(BIN)/hpcmdf demo -o runs/demo
+	$(RUN) mpiexec -n $(RANKS) hpcmdf demo -o runs/demo
 
 test: $(VENV)/has-test
 	$(PYTEST) -m "not slow and not slurm and not mpio"
@@ -20,19 +19,17 @@ test-slow: $(VENV)/has-test
 	$(PYTEST) -m "slow and not slurm and not mpio"
 
 test-installations: $(VENV)/has-packaging
-	.ci/installations
+	$(RUN) .ci/installations
 
 lint: $(VENV)/has-lint
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "hpcmdf needs Python 3.11 or later. Name one: make PYTHON=python3.12"; exit 1; }
-	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/has-%: setup.cfg | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable ".[mpi,$*]"
+$(VENV)/has-%: setup.cfg $(VENV)/pyvenv.cfg
+	$(VENV)/bin/python -m pip install --quiet --editable ".[mpi,$*]"
 	@touch $@
+
+$(VENV)/pyvenv.cfg: always
+	@.ci/make-venv "$(VENV)" "$(PYTHON)"

@@ -1,30 +1,13 @@
-# hpcmdf with parallel HDF5, which PyPI's h5py lacks. From the checkout:
-#   micromamba create -f environment.yml && micromamba run -n hpcmdf pip install --no-deps .
+# MPI and parallel HDF5, which PyPI's h5py lacks, for a machine that has no modules for them.
+# From the checkout:
+#   micromamba create -f environment.yml && micromamba activate hpcmdf
+#   CC=mpicc HDF5_MPI=ON HDF5_DIR=$CONDA_PREFIX pip install --no-cache-dir --no-binary h5py .
 name: hpcmdf
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11
+  - python=3.14
   - pip
-  - mpich
-  - h5py=*=mpi_mpich*
-  - astropy-base
-  - astropy-healpix
-  - jinja2
-  - llvmlite
-  - matplotlib-base
-  - mocpy
+  - c-compiler
+  - hdf5=*=mpi_mpich*
   - mpi4py
-  - numba
-  - numpy
-  - psutil
-  - pyarrow-core
-  - libparquet
-  - pydantic>=2.11,<3
-  - pytest
-  - pyyaml
-  - rich
-  - schwimmbad>=0.4.2,<0.5
-  - scipy
-  - threadpoolctl
-  - pip:
-      - dynesty>=3.2,<4 # conda-forge has 3.1, in which `method: paper` can hang
+  - mpich

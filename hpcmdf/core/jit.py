@@ -20,7 +20,6 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
-import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, config, registry, serialize, sigutils
@@ -29,7 +28,7 @@ LONGEST_WAIT = 90
 """Seconds to wait for another process's compilation, in case that process has been stopped."""
 
 _PACKAGE = Path(__file__).parents[1]
-_VERSIONS = f"{sys.version} {numba.__version__} {llvmlite.__version__} {np.__version__}"
+_VERSIONS = f"{sys.version} {numba.__version__} {np.__version__}"
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
