@@ -36,7 +36,7 @@ from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.simulations.auriga import AurigaSuite
 from hpcmdf.recovery.simulations.halo import ParticleSelection
 from hpcmdf.report import write_report
-from hpcmdf.satellites.hosts.catalogues import catalogue_units
+from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
 from hpcmdf.satellites.realizations.settings import CensusSettings
 
 CENSUS = {"kind": "satellites"}

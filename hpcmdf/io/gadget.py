@@ -9,6 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hpcmdf.archive.hdf5 import open_hdf5
 from hpcmdf.errors import InputError
 
 CM_PER_KPC = 3.085678e21
@@ -20,7 +21,7 @@ BLOCK_ROWS = 1_000_000
 def opened(path: Path) -> Iterator[h5py.File]:
     """Open a file to read. A damaged one raises an InputError, then or while it is read."""
     try:
-        with h5py.File(path, "r") as file:
+        with open_hdf5(path) as file:
             yield file
     except OSError as error:
         raise InputError(

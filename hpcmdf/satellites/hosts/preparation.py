@@ -1,18 +1,16 @@
 """The units that prepare each host, whether synthetic, given as an array or in a catalogue."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from hpcmdf.core.work import Arrays, Context, Finished, Step, Unit
+from hpcmdf.core.work import Arrays, Context, Finished, RoundsOf, Step, Unit
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.catalogues import catalogue_units
+from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
 from hpcmdf.satellites.hosts.masses import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings, SyntheticHosts
 from hpcmdf.satellites.hosts.tracers import prepare, refuse_even_spread, synthetic_positions
-
-HostRounds = Generator[Sequence[Unit], Sequence[Finished], Sequence[Finished]]
 
 
 def _synthetic(
@@ -51,10 +49,11 @@ GIVEN = Step("host from an array", 1, _given)
 FROM_CATALOGUE = Step("host from a catalogue", 1, _from_catalogue)
 
 
-def host_rounds(model: HostSettings, alongside: Sequence[Unit]) -> HostRounds:
-    """Prepare every host, with other units that read input in the first round.
+def host_rounds(model: HostSettings, alongside: Sequence[Unit]) -> RoundsOf[Sequence[Finished]]:
+    """Plan the rounds that prepare every host.
 
-    Returns those units finished, and then the hosts.
+    The units in `alongside`, which read other input, join the first round. The result holds those
+    units, finished, and then the hosts.
     """
     edge, fill = model.outer_radius + paper.SOLAR_RADIUS, model.fill_shell
     if isinstance(model.hosts, HostArrays):
@@ -83,7 +82,7 @@ def host_rounds(model: HostSettings, alongside: Sequence[Unit]) -> HostRounds:
 
 
 def likely_hosts(model: HostSettings) -> int:
-    """As far as can be told with no file read."""
+    """Estimate the number of hosts without reading any file."""
     if isinstance(model.hosts, HostArrays):
         return len(model.hosts.arrays)
     counts = [

@@ -8,7 +8,7 @@ from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.masses import r200_of
 
 RADII = np.geomspace(1, 3162.3, 141)
-"""The kpc from the centre at which each host's cumulative count of tracers is kept."""
+"""The radii, in kpc, at which each host's cumulative count of tracers is stored."""
 
 _FRACTIONS_OF_EDGE = np.geomspace(1e-4, 1, 1024)
 _FIT_EDGES = np.concatenate([[0], np.geomspace(0.01, 1, 48)])
@@ -16,7 +16,10 @@ _FIT_ALPHAS = np.arange(10, 101)[:, np.newaxis] / 100
 
 
 def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:
-    """Equation 13: subhaloes with baryons over those without, held level outside 0.001-2 R200."""
+    """Return the share of subhaloes that survive a disc (equation 13 of Newton et al. 2018).
+
+    It is taken to be constant inside 0.001 R200 and outside 2 R200.
+    """
     chi = np.clip(r_over_r200, 1e-3, 2)
 
     def density(c: float, scale: float, alpha: float, beta: float, gamma: float) -> np.ndarray:
@@ -28,7 +31,7 @@ def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Einasto:
-    """Equation 5, by its shape and the radius at which its logarithmic slope is -2."""
+    """Equation 5 of Newton et al. The logarithmic slope is -2 at `scale_radius`, in kpc."""
 
     alpha: float
     scale_radius: float
@@ -39,9 +42,9 @@ class Einasto:
 
     @classmethod
     def fit(cls, radii: np.ndarray, within: np.ndarray, edge: float) -> Einasto:
-        """The most likely profile of rising radii that were kept only out to `edge`.
+        """Fit a profile, by maximum likelihood, to tracers that were kept only out to `edge`.
 
-        `within[i]` is the summed weight of the first i of them.
+        `radii` are in rising order, and `within[i]` is the summed weight of the first i of them.
         """
         edges = (edge * _FIT_EDGES[1:]).astype(radii.dtype)
         share = np.diff(within[np.searchsorted(radii, edges, "right")], prepend=0)
@@ -64,16 +67,16 @@ class Einasto:
         return cls(alpha, float(edge * (2 / slope[best]) ** (1 / alpha)))
 
     def density(self, radius: np.ndarray) -> np.ndarray:
-        """Relative to that at the scale radius."""
+        """Return the number density, relative to that at the scale radius."""
         return np.exp(-2 / self.alpha * ((radius / self.scale_radius) ** self.alpha - 1))
 
     def fraction_within(self, radius: np.ndarray | float, edge: float) -> np.ndarray:
-        """Equation 12: N(<radius) / N(<edge)."""
+        """Return N(<radius) / N(<edge), as in equation 12."""
         radii, within = self._cumulative(max(edge, float(np.max(radius))))
         return np.interp(radius, radii, within) / np.interp(edge, radii, within)
 
     def radius_of(self, fraction: np.ndarray, edge: float) -> np.ndarray:
-        """The inverse of `fraction_within`."""
+        """Return the radius that holds this fraction of the tracers within `edge`."""
         radii, within = self._cumulative(edge)
         return np.interp(fraction * within[-1], within, radii)
 

@@ -17,7 +17,7 @@ from pydantic import (
 
 from hpcmdf.core.settings import KmPerSecond, Kpc, OneOrMany, Settings, SolarMasses
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.formats import Catalogue
+from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
 
 
 class HostArrays:
@@ -61,13 +61,13 @@ class SyntheticHosts(Settings):
     """Isotropic hosts with an Einasto profile. The paper's fit includes orphans and depletion."""
 
     hosts: int = Field(5, ge=1, le=10_000)
-    """How many."""
+    """The number of hosts."""
     tracers: int = Field(3000, ge=10, le=10_000_000)
-    """In each."""
+    """The number of tracers in each."""
     concentration: float = Field(paper.CONCENTRATION, ge=0.1, le=100)
-    """c200 of equation 5."""
+    """The profile's c200, as in equation 5 of Newton et al."""
     alpha: float = Field(paper.ALPHA, ge=0.05, le=2)
-    """Its shape."""
+    """The profile's shape parameter."""
 
 
 class HostSettings(Settings):

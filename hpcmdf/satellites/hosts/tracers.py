@@ -1,4 +1,4 @@
-"""From a host's subhaloes to its tracers: depleted, fitted and filled out."""
+"""Turn a host's subhaloes into tracers: deplete them, fit their profile and fill any gap."""
 
 import numpy as np
 
@@ -15,12 +15,13 @@ _CUBE_STEPS = np.linspace(0, 1, 257) ** 3
 
 
 def isotropic(radii: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return positions at these radii, in random directions."""
     directions = rng.standard_normal((len(radii), 3))
     return directions * (radii / np.sqrt(np.einsum("ij,ij->i", directions, directions)))[:, None]
 
 
 def _even_sample(profile: Einasto, start: float, edge: float, size: int) -> np.ndarray:
-    """Radii at even steps of the profile, which so carry no sampling noise."""
+    """Return radii at even quantiles of the profile, so that they have no sampling noise."""
     inner = profile.fraction_within(start, edge)
     return profile.radius_of(inner + (1 - inner) * (np.arange(size) + 0.5) / size, edge)
 
@@ -41,10 +42,14 @@ def prepare(
     r200: float = np.nan,
     deplete: bool = False,
 ) -> Arrays:
-    """A host's tracers within `edge`, in an order that does not depend on that of the input."""
+    """Return a host's tracers within `edge` kpc, with their fitted profile.
+
+    Each row of `tracers` is a position and the chance of surviving the disc. The rows are sorted by
+    radius, so that the order of the input does not change the answer.
+    """
     positions = positions.astype(np.float32, copy=False)
     radii = np.sqrt(np.einsum("ij,ij->i", positions, positions))
-    # The small second term parts tracers of equal radius. One at the very centre is the host.
+    # The tiny second term breaks ties in radius. A tracer at the very centre is the host.
     order = np.argsort(radii + positions @ np.array([1e-10, 1.7e-10, 2.3e-10]))
     order = order[((radii > 0) & (radii <= edge))[order]]
     _check_extent(name, radii, len(order), edge, fill_shell)
@@ -106,7 +111,7 @@ def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_she
 
 
 def refuse_even_spread(name: str, host: Arrays) -> None:
-    """A whole box that is read in too small a unit looks like one host with no centre."""
+    """Stop if the tracers do not cluster, as when a whole box is read in too small a unit."""
     own = host["own"][0]
     inner = np.mean(np.linalg.norm(host["tracers"][:own, :3], axis=1) < host["extent"][0] / 2)
     # An even spread has an eighth within half the radius, and real haloes have over a third.

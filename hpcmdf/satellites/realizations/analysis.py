@@ -6,7 +6,7 @@ from functools import partial
 
 from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, run_rounds, unpack_json
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.catalogues import catalogue_units
+from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
 from hpcmdf.satellites.hosts.preparation import (
     describe_hosts,
     host_rounds,

@@ -7,7 +7,8 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.hosts import catalogue_rows, catalogues
+from hpcmdf.satellites.hosts.catalogues import rows as catalogue_rows
+from hpcmdf.satellites.hosts.catalogues import subhaloes as catalogues
 from hpcmdf.satellites.hosts.masses import r200_of
 from hpcmdf.satellites.hosts.profile import surviving_fraction
 
@@ -256,7 +257,7 @@ def test_a_real_consistent_trees_list(public_data):
     subhalo = rows[rows[:, 5] > 0][0]
     reader, hosts = read_hosts(file=file, layout="consistent-trees", host_id=int(subhalo[5]))
     (host,) = rows[rows[:, 1] == subhalo[5]]
-    r200 = reader.simulation.r200(hosts["m200"])
+    r200 = reader.units.r200(hosts["m200"])
     assert r200 == pytest.approx(host[11] * 0.07812 / 0.68, rel=0.1)
     (found,) = catalogues.subhaloes(reader, hosts, r200 * 1.1, 10)
     expected = (subhalo[17:20] - host[17:20]) * 1000 * 0.07812 / 0.68
@@ -269,7 +270,7 @@ def test_a_real_subfind_chunk(public_data):
         file=file, layout="subfind", all_chunks=False, v_peak="SubhaloVmax", host_id=0
     )
     assert hosts["m200"] == pytest.approx(1143.09e10 / 0.6774, rel=1e-4)
-    assert reader.simulation.r200(hosts["m200"]) == pytest.approx(366.4 / 0.6774, rel=0.03)
+    assert reader.units.r200(hosts["m200"]) == pytest.approx(366.4 / 0.6774, rel=0.03)
     (found,) = catalogues.subhaloes(reader, hosts, np.array([30_000.0]), 10)
     with h5py.File(file) as data:
         offsets = (data["Subhalo/SubhaloPos"][()] - data["Group/GroupPos"][0] + 250) % 500 - 250

@@ -1,4 +1,4 @@
-"""The rows of a subhalo catalogue, a chunk at a time, in physical kpc."""
+"""Read the rows of a subhalo catalogue, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,25 +7,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io import tables
-from hpcmdf.satellites.hosts.formats import Catalogue
-from hpcmdf.satellites.hosts.simulation import Simulation, lists_any
+from hpcmdf.io import gadget, tables
+from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
+from hpcmdf.satellites.hosts.catalogues.units import CatalogueUnits
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
-    Chunks = Iterator[tuple[Table, np.ndarray]]
+type Chunks = Iterator[tuple[Table, np.ndarray]]
+"""Chunks of rows, each with the mask of those that pass `where`."""
 
 MOST_BYTES_KEPT = 200e6
 """A catalogue whose columns fit in this is parsed once. A larger one is streamed twice."""
 
 
 class CatalogueRows:
-    """Each chunk comes with the mask of the rows that pass `where`."""
+    """One catalogue, which is gone through twice: for its hosts, and then for their subhaloes."""
 
     def __init__(self, catalogue: Catalogue, files: Sequence[Path]) -> None:
         self.catalogue, self.files = catalogue, files
-        self.simulation = Simulation.of(catalogue, files)
+        self.units = CatalogueUnits.of(catalogue, files)
         self.tally = tables.Tally()
         self._tracer_columns = [*catalogue.position, catalogue.v_peak, catalogue.group_by]
         self._kept: list[tuple[Table, np.ndarray]] | None = None
@@ -33,10 +34,11 @@ class CatalogueRows:
     def _read(self, files: Sequence[Path], columns: Sequence[str | None], **changes: Any) -> Chunks:
         for file in files:
             source = self.catalogue.model_copy(update={"file": file, **changes})
-            if lists_any(source):
+            if _has_rows(source):
                 yield from source.chunks([name for name in columns if name], self.tally)
 
     def of_hosts(self, columns: Sequence[str | None]) -> Chunks:
+        """Yield these columns of the haloes that may be hosts."""
         if table := self.catalogue.host_table:  # `where` is about the subhaloes' columns.
             yield from self._read(self.files, columns, table=table, where={})
             return
@@ -50,6 +52,7 @@ class CatalogueRows:
         self._kept = kept or None
 
     def of_subhaloes(self) -> Chunks:
+        """Yield the positions and peak velocities of all the rows, and then of the orphans."""
         if self._kept:
             yield from self._kept
         else:
@@ -59,26 +62,35 @@ class CatalogueRows:
             yield from self._read([self.catalogue.orphans], self._tracer_columns)
 
     def positions(self, chunk: Table, columns: Sequence[str]) -> np.ndarray:
+        """Return a chunk's positions, in physical kpc."""
         positions = np.column_stack([tables.numbers(chunk, name) for name in columns])
         if positions.shape[1] != 3:
             raise InputError(
                 f"{chunk.meta['file']}: `position` gives {positions.shape[1]} numbers a row, not 3."
             )
-        return positions * self.simulation.length
+        return positions * self.units.length
 
     def near(self, points: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> Any:
-        """For each centre, the indices of the points within its radius."""
+        """Return, for each centre, the indices of the points within its radius."""
         from scipy.spatial import KDTree
 
-        box = self.simulation.box
+        box = self.units.box
         if box:  # The second remainder mends a tiny negative number that rounds up to the side.
             points, centres = points % box % box, centres % box % box
         tree = KDTree(points, 64, balanced_tree=False, compact_nodes=False, boxsize=box)
         return tree.query_ball_point(centres, radii)
 
 
+def _has_rows(source: Catalogue) -> bool:
+    """Return False for a SubFind chunk that has no groups, or no subhaloes, as some do."""
+    if source.layout != "subfind":
+        return True
+    with gadget.opened(source.file) as file:
+        return any(len(column) for column in file.get(str(source.table), {}).values())
+
+
 def labels(chunk: Table, name: str) -> np.ndarray:
-    """A column of ids, as whole numbers or as text."""
+    """Return a column of IDs, as whole numbers or as text."""
     values = np.asarray(chunk[name])
     if values.dtype.kind == "f" and np.all(values % 1 == 0):
         return values.astype(np.int64)

@@ -1,4 +1,4 @@
-"""The one reading path for subhalo catalogues: find the hosts, then keep what lies near them."""
+"""Read a catalogue: find its hosts, and then keep the subhaloes that lie near each."""
 
 import math
 from collections.abc import Iterator
@@ -9,21 +9,21 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays, Context, Step, Unit, pack_json
 from hpcmdf.errors import InputError
-from hpcmdf.io import tables
+from hpcmdf.io import gadget, tables
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.catalogue_rows import CatalogueRows, labels
-from hpcmdf.satellites.hosts.formats import Catalogue
-from hpcmdf.satellites.hosts.host_search import find_hosts
+from hpcmdf.satellites.hosts.catalogues.host_search import find_hosts
+from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
+from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
 from hpcmdf.satellites.hosts.masses import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
-from hpcmdf.satellites.realizations import costs
 
 SAME_PLACE = 0.01
 """What lies within this many kpc of a host's centre is the host itself."""
+SECONDS_PER_FILE, SECONDS_PER_BYTE = 0.03, 7e-8
 
 
 def _tracers(rows: CatalogueRows, v_peak: float) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """The positions in each chunk that pass the cuts, and their hosts if the rows name them."""
+    """Yield each chunk's positions that pass the cuts, with their hosts if the rows name them."""
     catalogue = rows.catalogue
     for chunk, keep in rows.of_subhaloes():
         positions = rows.positions(chunk, catalogue.position)
@@ -41,8 +41,8 @@ def _tracers(rows: CatalogueRows, v_peak: float) -> Iterator[tuple[np.ndarray, n
 def subhaloes(
     rows: CatalogueRows, hosts: np.ndarray, radii: np.ndarray, v_peak: float
 ) -> list[np.ndarray]:
-    """Positions relative to each host, out to its entry in `radii`."""
-    box, centred = rows.simulation.box, rows.catalogue.centred
+    """Return the subhaloes' positions in kpc from each host, out to its entry in `radii`."""
+    box, centred = rows.units.box, rows.catalogue.centred
     found: list[list[np.ndarray]] = [[np.empty((0, 3), np.float32)] for _ in hosts]
     number_of = {name: number for number, name in enumerate(hosts["id"])}
     low, high = np.full(3, np.inf), np.full(3, -np.inf)
@@ -57,9 +57,7 @@ def subhaloes(
             high = np.maximum(high, positions.max(axis=0, initial=-np.inf))
         for number, near in members:
             if len(near):
-                offsets = positions[near] - hosts["position"][number]
-                if box:
-                    offsets -= box * np.round(offsets / box)
+                offsets = gadget.offsets_from(hosts["position"][number], positions[near], box)
                 radius = np.linalg.norm(offsets, axis=1)
                 offsets = offsets[(radius > SAME_PLACE) & (radius <= radii[number])]
                 found[number].append(offsets.astype(np.float32))
@@ -71,15 +69,17 @@ def subhaloes(
 def _refuse_unstated_box(
     rows: CatalogueRows, centres: np.ndarray, radii: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> None:
+    """Stop if a host is at the edge of a large volume that starts at 0, as a box does."""
     margin = np.minimum(centres - low, high - centres)
     if np.any((margin < radii / 3) & (high - low > 10 * radii) & (abs(low) < radii)):
         raise InputError(
             f"{rows.files[0]} has a host at the edge of what seems to be a periodic box. "
-            f"Set `box` to its side, about {high.max() / rows.simulation.length:.4g}."
+            f"Set `box` to its side, about {high.max() / rows.units.length:.4g}."
         )
 
 
 def _rows_by_label(owners: np.ndarray, number_of: dict[Any, int]) -> list[tuple[int, np.ndarray]]:
+    """Return each host's number, with the rows that name it as theirs."""
     order = np.argsort(owners)
     names, starts = np.unique(owners[order], return_index=True)
     groups = zip(names.tolist(), np.split(order, starts[1:]), strict=False)
@@ -94,9 +94,10 @@ def _read(
     in_r200: int,
     in_kpc: float,
 ) -> Arrays:
+    """Keep the subhaloes within `in_r200` times R200 of a host, or `in_kpc` if that is more."""
     rows = CatalogueRows(catalogue, files)
     hosts = find_hosts(rows)
-    r200 = rows.simulation.r200(np.where(hosts["m200"] > 0, hosts["m200"], np.nan))
+    r200 = rows.units.r200(np.where(hosts["m200"] > 0, hosts["m200"], np.nan))
     if in_r200 and np.isnan(r200).any():
         raise InputError(
             f"{files[0]} gives no mass for a host, which rescaling and depletion need. Set its"
@@ -118,12 +119,12 @@ READ = Step("read a subhalo catalogue", 1, _read)
 
 
 def catalogue_units(model: HostSettings) -> list[tuple[Unit, bool]]:
-    """A unit that reads each catalogue, and whether its hosts are to be depleted."""
+    """Return a unit that reads each catalogue, and whether its hosts are to be depleted."""
     edge = model.outer_radius + paper.SOLAR_RADIUS
     units = []
     for catalogue in () if isinstance(model.hosts, HostArrays) else model.hosts:
         deplete = not catalogue.depleted if model.depletion is None else model.depletion
-        # Generous, so that a sweep over halo mass or outer radius reads each file once.
+        # Keep more than is needed, so that a sweep over halo mass or radius reads each file once.
         if model.halo_mass:
             reach = max(3, math.ceil(edge / r200_of(model.halo_mass))), 0.0
         else:
@@ -131,7 +132,7 @@ def catalogue_units(model: HostSettings) -> list[tuple[Unit, bool]]:
         for files in catalogue.file_sets():
             read = (*files, catalogue.orphans) if catalogue.orphans else files
             arguments = (catalogue, files, model.v_peak, *reach)
-            units.append(
-                (Unit(READ, "catalogue", arguments, (), read, costs.reading(read)), deplete)
-            )
+            size = sum(file.stat().st_size for file in read if file.is_file())
+            seconds = SECONDS_PER_FILE * len(read) + SECONDS_PER_BYTE * size
+            units.append((Unit(READ, "catalogue", arguments, (), read, seconds), deplete))
     return units

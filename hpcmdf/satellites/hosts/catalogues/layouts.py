@@ -82,7 +82,7 @@ class Catalogue(TableFile):
     position: Annotated[tuple[str, ...], OneOrMany] = ("x", "y", "z")
     """Three columns, or one of 3-vectors."""
     length_unit: str | None = None
-    """Of positions and `box`, such as kpc or Mpc/h. By default, the one that the file states."""
+    """The unit of positions and `box`, such as kpc or Mpc/h. By default, the file's own."""
     v_peak: str | None = "vpeak"
     """The column of peak circular velocity in km/s. With null, every row is a tracer."""
     id: str | None = None
@@ -90,13 +90,13 @@ class Catalogue(TableFile):
     mass: str | None = None
     """The column that holds the hosts' masses. With none, positions are taken as host-centred."""
     mass_unit: str = "Msun"
-    """Such as 1e10 Msun/h."""
+    """The unit of that column, such as 1e10 Msun/h."""
     mass_definition: Literal["200c", "200m", "vir"] = "200c"
     """Other masses are converted to 200c along an NFW profile."""
     scale_radius: str | None = None
     """The column of NFW scale radii, for that conversion. With none, the concentration is 10."""
     scale_radius_unit: str = "kpc"
-    """Such as kpc/h."""
+    """The unit of that column, such as kpc/h."""
     m200: Mass | None = None
     """The host's M200, in place of a `mass` column."""
     group_by: str | None = None
@@ -112,15 +112,15 @@ class Catalogue(TableFile):
     host_table: str | None = None
     """The table that lists the hosts, if it is not that of the subhaloes."""
     host_position: Annotated[tuple[str, ...], OneOrMany] = ()
-    """Their position in it."""
+    """The columns of the hosts' positions in that table."""
     orphans: InputFile | None = None
     """A second file of tracers, with the same position and `v_peak` columns."""
     h: float | None = Field(None, gt=0.2, lt=2)
     """H0 / (100 km/s/Mpc), for units with /h. By default, the one that the file states."""
     omega_m: float | None = Field(None, gt=0, le=1)
-    """By default, the one that the file states, or else 0.3."""
+    """Today's density of matter. By default, the one that the file states, or else 0.3."""
     scale_factor: float | None = Field(None, gt=0)
-    """For comoving lengths. By default, the one that the file states, or else 1."""
+    """Turns comoving lengths into physical ones. By default, the file's own, or else 1."""
     box: float | None = Field(None, gt=0)
     """The side of a periodic box. By default, the one that the file states."""
     all_chunks: bool = True
@@ -157,7 +157,7 @@ class Catalogue(TableFile):
 
     @property
     def depleted(self) -> bool:
-        """Whether a disc's destruction of subhaloes is already in it."""
+        """Whether the subhaloes that a disc would destroy have already been removed."""
         return self.layout == "newton" and "baryons" in str(self.table).lower()
 
     @property
@@ -166,7 +166,7 @@ class Catalogue(TableFile):
         return bool(self.group_by) or not (self.mass or self.central or self.host_id)
 
     def file_sets(self) -> list[tuple[Path, ...]]:
-        """The files of each catalogue that `file` names."""
+        """Return the files of each catalogue that `file` names."""
         if self.layout != "subfind":
             return [(file,) for file in self.matches()]
         tables: dict[Path, set[Path]] = {}

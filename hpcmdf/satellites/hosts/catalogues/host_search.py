@@ -7,15 +7,17 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
-from hpcmdf.satellites.hosts.catalogue_rows import CatalogueRows, labels
+from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
 MILKY_WAY_MASSES = (0.5e12, 2.5e12)
 LEAST_OF_LARGEST = 0.2
+"""Under `largest`, a host has at least this share of the first one's mass."""
 MOST_HOSTS = 10_000
 _HALO = [("id", object), ("position", float, 3), ("m200", float), ("rank", float)]
+"""`rank` says which of two haloes is larger. It is the mass, or else the peak velocity."""
 
 
 def _column(chunk: Table, name: str | None) -> np.ndarray:
@@ -23,8 +25,8 @@ def _column(chunk: Table, name: str | None) -> np.ndarray:
 
 
 def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
-    """The haloes of each chunk that could be hosts, or could swallow one."""
-    catalogue, simulation = rows.catalogue, rows.simulation
+    """Yield the haloes of each chunk that could be hosts, or are large enough to contain one."""
+    catalogue, units = rows.catalogue, rows.units
     position = () if catalogue.centred else catalogue.host_position or catalogue.position
     label = catalogue.group_by or catalogue.id
     rank = catalogue.mass or (catalogue.v_peak if catalogue.central else None)
@@ -34,7 +36,7 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
     ):
         ids = labels(chunk, label) if label else first_row + np.arange(len(chunk))
         first_row += len(chunk)
-        mass, ranks = _column(chunk, catalogue.mass) * simulation.mass, _column(chunk, rank)
+        mass, ranks = _column(chunk, catalogue.mass) * units.mass, _column(chunk, rank)
         if catalogue.host_id:
             keep = np.isin(ids.astype(str), [str(each) for each in catalogue.host_id])
         elif not catalogue.group_by:
@@ -50,22 +52,22 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
         haloes["id"], haloes["rank"] = ids[chosen].tolist(), ranks[chosen]
         if position:
             haloes["position"] = rows.positions(chunk, position)[chosen]
-        scale_radius = _column(chunk, catalogue.scale_radius)[chosen] * simulation.scale_radius
-        haloes["m200"] = catalogue.m200 or simulation.m200(mass[chosen], scale_radius)
+        scale_radius = _column(chunk, catalogue.scale_radius)[chosen] * units.scale_radius
+        haloes["m200"] = catalogue.m200 or units.m200(mass[chosen], scale_radius)
         yield haloes[np.isfinite(haloes["position"]).all(axis=1)]
 
 
 def _distinct(rows: CatalogueRows, haloes: np.ndarray) -> np.ndarray:
-    """Those that lie within R200 of no larger one."""
+    """Drop the haloes that lie within R200 of a larger one."""
     distinct = np.ones(len(haloes), bool)
-    radii = np.nan_to_num(rows.simulation.r200(haloes["m200"]))
+    radii = np.nan_to_num(rows.units.r200(haloes["m200"]))
     for halo, near in enumerate(rows.near(haloes["position"], haloes["position"], radii)):
         distinct[near] &= haloes["rank"][near] >= haloes["rank"][halo]
     return haloes[distinct]
 
 
 def find_hosts(rows: CatalogueRows) -> np.ndarray:
-    """Each host's id, position and M200, in an order that does not depend on that of the rows."""
+    """Return each host's ID, position and M200, in an order that ignores that of the rows."""
     catalogue, file = rows.catalogue, rows.files[0]
     if catalogue.centred and not catalogue.group_by:
         return np.array([("", (0, 0, 0), catalogue.m200 or np.nan, 0)], _HALO)

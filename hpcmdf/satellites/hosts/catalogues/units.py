@@ -1,4 +1,4 @@
-"""A catalogue's units, cosmology and box: as its settings give them, or else its header."""
+"""Find a catalogue's units, cosmology and box, from its settings or else its header."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget, tables
-from hpcmdf.satellites.hosts.formats import Catalogue
+from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
 from hpcmdf.satellites.hosts.masses import m200_of, r200_of, virial_overdensity
 
 TYPICAL_CONCENTRATION = 10.0
@@ -21,24 +22,25 @@ _IN_COMMENTS = {
     "box": r"(?i)box size\s*[:=]\s*([\d.]+)",
     "scale_factor": r"^\W*a\s*=\s*([\d.]+)",
 }
+_IN_HEADER = {"h": "HubbleParam", "omega_m": "Omega0", "box": "BoxSize", "scale_factor": "Time"}
 
 
 @dataclass(frozen=True)
-class Simulation:
+class CatalogueUnits:
     """Factors that turn the file's numbers into physical kpc and solar masses."""
 
     length: float
     mass: float
     scale_radius: float
     box: float | None
-    """In physical kpc."""
+    """The side of the periodic box, in physical kpc."""
     overdensity: float
-    """Of the file's masses, over the critical density."""
-    shrinkage: float
+    """The mean density that defines the file's masses, as a multiple of the critical density."""
+    r200_ratio: float
     """R200 at the snapshot over R200 of the same mass today."""
 
     @classmethod
-    def of(cls, catalogue: Catalogue, files: Sequence[Path]) -> Simulation:
+    def of(cls, catalogue: Catalogue, files: Sequence[Path]) -> CatalogueUnits:
         source = catalogue.model_copy(update={"file": files[0]})
         stated: dict[str, Any] = {}
         if catalogue.layout == "subfind":
@@ -61,14 +63,15 @@ class Simulation:
             scale_radius=a * factor(catalogue.scale_radius_unit, "kpc"),
             box=length * stated["box"] if stated.get("box") else None,
             overdensity=overdensity[catalogue.mass_definition],
-            shrinkage=hubble_squared ** (-1 / 3),
+            r200_ratio=hubble_squared ** (-1 / 3),
         )
 
     def r200(self, m200: Any) -> Any:
-        return r200_of(m200) * self.shrinkage
+        """Return R200 in physical kpc, at the time of the snapshot."""
+        return r200_of(m200) * self.r200_ratio
 
     def m200(self, mass: np.ndarray, scale_radius: np.ndarray) -> np.ndarray:
-        """From masses and scale radii that are already in solar masses and kpc."""
+        """Convert masses in Msun to M200, along NFW profiles with these scale radii in kpc."""
         if self.overdensity == 200:
             return mass
         radius = self.r200(mass) * (200 / self.overdensity) ** (1 / 3)
@@ -121,34 +124,18 @@ def _rockstar_header(source: Catalogue) -> dict[str, Any]:
 
 
 def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
-    import h5py
-
     if not h5py.is_hdf5(source.file):
-        source.column_names()  # Says why, if the file is missing or damaged.
+        source.column_names()  # This says why, if the file is missing or damaged.
         raise InputError(f"{source.file} is not HDF5, as SubFind's tables are. Check `layout`.")
     with gadget.opened(source.file) as file:
-        units = gadget.Header.of(file)
-    header = units.values
-    if source.all_chunks and chunks != header.get("NumFiles", chunks):
+        header = gadget.Header.of(file)
+    written = header.values.get("NumFiles", chunks)
+    if source.all_chunks and chunks != written:
         raise InputError(
-            f"{source.file} is one of {header['NumFiles']} chunks, of which {chunks} are there. "
+            f"{source.file} is one of {written} chunks, of which {chunks} are there. "
             "Copy the rest, or set all_chunks: false to read only what `file` names."
         )
-    names = {"h": "HubbleParam", "omega_m": "Omega0", "box": "BoxSize", "scale_factor": "Time"}
-    stated: dict[str, Any] = {ours: float(header[n]) for ours, n in names.items() if n in header}
-    if "UnitLength_in_cm" in header:
-        stated["length_unit"] = f"{units.length_unit():.6g} kpc/h"
-    mass_unit = units.mass_unit()
-    if source.mass_unit == "1e10 Msun/h" and not np.isclose(mass_unit, 1e10, rtol=0.01):
-        raise InputError(f"{source.file} needs `mass_unit: {mass_unit:.4g} Msun/h`.")
-    return stated
-
-
-def lists_any(source: Catalogue) -> bool:
-    """A SubFind chunk may hold no groups or no subhaloes."""
-    if source.layout != "subfind":
-        return True
-    import h5py
-
-    with h5py.File(source.file) as file:
-        return any(len(column) for column in file.get(str(source.table), {}).values())
+    if source.mass_unit == "1e10 Msun/h" and not np.isclose(header.mass_unit(), 1e10, rtol=0.01):
+        raise InputError(f"{source.file} needs `mass_unit: {header.mass_unit():.4g} Msun/h`.")
+    stated = {ours: float(header.values[n]) for ours, n in _IN_HEADER.items() if n in header.values}
+    return stated | {"length_unit": source.length_unit or f"{header.length_unit():.6g} kpc/h"}

@@ -1,0 +1,1 @@
+"""Read hosts and their subhaloes from a halo finder's catalogue."""
