@@ -14,6 +14,8 @@ from hpcmdf.errors import InputError
 
 CM_PER_KPC = 3.085678e21
 GRAMS_PER_SUN = 1.989e33
+HUBBLE_TIME = 9.777922
+"""1 / H0, in Gyr/h."""
 BLOCK_ROWS = 1_000_000
 
 
@@ -78,6 +80,13 @@ class Header:
     def mass_unit(self) -> float:
         """Return the unit of mass in Msun/h, which is 1e10 unless the file says otherwise."""
         return float(self.values.get("UnitMass_in_g", 1e10 * GRAMS_PER_SUN) / GRAMS_PER_SUN)
+
+
+def cosmic_age(scale_factor: Any, h: float, omega_m: float) -> Any:
+    """Return the age in Gyr of a flat universe of matter and a cosmological constant."""
+    vacuum = 1 - omega_m
+    growth = np.arcsinh(np.sqrt(vacuum / omega_m * np.asarray(scale_factor) ** 3))
+    return 2 / 3 * HUBBLE_TIME / h / np.sqrt(vacuum) * growth
 
 
 def offsets_from(centre: np.ndarray, positions: np.ndarray, box: float | None) -> np.ndarray:

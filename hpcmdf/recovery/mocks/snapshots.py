@@ -8,16 +8,18 @@ import h5py
 import numpy as np
 
 from hpcmdf.core.work import unit_rng
-from hpcmdf.io.gadget import CM_PER_KPC
+from hpcmdf.io.gadget import CM_PER_KPC, cosmic_age
 from hpcmdf.mdf.relation import magnitude
 from hpcmdf.recovery.mocks.galaxies import INNER, MockRecipe, draw_debris, draw_galaxies
 from hpcmdf.recovery.simulations import auriga_layout as layout
 
 SNAPSHOT = 127
 CHUNKS = 8
+LISTS = 4
+"""The stars are shared at random among the lists of this many snapshots."""
 HUBBLE = 0.6777
 BOX = 67.77
-"""In Mpc/h, as are all the positions."""
+"""The side of the box, in Mpc/h like all the positions."""
 HYDROGEN_SHARE = 0.75
 WIND_SHARE = 0.01
 """The share of wind among the particles that were not accreted."""
@@ -31,14 +33,23 @@ def write_mock_halo(suite: Path, name: str, recipe: MockRecipe) -> layout.Auriga
     # Multiplying by an odd number, modulo a power of two, scatters the IDs and keeps them distinct.
     ids = np.arange(1, accreted + others + 1, dtype=np.uint64) * 0x5DEECE66D % 2**40
     labels = rng.choice(1_000_000, len(galaxies.feh), replace=False).astype(np.int32)
-    listed = {
+    is_wind = np.append(np.zeros(accreted, bool), rng.random(others) < WIND_SHARE)
+    birth = rng.integers(LISTS, size=len(ids))
+    exsitu = {
         "Exsitu/ParticleIDs": ids[:accreted],
         "Exsitu/PeakMassIndex": labels[debris.galaxy],
         "Exsitu/AccretedFlag": np.where(debris.stripped, layout.STRIPPED, 1).astype(np.int32),
-        "Exsitu/BoundFirstTime": np.where(debris.stripped, galaxies.lookback[debris.galaxy], -1),
-        "Insitu/ParticleIDs": ids[accreted:],
+        "Exsitu/PeakMassInfalltime": _scale_factor(galaxies.lookback)[debris.galaxy],
     }
-    _write(layout.list_file(suite / layout.LISTS, name, SNAPSHOT), {}, listed)
+    for age in range(LISTS):
+        born = (birth == age) & ~is_wind
+        in_situ = ids[accreted:][born[accreted:]]
+        _write(
+            layout.list_file(suite / layout.LISTS, name, SNAPSHOT - age),
+            {"n_acc": born[:accreted].sum(), "n_ins": len(in_situ)},
+            {key: column[born[:accreted]] for key, column in exsitu.items()}
+            | {"Insitu/ParticleIDs": in_situ},
+        )
 
     centre = rng.uniform(0, BOX, 3).astype(np.float32)
     host = {"Subhalo/SubhaloPos": centre[None], "Group/GroupFirstSub": [0]}
@@ -47,7 +58,6 @@ def write_mock_halo(suite: Path, name: str, recipe: MockRecipe) -> layout.Auriga
     feh = np.append(debris.feh, rng.normal(0, 0.25, others))
     light = np.append(debris.light, np.full(others, debris.light.mean()))
     distance = np.append(debris.distance, rng.exponential(INNER / 5, others))
-    is_wind = np.append(np.zeros(accreted, bool), rng.random(others) < WIND_SHARE)
     for chunk, rows in enumerate(np.array_split(rng.permutation(len(ids)), CHUNKS)):
         stars = {
             "ParticleIDs": ids[rows],
@@ -73,8 +83,16 @@ def _header(in_chunk: int, total: int) -> dict[str, Any]:
         "Redshift": 0.0,
         "BoxSize": BOX,
         "HubbleParam": HUBBLE,
+        "Omega0": layout.OMEGA_M,
         "UnitLength_in_cm": 1000 * CM_PER_KPC,
     }
+
+
+def _scale_factor(lookback: np.ndarray) -> np.ndarray:
+    """Convert times in Gyr ago. One that is not known becomes -1."""
+    grid = np.linspace(0, 1, 4001)
+    ages = cosmic_age(grid, HUBBLE, layout.OMEGA_M)
+    return np.nan_to_num(np.interp(ages[-1] - lookback, ages, grid), nan=-1).astype(np.float32)
 
 
 def _positions(kpc: np.ndarray, centre: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,23 +1,24 @@
 """Read the accreted stars of Auriga (Arepo) snapshots."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
 
 import h5py
 import numpy as np
 from pydantic import Field
 
 from hpcmdf.core.names import natural_order
-from hpcmdf.core.settings import InputFile, Kpc, Settings, in_units
+from hpcmdf.core.settings import InputFile, Kpc, Settings
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget
 from hpcmdf.mdf.relation import SOLAR_M_V
 from hpcmdf.recovery.simulations import auriga_layout as layout
-from hpcmdf.recovery.simulations.auriga_lists import StarLists, find, read_lists
+from hpcmdf.recovery.simulations.auriga_lists import StarLists, read_lists
 from hpcmdf.recovery.simulations.halo import (
     MAX_HALOES,
+    NO_PROGENITOR,
     HaloSource,
     Particles,
     ParticleSelection,
@@ -37,6 +38,8 @@ _LEAST_COLUMNS = {
     "GFM_Metals": layout.IRON + 1,
     "GFM_StellarPhotometrics": layout.V_BAND + 1,
 }
+MAX_UNLISTED = 0.01
+_UNLISTED, _NOT_IN_TREE = "in no list", "not in the merger tree"
 
 
 class AurigaConventions(Settings):
@@ -46,10 +49,8 @@ class AurigaConventions(Settings):
     """The snapshot's unit of length, without a and h. By default its UnitLength_in_cm."""
     solar_iron: float = Field(default=layout.SOLAR_IRON, ge=7, le=8)
     """The Sun's iron abundance, on the scale where hydrogen has 12."""
-    lookback_of: dict[float, Annotated[float, in_units("Gyr")]] | None = Field(
-        default=None, min_length=2
-    )
-    """If BoundFirstTime is not in Gyr ago: the lookback times of a few of its values."""
+    max_unlisted: float | None = Field(default=None, ge=0, le=1)
+    """The share of stars that may be in no list. By default 0.01, or 0 if a list seems missing."""
 
 
 class AurigaSuite(AurigaConventions):
@@ -114,11 +115,12 @@ class AurigaHalo:
     def read(self, selection: ParticleSelection) -> SimulatedHalo:
         header = self._header()
         sphere = self._sphere(header, selection.radius)
-        lists = read_lists(self.paths.lists, self.conventions.lookback_of)
-        particles = self._particles(lists, sphere)
-        halo = assemble(
-            particles, lists.labels, lists.lookback, self.name, selection.weight_by_light
-        )
+        lists = read_lists(self.paths.lists)
+        dropped: Counter[str] = Counter()
+        particles = self._particles(lists, sphere, dropped)
+        lookback = _lookback(lists.infall, header)
+        halo = assemble(particles, lists.labels, lookback, self.name, selection.weight_by_light)
+        halo = halo.with_dropped(halo.stars.rows + dropped.total(), dict(dropped))
         if layout.MOCK_MARK in header.values:
             return replace(halo, stars=replace(halo.stars, source=f"mock {self.name}", mock=True))
         return halo
@@ -141,20 +143,43 @@ class AurigaHalo:
             centre = gadget.member(catalogue, "Subhalo/SubhaloPos")[0].astype(float)
         return _Sphere(centre, float(radius / kpc), float(header.require("BoxSize")))
 
-    def _particles(self, lists: StarLists, sphere: _Sphere) -> Iterator[Particles]:
+    def _particles(
+        self, lists: StarLists, sphere: _Sphere, dropped: Counter[str]
+    ) -> Iterator[Particles]:
+        """Yield the accreted stars, and count in `dropped` those whose origin is not known."""
+        n_listed = 0
         for path, (ids, born, positions, metals, bands) in self._star_blocks():
-            rows, listed = find(ids, lists.ids)
-            is_star = born[rows] > 0  # Wind particles have a negative time of birth.
-            rows, listed = rows[is_star], listed[is_star]
-            m_v = bands[rows, layout.V_BAND].astype(np.float32)
-            light = np.exp((SOLAR_M_V - m_v) * np.float32(0.4 * np.log(10)))
-            if not np.isfinite(light).all():
-                raise InputError(
-                    f"{path}: GFM_StellarPhotometrics has values that are not magnitudes."
-                )
-            feh = iron_abundance(metals.take(rows, axis=0), self.conventions.solar_iron)
-            inside = sphere.holds(positions.take(rows, axis=0))
-            yield Particles(lists.progenitor[listed], feh, light, lists.stripped[listed], inside)
+            places, listed = lists.look_up(ids)
+            is_star = born > 0  # Wind particles have a negative time of birth.
+            n_listed += int(np.count_nonzero(is_star & listed))
+            dropped[_UNLISTED] += int(sphere.holds(positions[is_star & ~listed]).sum())
+            rows = np.flatnonzero(is_star & (places >= 0))
+            in_tree = lists.labels[lists.progenitor[places[rows]]] != NO_PROGENITOR
+            dropped[_NOT_IN_TREE] += int(np.count_nonzero(~in_tree))
+            rows = rows[in_tree]
+            yield Particles(
+                progenitor=lists.progenitor[places[rows]],
+                feh=iron_abundance(metals.take(rows, axis=0), self.conventions.solar_iron),
+                light=_light(bands[rows, layout.V_BAND], path),
+                stripped=lists.stripped[places[rows]],
+                inside=sphere.holds(positions.take(rows, axis=0)),
+            )
+        self._require_listed(dropped[_UNLISTED], n_listed)
+
+    def _require_listed(self, unlisted: int, listed: int) -> None:
+        """Stop if stars inside the radius are in no list, since any of them may be accreted."""
+        gaps, allowed = self.paths.gaps, self.conventions.max_unlisted
+        if allowed is None:
+            allowed = 0 if gaps else MAX_UNLISTED
+        if unlisted > allowed * (unlisted + listed):
+            absent = f" There is none for snapshot {gaps[0]}." if gaps else ""
+            raise InputError(
+                f"{self.name} has {unlisted:,} stars inside the radius that are in no list, beside "
+                f"{listed:,} listed stars, so lists seem to be missing from "
+                f"{self.paths.lists[0].parent}.{absent} Each holds only the stars born in its own "
+                "snapshot: download them all. If they are all there, lower `radius` to within "
+                "R200, or raise `max_unlisted`."
+            )
 
     def _star_blocks(self) -> Iterator[tuple[Path, list[np.ndarray]]]:
         for path in self.paths.chunks:
@@ -171,6 +196,20 @@ def iron_abundance(metals: np.ndarray, solar_iron: float) -> np.ndarray:
     solar_ratio = np.float32(layout.IRON_ATOMIC_MASS * 10 ** (solar_iron - 12))
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.log10(metals[:, layout.IRON] / metals[:, layout.HYDROGEN] / solar_ratio)
+
+
+def _light(m_v: np.ndarray, path: Path) -> np.ndarray:
+    light = np.exp((SOLAR_M_V - m_v.astype(np.float32)) * np.float32(0.4 * np.log(10)))
+    if not np.isfinite(light).all():
+        raise InputError(f"{path}: GFM_StellarPhotometrics has values that are not magnitudes.")
+    return light
+
+
+def _lookback(scale_factor: np.ndarray, header: gadget.Header) -> np.ndarray:
+    """Return the time in Gyr from each scale factor to the snapshot."""
+    cosmology = header.require("HubbleParam"), header.values.get("Omega0", layout.OMEGA_M)
+    now = gadget.cosmic_age(header.require("Time"), *cosmology)
+    return now - gadget.cosmic_age(scale_factor, *cosmology)
 
 
 def _require_columns(file: h5py.File) -> None:

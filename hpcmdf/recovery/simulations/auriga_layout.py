@@ -11,6 +11,8 @@ HYDROGEN, IRON = 0, 8
 """Columns of GFM_Metals."""
 IRON_ATOMIC_MASS = 56
 SOLAR_IRON = 7.54
+OMEGA_M = 0.307
+"""Auriga's density of matter, for a header that does not state it."""
 V_BAND = 2
 """Column of GFM_StellarPhotometrics."""
 STRIPPED = 0
@@ -43,7 +45,9 @@ class AurigaFiles:
     catalogue: Path
     """The first chunk of SubFind's tables, which starts with the host."""
     lists: tuple[Path, ...]
-    """The lists of star particles, from the newest to the oldest."""
+    """The lists of star particles, from the oldest to the newest."""
+    gaps: tuple[int, ...]
+    """The snapshots that have no list, although an earlier one has."""
 
     @classmethod
     def find(cls, suite: Path, name: str, number: int, lists: Path | None = None) -> AurigaFiles:
@@ -54,9 +58,12 @@ class AurigaFiles:
         found = len(list(stem.parent.glob(f"{stem.name}.[0-9]*.hdf5")))
         chunks = [_require(chunk_file(stem, k), "a snapshot's chunk") for k in range(found or 1)]
         catalogue = _require(chunk_file(catalogue_stem(halo, number), 0), "the SubFind table")
-        newest, *older = (list_file(lists or suite / LISTS, name, n) for n in range(number, -1, -1))
-        _require(newest, "the list of accreted particles", "Set `lists` to the lists' folder")
-        return cls(tuple(chunks), catalogue, (newest, *filter(Path.is_file, older)))
+        wanted = {n: list_file(lists or suite / LISTS, name, n) for n in range(number + 1)}
+        present = {n: path for n, path in wanted.items() if path.is_file()}
+        if not present:
+            _require(wanted[number], "a list of star particles", "Set `lists` to the lists' folder")
+        gaps = tuple(n for n in range(min(present), number + 1) if n not in present)
+        return cls(tuple(chunks), catalogue, tuple(present.values()), gaps)
 
 
 def _require(path: Path, what: str, cure: str = "Check `folder` and `snapshot`") -> Path:

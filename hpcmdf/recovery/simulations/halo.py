@@ -13,6 +13,8 @@ from hpcmdf.mdf.stars.stars import Stars
 
 MAX_HALOES = 10_000
 MAX_PROGENITORS = 100_000
+NO_PROGENITOR = -1
+"""The label of a particle of unknown origin. Other negative labels occur, and are real galaxies."""
 OLDEST = 14.0
 """No lookback time is longer than this many Gyr."""
 PRIMORDIAL_FEH = -6.0

@@ -14,6 +14,7 @@ from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (
     MAX_PROGENITORS,
+    NO_PROGENITOR,
     OLDEST,
     HaloSource,
     Particles,
@@ -104,8 +105,9 @@ def _read(source: ParticleTable, selection: ParticleSelection) -> SimulatedHalo:
 def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Return the progenitors' names, and for each row the index of its progenitor."""
     labels = table[source.progenitor]
-    if labels.dtype.kind in "iuf":  # Simulations mark a particle of unknown origin with -1.
-        known = np.ma.filled(labels >= 0, False)
+    if labels.dtype.kind in "iuf":
+        known = ~np.ma.getmaskarray(labels) & np.isfinite(np.asarray(labels))
+        known &= ~np.isin(labels, (NO_PROGENITOR, -99, -999, -9999))
     else:
         spellings, spelt = np.unique(texts(table, source.progenitor), return_inverse=True)
         labels = np.array([_plain(name) for name in spellings])[spelt]

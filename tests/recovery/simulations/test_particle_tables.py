@@ -60,6 +60,8 @@ def test_particles_of_unknown_origin_are_not_a_galaxy(tmp_path):
     with pytest.raises(InputError, match="row 2: '-1' is not a progenitor"):
         read(tmp_path, text, light="L")
     assert list(read(tmp_path, text, light="L", where={"galaxy": {"min": 0}}).stars.feh) == [-1]
+    halo = read(tmp_path, text.replace("-2,-1", "-2,-9"), light="L")
+    assert list(halo.progenitors["progenitor_id"]) == [-9, 4]
 
 
 def test_a_pattern_gives_a_halo_for_each_file(tmp_path):
