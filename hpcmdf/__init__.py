@@ -7,9 +7,9 @@ from hpcmdf.errors import InputError
 from hpcmdf.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from hpcmdf.api import count_satellites, fit_mdf, load
+    from hpcmdf.api import compute, count_satellites, download, fit_mdf, load
 
-__all__ = ["InputError", "count_satellites", "fit_mdf", "load"]
+__all__ = ["InputError", "compute", "count_satellites", "download", "fit_mdf", "load"]
 
 
 def __getattr__(name: str) -> Any:

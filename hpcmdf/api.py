@@ -1,12 +1,15 @@
 """The functions that users call. They take the settings of a config, and save nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from hpcmdf.config.campaign import Point, cases_of
+from hpcmdf.config.public_data import data_set, require_downloaded
+from hpcmdf.config.sweeps import expand
 from hpcmdf.core.kinds import analysis_of
-from hpcmdf.core.settings import validate
+from hpcmdf.core.yamlfile import Document
 from hpcmdf.engine.pools.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
 
@@ -55,7 +58,8 @@ def fit_mdf(
     workers
         Processes to use.
     **settings
-        Any other setting of `kind: mdf`, such as ``sampler={"replicas": 8}``.
+        Any other setting of `kind: mdf`, such as ``sampler={"replicas": 8}``. With
+        ``sweep={"relation": ["dwarfs", "destroyed"]}``, a `Sweep` of fits is returned.
 
     Examples
     --------
@@ -96,7 +100,13 @@ def count_satellites(
     workers
         Processes to use.
     **settings
-        Any other setting of `kind: satellites`, such as ``halo_mass=1.5e12``.
+        Any other setting of `kind: satellites`, such as ``halo_mass=1.5e12``. With
+        ``sweep={"halo_mass": [1e12, 2e12]}``, a `Sweep` of censuses is returned.
+
+    Returns
+    -------
+    Census
+        The number of satellites against M_V, in each realization.
 
     Examples
     --------
@@ -108,29 +118,92 @@ def count_satellites(
 
 
 def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: int = 1) -> Any:
-    """Run one analysis of any kind, from the settings that its config would hold."""
+    """Run one analysis of any kind, from the settings that its config would hold.
+
+    Parameters
+    ----------
+    kind
+        Any `kind:` of a config, such as "recovery".
+    settings
+        The analysis's settings, with a `sweep` if you like.
+    seed
+        The same seed gives the same numbers, here or in a config, with any number of workers.
+    workers
+        Processes to use.
+
+    Returns
+    -------
+    Result or Sweep
+        The result or, for a sweep, one result for each combination of its values.
+    """
     from hpcmdf.engine.in_memory import compute_case
+    from hpcmdf.loading.sweep import Sweep
 
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     if not isinstance(workers, Integral) or not 1 <= int(workers) <= MOST_WORKERS:
         raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers!r}.")
-    analysis = analysis_of(kind)
-    (case,) = cases_of([Point(kind, kind, validate(analysis.settings, settings), {})])
-    data = compute_case(case, int(seed), int(workers))
-    return analysis.result(case.spec.settings, data, int(seed))
+    analysis, values = analysis_of(kind), dict(settings)
+    sweep = _as_in_a_config(values.pop("sweep", None))
+    call = Document(values | {"sweep": sweep})
+    points = [
+        Point(kind, kind, each, at)
+        for at, each in expand(call, (), analysis.settings, values, sweep)
+    ]
+    require_downloaded(call)
+    results = []
+    for case in cases_of(points):
+        data = compute_case(case, int(seed), int(workers))
+        results.append((case.spec.at, analysis.result(case.spec.settings, data, int(seed))))
+    return Sweep(results) if sweep else results[0][1]
+
+
+def download(name: str) -> Path:
+    """Download a public data set, unless it is there already.
+
+    Parameters
+    ----------
+    name
+        One of those that `hpcmdf data` lists, such as "kirby2010".
+
+    Returns
+    -------
+    Path
+        Its file, or the first of several, in `HPCMDF_DATA` or else in `~/.cache/hpcmdf/data`.
+    """
+    return data_set(name).download()[0]
 
 
 def load(path: str | Path) -> Archive:
-    """The results in a run's folder, or in an archive, by the names of their analyses.
+    """Open the results of a run, even one that is still going.
 
-    ``load("run")["fornax"]`` is the object that `fit_mdf` or `count_satellites` returns. For an
-    analysis with a sweep it is a `Sweep` of them, with ``.at(relation="dwarfs")`` and ``.table()``.
-    A run that is still going gives what it has finished, and lists the rest in ``.unfinished``.
+    Parameters
+    ----------
+    path
+        A run's folder, or an archive.
+
+    Returns
+    -------
+    Archive
+        The results by the names of their analyses. ``load("run")["fornax"]`` is the object that
+        `fit_mdf` returns, or a `Sweep` of them. What is not finished is listed in ``.unfinished``.
     """
     from hpcmdf.loading.archive import load
 
     return load(path)
+
+
+def _as_in_a_config(swept: Any) -> Any:
+    """A sweep's arrays, ranges, quantities and paths, as the plain values that name its results."""
+    if isinstance(swept, Mapping):
+        return {key: _as_in_a_config(value) for key, value in swept.items()}
+    if isinstance(swept, PathLike) or (getattr(swept, "isscalar", False) and swept.unit):
+        return str(swept)
+    if getattr(swept, "ndim", None) == 0:
+        return swept.item()
+    if isinstance(swept, Iterable) and not isinstance(swept, str):
+        return [_as_in_a_config(value) for value in swept]
+    return swept
 
 
 def _given(**settings: Any) -> dict[str, Any]:

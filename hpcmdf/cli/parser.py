@@ -37,6 +37,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_output(demo, default=Path("hpcmdf-demo"))
     _add_run_options(demo)
     _add_init_options(add("init", "starting:init", "print a commented config to start from"))
+    data = add("data", "data:data", "list the public data sets, or download some")
+    data.add_argument("names", metavar="NAME", nargs="*", help="a data set, or a config's file")
+    data.add_argument("--all", action="store_true", help="download every data set")
     add("check", "starting:check", "read every input; print the plan and its likely cost", "config")
 
     run = add("run", "running:run", "run or resume a campaign, and gather it when done", "config")

@@ -33,10 +33,9 @@ def run(options: Namespace, note: str = "") -> int:
 
 
 def demo(options: Namespace) -> int:
-    from hpcmdf.demo import CONFIG
-
+    config = Path(__file__).with_name("demo.yaml")  # In a checkout, a link to configs/demo.yaml.
     note = "The first run after installing also compiles the kernels, for up to a minute."
-    return run(Namespace(**vars(options), config=CONFIG, slice=WHOLE, report=True), note)
+    return run(Namespace(**vars(options), config=config, slice=WHOLE, report=True), note)
 
 
 def gather(options: Namespace) -> int:

@@ -1,6 +1,6 @@
 """A campaign's config file: its seed, and the raw settings of each analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ class TopLevel(Settings):
 
 
 @dataclass(frozen=True)
-class Entry:
+class WrittenAnalysis:
     """One analysis as it was written. The keys of `sweep` may be dotted, and hold ranges."""
 
     kind: str
@@ -33,21 +33,24 @@ class Entry:
     sweep: dict[str, list[Any] | dict[str, Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Config(Document):
+    """A config file whose top level is checked. Its analyses are not yet validated."""
+
+    path: Path = field()
     seed: int
     resources: dict[str, Any] | None
-    analyses: dict[str, Entry]
+    analyses: dict[str, WrittenAnalysis]
 
     def line(self, keys: Keys) -> int | None:
-        """A swept setting is found in its sweep, whatever else was written for it."""
+        """The line of a setting. For one that is swept, it is the line in the sweep."""
         analysis, inner = keys[:2], keys[2:]
         for length in range(len(inner), 0, -1):
             swept = (*analysis, "sweep", ".".join(map(str, inner[:length])))
             if swept in self.lines:
                 return self.lines[swept]
         if inner and keys not in self.lines and analysis[1] in self.analyses:
-            # A dotted key of the sweep may be all that brought this block about.
+            # The block may exist only because the sweep has a dotted key inside it.
             prefix = ".".join(map(str, inner)) + "."
             for key in self.analyses[str(analysis[1])].sweep:
                 if key.startswith(prefix):
@@ -65,11 +68,11 @@ def read_config(path: str | Path) -> Config:
             advice = "" if "where" in keys else " If it is a block, {} gives its defaults."
             raise document.error(keys, f"has no value. Fill it in.{advice}")
     top = document.validate(TopLevel, document.values)
-    analyses = {name: _entry(document, name, values) for name, values in top.analyses.items()}
+    analyses = {name: _analysis(document, name, values) for name, values in top.analyses.items()}
     return Config(**vars(document), seed=top.seed, resources=top.resources, analyses=analyses)
 
 
-def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
+def _analysis(document: Document, name: str, written: dict[str, Any]) -> WrittenAnalysis:
     at = ("analyses", name)
     if not name.strip() or not name.isprintable() or len(name) > 200:
         raise document.error(at, "a name must be 1 to 200 characters on one line.")
@@ -85,21 +88,7 @@ def _entry(document: Document, name: str, written: dict[str, Any]) -> Entry:
     if not isinstance(kind, str) or kind not in kinds:
         advice = did_you_mean(str(kind), kinds)
         raise document.error((*at, "kind"), f"there is no kind of analysis {kind!r}. {advice}")
+    if "seed" in values:
+        raise document.error((*at, "seed"), "belongs at the top of the config, beside `analyses`.")
     sweep = values.pop("sweep", None) or {}
-    if not isinstance(sweep, dict):
-        raise document.error(
-            (*at, "sweep"), "must give a list for each key, as in {m_v: [-9, -8]}."
-        )
-    if "seed" in values or "seed" in sweep:
-        raise document.error(
-            (*at, "seed") if "seed" in values else (*at, "sweep", "seed"),
-            "belongs at the top of the config, and is not swept. For other draws, run again with "
-            "another seed; for other mocks, sweep `stars.mock`.",
-        )
-    for key, choices in sweep.items():
-        if not isinstance(choices, list | dict) or not choices:
-            raise document.error(
-                (*at, "sweep", key),
-                "must be a list of values, or a range such as {from: 1, to: 20}.",
-            )
-    return Entry(kind, values, sweep)
+    return WrittenAnalysis(kind, values, sweep)

@@ -1,4 +1,8 @@
-"""Reword pydantic's errors: one sentence for each setting that is wrong."""
+"""Rewords pydantic's errors into one sentence for each setting that is wrong.
+
+Where a setting may take several forms, pydantic reports why the value fits none of them. Only the
+errors of the form that the user most likely meant are kept. Each form is a "branch" of a union.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +13,9 @@ from pydantic import ValidationError
 
 from hpcmdf.errors import did_you_mean
 
-Keys = tuple[str | int, ...]
+type Keys = tuple[str | int, ...]
+"""The path to a setting, such as ("hosts", 0, "file")."""
+type Complaint = tuple[Keys, str]
 
 UNKNOWN_KEY = "unknown_key"
 
@@ -27,14 +33,8 @@ _EXPECTED = {
 
 
 @dataclass(frozen=True)
-class Problem:
-    keys: Keys
-    text: str
-
-
-@dataclass(frozen=True)
 class _Fault:
-    """One of pydantic's errors, with the keys of its place told from the branches of unions."""
+    """One of pydantic's errors, with its path split into the user's keys and the branches taken."""
 
     error: Mapping[str, Any]
     keys: Keys
@@ -42,7 +42,7 @@ class _Fault:
     """The place and the branch of each union that it lies in, outermost first."""
 
 
-def problems_in(error: ValidationError, values: Any) -> list[Problem]:
+def problems_in(error: ValidationError, values: Any) -> list[Complaint]:
     return _resolve([_fault(each, values) for each in error.errors(include_url=False)], depth=0)
 
 
@@ -79,7 +79,7 @@ def _is_tag(part: str, rest: Keys, block: Mapping[Any, Any], error: Mapping[str,
     return about_block or (bool(rest) and rest[0] in block)
 
 
-def _resolve(faults: Sequence[_Fault], depth: int) -> list[Problem]:
+def _resolve(faults: Sequence[_Fault], depth: int) -> list[Complaint]:
     """Of each union's branches, report only the one that the user most likely meant."""
     problems = []
     unions: dict[Keys, dict[str, list[_Fault]]] = {}
@@ -88,7 +88,7 @@ def _resolve(faults: Sequence[_Fault], depth: int) -> list[Problem]:
             place, branch = fault.branches[depth]
             unions.setdefault(place, {}).setdefault(branch, []).append(fault)
         elif not _follows_from_another(fault, faults):
-            problems.append(_problem(fault))
+            problems.append(_complaint(fault))
     for place, branches in unions.items():
         fitting = [
             branch
@@ -99,7 +99,7 @@ def _resolve(faults: Sequence[_Fault], depth: int) -> list[Problem]:
             problems += _resolve(min(fitting, key=lambda each: _misfit(each, place)), depth + 1)
         else:
             errors = [fault.error for branch in branches.values() for fault in branch]
-            problems.append(Problem(place, _wrong_kind(errors)))
+            problems.append((place, _wrong_kind(errors)))
     return problems
 
 
@@ -111,6 +111,7 @@ def _follows_from_another(fault: _Fault, faults: Sequence[_Fault]) -> bool:
 
 
 def _misfit(branch: Sequence[_Fault], place: Keys) -> tuple[int, int]:
+    """How badly a block fits a branch: first by its unknown keys, then by its missing ones."""
     here = [fault.error for fault in branch if fault.keys == place]
     unknown = sum(error["ctx"]["misfit"] for error in here if error["type"] == UNKNOWN_KEY)
     return unknown, sum(fault.error["type"] == "missing" for fault in branch)
@@ -125,6 +126,7 @@ def _expected(error: Mapping[str, Any]) -> str:
 
 
 def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Say which kinds of value would do, with a hint if it looks like a common slip."""
     value = errors[0]["input"]
     kinds = list(dict.fromkeys(map(_expected, errors)))
     if _EXPECTED["float"] in kinds and _EXPECTED["int"] in kinds:
@@ -132,9 +134,7 @@ def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
     if value is None:
         return f"has no value. Give {', or '.join(kinds)}."
     text = f"must be {', or '.join(kinds)}, not {_shown(value)}."
-    choices = (
-        re.findall(r"'([^']*)'", " ".join(kinds)) if "'" in kinds[0][:1] + kinds[-1][:1] else []
-    )
+    choices = re.findall(r"'([^']*)'", " ".join(kind for kind in kinds if kind.startswith("'")))
     if isinstance(value, str) and choices:
         advice = did_you_mean(value, choices)
         return f"{text} {advice}" if advice.endswith("?") else text
@@ -147,14 +147,14 @@ def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
     return text
 
 
-def _problem(fault: _Fault) -> Problem:
+def _complaint(fault: _Fault) -> Complaint:
     error, context = fault.error, fault.error.get("ctx", {})
     if error["type"] == UNKNOWN_KEY:
-        return Problem((*fault.keys, context["key"]), f"is not a setting. {context['advice']}")
+        return ((*fault.keys, context["key"]), f"is not a setting. {context['advice']}")
     if _expected(error):
-        return Problem(fault.keys, _wrong_kind([error]))
+        return (fault.keys, _wrong_kind([error]))
     if error["type"] == "missing":
-        return Problem(fault.keys, "is required.")
+        return (fault.keys, "is required.")
     if error["type"] in ("value_error", "assertion_error"):
         text = str(context["error"])
     elif error["type"] == "too_long":
@@ -165,7 +165,7 @@ def _problem(fault: _Fault) -> Problem:
         text = (
             f"{re.sub(r'^[A-Z][a-z]+ should', 'must', error['msg'])}, not {_shown(error['input'])}"
         )
-    return Problem(fault.keys, text if text.endswith((".", "?")) else f"{text}.")
+    return (fault.keys, text if text.endswith((".", "?")) else f"{text}.")
 
 
 def _shown(value: Any) -> str:

@@ -22,15 +22,30 @@ from pydantic_core import PydanticCustomError
 from hpcmdf.core.setting_errors import UNKNOWN_KEY, Keys, dotted, problems_in
 from hpcmdf.errors import InputError, did_you_mean
 
+DATA_VARIABLE = re.compile(r"\$(\{HPCMDF_DATA\}|HPCMDF_DATA\b)")
 _PROBLEMS_SHOWN = 10
 _NUMBERS = (int, float, int | None, float | None)
 
 
-@lru_cache  # Every point of a sweep fails the same branches of the same unions.
+class DottedThousands(float):
+    """A number written like 2.000, which is two thousand in much of the world."""
+
+
+@lru_cache  # Slow, and asked again for each point of a sweep, of each alternative of a union.
 def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
+    """The error's context. `misfit` is lower for keys that look like misspelt known ones."""
     near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
     advice = did_you_mean(unknown[0], known)
     return {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
+
+
+def _unmistakable(value: Any, annotation: Any) -> Any:
+    """Values that pydantic would take for a number in silence, as text that it refuses."""
+    if isinstance(value, bool) and annotation in _NUMBERS:
+        return str(value).lower()
+    if isinstance(value, DottedThousands) and annotation in (int, int | None):
+        return f"{value:.3f}, which could be {value:.0f} or {value:.0f}000"
+    return value
 
 
 class Settings(BaseModel):
@@ -55,11 +70,8 @@ class Settings(BaseModel):
         if unknown := [str(key) for key in values if key not in known and key not in fields]:
             context = _about_unknown_keys(tuple(unknown), tuple(known))
             raise PydanticCustomError(UNKNOWN_KEY, "{key} is not a setting. {advice}", context)
-        # Pydantic would take true for the number 1; as text it is refused.
         return {
-            key: str(value).lower()
-            if isinstance(value, bool) and key in fields and fields[key].annotation in _NUMBERS
-            else value
+            key: _unmistakable(value, fields[key].annotation) if key in fields else value
             for key, value in values.items()
         }
 
@@ -78,23 +90,30 @@ def validate[SomeSettings: Settings](
         return model.model_validate(values, context={"folder": folder})
     except ValidationError as error:
         problems = problems_in(error, values)[:_PROBLEMS_SHOWN]
-    lines = [": ".join(filter(None, [place(each.keys), each.text])) for each in problems]
+    lines = [": ".join(filter(None, [place(keys), text])) for keys, text in problems]
     raise InputError("\n".join(lines))
 
 
+def data_folder() -> Path:
+    """Where public data is kept: `HPCMDF_DATA` if that is set, or else the user's cache."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "hpcmdf", "data")
+    return Path(os.path.expanduser(os.environ.get("HPCMDF_DATA") or cache)).absolute()  # noqa: PTH111
+
+
 def _locate(path: Path, info: ValidationInfo) -> Path:
-    for name in re.findall(r"\$\{(\w+)\}", str(path)):
+    text = DATA_VARIABLE.sub(lambda _: str(data_folder()), str(path))
+    for name in re.findall(r"\$\{(\w+)\}", text):
         if not os.environ.get(name):
             raise ValueError(
                 f"the environment variable {name} is not set. "
                 f"Run `export {name}=...`, or write the path in full."
             )
     folder = (info.context or {}).get("folder") or Path.cwd()
-    return folder / os.path.expanduser(os.path.expandvars(path))  # noqa: PTH111 (never raises)
+    return folder / os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111 (never raises)
 
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
-"""A file or folder to read. Its place is no part of a fingerprint; see `Unit.files`."""
+"""A file or folder to read. Moving it does not change a fingerprint; see `Unit.files`."""
 
 
 def _listed(value: Any) -> Any:
@@ -104,7 +123,7 @@ def _listed(value: Any) -> Any:
 
 
 OneOrMany = BeforeValidator(_listed)
-"""Lets one item stand for a list of it."""
+"""Accepts a single item where a list is expected."""
 
 
 def in_units(unit: str) -> BeforeValidator:
@@ -112,11 +131,13 @@ def in_units(unit: str) -> BeforeValidator:
 
     def convert(value: Any) -> Any:
         if not isinstance(value, str) and not hasattr(value, "unit"):
-            return value
+            return _unmistakable(value, float)
         if isinstance(value, str):
             value = value.replace("\N{MINUS SIGN}", "-")
             if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):
                 return number.strip()  # The usual case, without the time to import astropy.
+            if re.search(r"\d\s\d{3}", value):
+                return value  # To be refused: astropy would read "2 500 pc" as 2 times 500 pc.
         elif getattr(value.unit, "function_unit", None) == unit:
             return value.value  # A magnitude in a named system, such as ABmag.
         from astropy.units import Quantity

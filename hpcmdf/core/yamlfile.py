@@ -1,25 +1,27 @@
-"""Read YAML into plain values that remember their lines.
+"""Reads a YAML file into plain values, and remembers the line of each for error messages.
 
-PyYAML only parses. Values are built here, by YAML 1.2's rules, because its own would make 43200
-of `12:00:00`, text of `1e12` and false of `no`, and would let the last of two equal keys win.
+PyYAML's own rules for scalars are replaced, because they would make 43200 of `12:00:00`, text of
+`1e12` and false of `no`. It would also let the last of two equal keys win in silence.
 """
 
+import itertools
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from hpcmdf.core.setting_errors import Keys, dotted
-from hpcmdf.core.settings import Settings, validate
+from hpcmdf.core.settings import DottedThousands, Settings, validate
 from hpcmdf.errors import InputError
 
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 300_000
 MAX_DEPTH = 30
 
+_TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?\d){0,40})")
 _REAL = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
@@ -28,6 +30,7 @@ _ADVICE = {
     "mapping values are not allowed": "Check the indentation, and the space after each colon.",
     "expected ',' or|found character|undefined alias": "Put quotes round text that holds "
     "brackets or other signs, and close every bracket.",
+    "for merging": "`<<` can only merge a block of `key: value` settings.",
     "escape": "Put single quotes round text that holds a backslash.",
     "": "Check the indentation, colons and quotes on this line and the one above.",
 }
@@ -35,19 +38,20 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Document:
-    """A YAML file that holds a mapping."""
+    """Settings as the user wrote them: in a YAML file or, with no path, in a Python call."""
 
-    path: Path
     values: dict[str, Any]
-    lines: Mapping[Keys, int]
-    blanks: Sequence[Keys]
+    path: Path | None = None
+    text: str = ""
+    lines: Mapping[Keys, int] = field(default_factory=dict)
+    blanks: Sequence[Keys] = ()
     """Keys with nothing after them, whose value is None as for `null`."""
 
     def validate[SomeSettings: Settings](
         self, model: type[SomeSettings], values: Mapping[str, Any], at: Keys = ()
     ) -> SomeSettings:
         """Settings from the `values` that were written under the keys `at`."""
-        folder = self.path.absolute().parent
+        folder = self.path.absolute().parent if self.path else None
         return validate(model, values, folder, lambda keys: self.place((*at, *keys)))
 
     def error(self, keys: Keys, text: str) -> InputError:
@@ -57,7 +61,7 @@ class Document:
         """The file, the line and the key."""
         line = self.line(keys)
         return ", ".join(
-            filter(None, [str(self.path), f"line {line}" if line else "", dotted(keys)])
+            filter(None, [str(self.path or ""), f"line {line}" if line else "", dotted(keys)])
         )
 
     def line(self, keys: Keys) -> int | None:
@@ -68,13 +72,28 @@ class Document:
 
 
 def read_yaml(path: str | Path) -> Document:
+    """The settings in a file. Whatever is wrong with it is an `InputError` that names the line."""
     path = Path(path)
-    root = _parse(path, _read_text(path))
-    if not isinstance(root, yaml.MappingNode):
-        found = "is empty" if root is None else "is not a YAML file of settings"
-        raise InputError(f"{path} {found}. It should hold lines of `key: value`.")
-    builder = _Builder(path)
-    return Document(path, builder.build(root, ()), builder.lines, builder.blanks)
+    text = _read_text(path)
+    try:
+        # Text copied from a web page is often indented with no-break spaces.
+        loader = _Loader(text.replace("\N{NO-BREAK SPACE}", " "))
+        root = loader.get_single_node()
+        if not isinstance(root, yaml.MappingNode):
+            found = "is empty" if root is None else "is not a YAML file of settings"
+            raise InputError(f"{path} {found}. It should hold lines of `key: value`.")
+        nodes = list(itertools.islice(_walk(root, (), root, 0), MAX_VALUES + 1))
+        if len(nodes) > MAX_VALUES:
+            raise InputError(f"{path} has over {MAX_VALUES:,} values, with aliases written out.")
+        values = loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        raise InputError(f"{path}, {_explained(error)}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} holds control characters. Save it as YAML in UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested more than {MAX_DEPTH} deep.") from None
+    lines = {keys: line for keys, line, _ in nodes if keys}
+    return Document(values, path, text, lines, [keys for keys, _, blank in nodes if blank])
 
 
 def _read_text(path: Path) -> str:
@@ -87,99 +106,86 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text. Save it as YAML in UTF-8.") from None
     if len(text) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a YAML file.")
-    # Text copied from a web page is often spaced with these.
-    return text.replace("\N{NO-BREAK SPACE}", " ")
+    return text
 
 
-def _parse(path: Path, text: str) -> yaml.Node | None:
-    try:
-        return yaml.compose(text, Loader=yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        problem = ", ".join(filter(None, [error.context, error.problem]))
-        mark = error.problem_mark
-        if error.context_mark and re.search("stream|simple key", problem):
-            mark = error.context_mark
-        advice = next(text for cause, text in _ADVICE.items() if re.search(cause, problem))
-        raise InputError(
-            f"{path}, line {mark.line + 1 if mark else 1}: {problem}. {advice}"
-        ) from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} holds control characters. Save it as YAML in UTF-8.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested more than {MAX_DEPTH} deep.") from None
+def _explained(error: yaml.MarkedYAMLError) -> str:
+    problem = ", ".join(filter(None, [error.context, error.problem]))
+    mark = error.problem_mark
+    if error.context_mark and re.search("stream|simple key", problem):
+        mark = error.context_mark
+    advice = error.note or next(
+        text for cause, text in _ADVICE.items() if re.search(cause, problem)
+    )
+    return f"line {mark.line + 1 if mark else 1}: {problem}. {advice}"
 
 
-class _Builder:
-    """Turns nodes into values, with a copy for each alias."""
+def _refusal(node: yaml.Node, problem: str, advice: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark, note=advice)
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.lines: dict[Keys, int] = {}
-        self.blanks: list[Keys] = []
-        self.count = 0
 
-    def build(self, node: yaml.Node, keys: Keys) -> Any:
-        self._count(node, len(keys))
-        if not node.tag.endswith((":str", ":seq", ":map")):
-            raise self._error(node, f"the tag {node.tag} is not supported. Write a plain value.")
-        if isinstance(node, yaml.ScalarNode):
-            return self._scalar(node)
-        if isinstance(node, yaml.SequenceNode):
-            return [self._item(item, item, (*keys, i)) for i, item in enumerate(node.value)]
-        pairs = self._pairs(node, len(keys))
-        return {name: self._item(*pair, (*keys, name)) for name, pair in pairs.items()}
-
-    def _item(self, start: yaml.Node, node: yaml.Node, keys: Keys) -> Any:
-        self.lines[keys] = _line(start)
-        if node.value == "" and not getattr(node, "style", None):
-            self.blanks.append(keys)
-        return self.build(node, keys)
-
-    def _pairs(self, node: yaml.Node, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-        """A mapping's own keys and values, over those that it merges with `<<`."""
-        if not isinstance(node, yaml.MappingNode):
-            raise self._error(node, "`<<` can only merge a block of `key: value` settings.")
-        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+def _walk(
+    node: yaml.Node, keys: Keys, start: yaml.Node, depth: int
+) -> Iterator[tuple[Keys, int, bool]]:
+    """Check each value, and yield its keys, the line of its `start`, and whether it is blank."""
+    if depth > MAX_DEPTH:
+        raise _refusal(
+            node, f"is nested more than {MAX_DEPTH} deep, or is its own alias", "Mend it."
+        )
+    if not node.tag.endswith((":str", ":seq", ":map")):
+        raise _refusal(node, f"the tag {node.tag} is not supported", "Write a plain value.")
+    yield keys, start.start_mark.line + 1, node.value == "" and not getattr(node, "style", None)
+    if isinstance(node, yaml.SequenceNode):
+        _check_commas(node.value)
+        for place, item in enumerate(node.value):
+            yield from _walk(item, (*keys, place), item, depth + 1)
+    elif isinstance(node, yaml.MappingNode):
+        seen: dict[str, int] = {}
         for key, value in node.value:
-            self._count(key, depth)
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error(key, 'a key in brackets needs quotes, as in "[Fe/H]".')
-            if key.value in own:
-                first = _line(own[key.value][0])
-                raise self._error(key, f"{key.value!r} is already set on line {first}. Keep one.")
-            own[key.value] = (key, value)
-        if "<<" not in own:
-            return own
-        merged = own.pop("<<")[1]
-        for parent in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
-            self._count(parent, depth)
-            own = self._pairs(parent, depth + 1) | own
-        return own
-
-    def _scalar(self, node: yaml.ScalarNode) -> Any:
-        if node.style:
-            return node.value
-        if re.fullmatch("[\u201c\u201d\u2018].*[\u201d\u2019]", node.value):
-            raise self._error(node, f'{node.value} has curly quotes. Type straight ones: ".')
-        if node.value.lower() in _WORDS:
-            return _WORDS[node.value.lower()]
-        number = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", node.value)
-        if _INTEGER.fullmatch(number):
-            return int(number)
-        return float(number) if _REAL.fullmatch(number) else node.value
-
-    def _count(self, node: yaml.Node, depth: int) -> None:
-        self.count += 1
-        if depth > MAX_DEPTH:
-            raise self._error(node, f"is nested more than {MAX_DEPTH} deep, or is its own alias.")
-        if self.count > MAX_VALUES:
-            raise self._error(
-                node, f"with its aliases written out, the file has over {MAX_VALUES:,} values."
-            )
-
-    def _error(self, node: yaml.Node, text: str) -> InputError:
-        return InputError(f"{self.path}, line {_line(node)}: {text}")
+                raise _refusal(key, "a key in brackets needs quotes", 'Write it as in "[Fe/H]".')
+            if key.value in seen:
+                problem = f"{key.value!r} is already set on line {seen[key.value]}"
+                raise _refusal(key, problem, "Keep one.")
+            seen[key.value] = key.start_mark.line + 1
+            if key.tag == _MERGE:
+                for merged in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    yield from _walk(merged, keys, start, depth + 1)
+            else:
+                key.tag, key.style = _TEXT, '"'  # A key is text, even if it looks like a number.
+                yield from _walk(value, (*keys, key.value), key, depth + 1)
 
 
-def _line(node: yaml.Node) -> int:
-    return node.start_mark.line + 1
+def _check_commas(items: Sequence[yaml.Node]) -> None:
+    """Refuse a list such as [0,1, 0,2] or [1,500, 2,500], which YAML reads as four numbers."""
+    pairs = list(itertools.pairwise(items))
+    joined = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
+    for a, b in joined if len(joined) < len(pairs) else []:
+        if re.fullmatch(r"\W?\d+,\d.*", number := f"{a.value},{b.value}"):
+            advice = "Write numbers with a decimal point and no commas, and a space between two."
+            raise _refusal(a, f"{number} could be one number or two", advice)
+
+
+def _scalar(loader: yaml.SafeLoader, node: Any) -> Any:
+    text = loader.construct_scalar(node)
+    if node.style:
+        return text
+    if re.fullmatch("[\u201c\u201d\u201e\u2018].*[\u201c\u201d\u2019]", text):
+        raise _refusal(node, f"{text} has curly quotes", 'Type straight ones: ".')
+    number = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text)
+    if _INTEGER.fullmatch(number):
+        return int(number)
+    if _REAL.fullmatch(number):
+        return (
+            DottedThousands(number) if re.fullmatch(r"[1-9]\d{0,2}\.000", number) else float(number)
+        )
+    return _WORDS.get(text.lower(), text)
+
+
+class _Loader(yaml.SafeLoader):
+    """Takes every scalar for text, which `_scalar` then converts."""
+
+    yaml_implicit_resolvers = {"<": [(_MERGE, re.compile("<<$"))]}  # noqa: RUF012
+
+
+_Loader.add_constructor(_TEXT, _scalar)

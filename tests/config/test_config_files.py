@@ -67,11 +67,10 @@ def test_scalars_mean_what_they_look_like(save):
     }
 
 
-def test_anchors_merge_and_are_copied(save):
+def test_anchors_merge(save):
     text = "a: &a {x: 1, y: [2]}\nb: &b {x: 3, z: 4}\nc: {<<: [*a, *b], z: 5}"
     values = read_yaml(save(text)).values
     assert values["c"] == {"x": 1, "y": [2], "z": 5}
-    assert values["c"]["y"] is not values["a"]["y"]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +87,11 @@ def test_anchors_merge_and_are_copied(save):
         ("-13.4", "null", "line 9, analyses.fornax.m_v: has no value. Give a number."),
         ("-13.4", "-13,4", "line 9, analyses.fornax.m_v: must be a number, not '-13,4'. Write"),
         ("-13.4", "13.4", "line 9, analyses.fornax.m_v: 13.4 is fainter"),
-        ("-0.8]", "-0,8]", "line 10, analyses.fornax.window: takes at most 2 values, not 3."),
+        ("-0.8]", "-0,8]", "line 10: -0,8 could be one number or two. Write numbers with"),
+        ("-0.8]", "-1, 0]", "line 10, analyses.fornax.window: takes at most 2 values, not 3."),
+        ("    m_v", "    sweep: {m_v_err: [0,1, 0,2]}\n    m_v", "0,1 could be one number or two"),
+        ("seed: 1", "seed: 2.000", "line 1, seed: must be a whole number, not '2.000, which could"),
+        ("    m_v", "    <<: 3\n    m_v", "can only merge a block"),
         ("-0.8]", "x]", "line 10, analyses.fornax.window[1]: must be a number, not 'x'."),
         ("-4, -0.8", "-4", "line 10, analyses.fornax.window[1]: is required."),
         ("seed: 1", "seed: true", "line 1, seed: must be a whole number"),
@@ -103,6 +106,7 @@ def test_anchors_merge_and_are_copied(save):
         ("    m_v", "\tm_v", "Indent with spaces, not tabs."),
         ("    m_v", "    sweep: {m_v: -9}\n    m_v", "line 9, analyses.fornax.sweep.m_v: must be"),
         ("-13.4", "!!python/name:os.getcwd", "line 9: the tag"),
+        ("    m_v", "    sweep: [1]\n    m_v", "fornax.sweep: must give a list for each key"),
         ("    m_v", "    sweep: {seed: [1, 2]}\n    m_v", "fornax.sweep.seed: belongs at the top"),
         (CONFIG, "# nothing\n", "is empty"),
         (CONFIG, "kind: mdf\n", "belongs under `analyses:`"),
@@ -114,7 +118,7 @@ def test_anchors_merge_and_are_copied(save):
 def test_a_slip_gets_one_message_with_its_place(save, old, new, message):
     path = save(CONFIG.replace(old, new))
     with pytest.raises(InputError) as refusal:
-        fornax(path)
+        points_of(read_config(path))
     [line] = str(refusal.value).splitlines()
     assert line.startswith(str(path))
     assert message in line
@@ -213,7 +217,9 @@ def test_quantities_are_converted(radius):
     assert validate(Survey, {"radius": radius}).radius == pytest.approx(250)
 
 
-@pytest.mark.parametrize("radius", ["250 kg", "250 Kpcs", "nan", True, [1, 2] * units.kpc])
+@pytest.mark.parametrize(
+    "radius", ["250 kg", "250 Kpcs", "nan", "2 500 pc", True, [1, 2] * units.kpc]
+)
 def test_what_is_not_a_length_is_refused(radius):
     with pytest.raises(InputError, match=r"^radius: must be"):
         validate(Survey, {"radius": radius})

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from astropy import units
+
+import hpcmdf
+
+
+@pytest.mark.parametrize(
+    "radii", [(200, 300), range(200, 301, 100), np.array([200.0, 300]), [0.2, 0.3] * units.Mpc]
+)
+def test_a_sweep_gives_what_single_calls_give(radii):
+    sweep = hpcmdf.count_satellites(pointings=5, sweep={"outer_radius": radii})
+    alone = hpcmdf.count_satellites(pointings=5, outer_radius=200)
+    assert len(sweep) == len(sweep.table()) == 2
+    assert np.array_equal(sweep.at(outer_radius=200).n_brighter_than(0), alone.n_brighter_than(0))
+
+
+@pytest.mark.parametrize(
+    ("sweep", "message"),
+    [
+        ({"relation": "dwarfs"}, "^sweep.relation: must be a list"),
+        ({"relations": ["dwarfs"]}, "^relations: is not a setting. Did you mean 'relation'"),
+        ({"m_v_err": [0.1, -1]}, "^m_v_err: must be greater"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_fit(sweep, message):
+    with pytest.raises(hpcmdf.InputError, match=message):
+        hpcmdf.fit_mdf([-1.0, -1.5], m_v=-9, sweep=sweep)
