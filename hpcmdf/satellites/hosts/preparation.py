@@ -85,9 +85,7 @@ def likely_hosts(model: HostSettings) -> int:
     """Estimate the number of hosts without reading any file."""
     if isinstance(model.hosts, HostArrays):
         return len(model.hosts.arrays)
-    counts = [
-        len(each.file_sets()) * (len(each.host_id) or each.largest or 1) for each in model.hosts
-    ]
+    counts = [len(each.parts()) * (len(each.host_id) or each.largest or 1) for each in model.hosts]
     return sum(counts) or model.synthetic.hosts
 
 

@@ -17,7 +17,7 @@ from pydantic import (
 
 from hpcmdf.core.settings import KmPerSecond, Kpc, OneOrMany, Settings, SolarMasses
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
+from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 
 
 class HostArrays:

@@ -7,6 +7,7 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.errors import InputError
+from hpcmdf.satellites.hosts.catalogues import merger_trees
 from hpcmdf.satellites.hosts.catalogues import rows as catalogue_rows
 from hpcmdf.satellites.hosts.catalogues import subhaloes as catalogues
 from hpcmdf.satellites.hosts.masses import r200_of
@@ -113,6 +114,10 @@ def test_shuffled_rows_give_the_same_answer(boxed):
         ({"length_unit": None}, "Set `length_unit`"),
         ({"h": None}, "Set `h`"),
         ({"box": None}, "periodic box"),
+        ({"length_unit": "Mpc", "mass_unit": "Msun"}, "`h` has no effect"),
+        ({"all_chunks": False}, "only with `layout: subfind`"),
+        ({"mass": None, "m200": M200, "mass_definition": "vir"}, "describes the `mass` column"),
+        ({"mass": "M500c"}, "not M500c"),
         ({"host_id": 11}, "no halo with id 11"),
         ({"mass_unit": "1e10 Msun/h"}, "0 distinct haloes"),
         ({"v_peak": "v_peak"}, "Did you mean 'vpeak'"),
@@ -190,6 +195,88 @@ def test_the_authors_layout_is_not_depleted_twice(plain, tmp_path):
     assert_same(counts(hosts | {"table": "Original+Orphan"}), counts(plain))
 
 
+def write_aquarius(folder, letter, m200):
+    """As the authors' README has it. Another central halo is faster than the host in row 0."""
+    offsets = OFFSETS * (m200 / M200) ** (1 / 3)
+    with h5py.File(folder / f"Aq-{letter}2_processed_trees.hdf5", "w") as file:
+        for name in ["Original", "Original+Orphan", "Original+Orphan+Baryons"]:
+            file[f"{name}/cop"] = np.r_[[[0, 0, 0], [9, 0, 0]], offsets / 1000] + 57
+            file[f"{name}/vpeak"] = np.r_[160, 300, V_PEAK]
+            file[f"{name}/FOFCentre"] = np.r_[1, 1, np.zeros(1200, int)]
+
+
+def test_naming_the_aquarius_files_is_enough(plain, tmp_path):
+    masses = [1.839e12, 0.819e12, 1.774e12, 1.774e12, 1.185e12]
+    for letter, m200 in zip("ABCDE", masses, strict=True):
+        write_aquarius(tmp_path, letter, m200)
+    expected = counts([plain] * 5, depletion=False)
+    assert_same(counts(str(tmp_path / "*.hdf5")), expected)
+    hosts = {"file": tmp_path / "Aq-*.hdf5", "layout": "newton"}
+    assert_same(counts(hosts), expected)
+    with pytest.raises(InputError, match="one `m200` cannot be right"):
+        counts(hosts | {"m200": 1.842e12})
+    one = {"file": tmp_path / "Aq-B2_processed_trees.hdf5", "m200": 2e12}
+    r200 = hpcmdf.count_satellites(one, pointings=1, **AS_IS).of_hosts("r200")
+    assert r200 == pytest.approx(r200_of(2e12))
+
+
+@pytest.mark.parametrize(
+    ("column", "share"),
+    [("M200c", 1), ("Mvir", 0.84), ("m200b", 0.75), ("Mpeak", 0.84), ("M200c_msun", 1)],
+)
+def test_a_mass_is_converted_as_its_name_says(tmp_path, column, share):
+    (tmp_path / "out.list").write_text(
+        f"#ID {column} Rs X Y Z Vpeak\n#a = 1.0\n#Om = 0.3; Ol = 0.7; h = {H}\n"
+        f"7 {M200 * H} 20 1 1 1 200\n8 1e8 1 1.1 1 1 20\n"
+    )
+    hosts = read_hosts(file=tmp_path / "out.list", layout="rockstar", mass=column)[1]
+    assert hosts["m200"] == pytest.approx(share * M200, rel=0.02 * (share < 1) + 1e-9)
+
+
+def write_trees(path, haloes):
+    """Each halo has lost half its peak Vmax, and once swallowed a faster halo of lower mass."""
+    lines = [
+        "#scale(0) id(1) desc_scale(2) desc_id(3) num_prog(4) pid(5) Mvir(6) rs(7) mmp?(8) "
+        "vmax(9) x(10) y(11) z(12)",
+        f"#Omega_M = 0.3; Omega_L = 0.7; h0 = {H}",
+        f"#Full box size = {BOX:f} Mpc/h",
+        "#Scale: Scale factor of halo.",
+        f"{len(haloes):<12}",
+    ]
+    for halo in haloes:
+        root, mass, peak = 10 * (halo["id"] + 10**16), halo["mass"], halo["vpeak"]
+        place = " ".join(map(str, halo["position"]))
+        lines += [
+            f"#tree {root}",
+            f"1.00000 {root} 0.00000 -1 2 -1 {mass} 20 1 {peak / 2} {place}",
+            f"0.80000 {root + 1} 1.00000 {root} 1 -1 {mass} 20 1 {peak * 0.6} {place}",
+            f"0.80000 {root + 2} 1.00000 {root} 0 -1 {mass / 9} 20 0 {peak * 2} {place}",
+            f"0.50000 {root + 3} 0.80000 {root + 1} 0 -1 {mass} 20 1 {peak} {place}",
+        ]
+    path.write_text("\n".join(lines) + "\n")
+
+
+def test_merger_trees_give_the_last_snapshot_with_its_peak_velocities(plain, tmp_path, monkeypatch):
+    monkeypatch.setattr(merger_trees, "BLOCK_LINES", 333)
+    table = in_box()
+    for number, rows in enumerate([table[:500], table[:0], table[500:]]):
+        write_trees(tmp_path / f"tree_0_0_{number}.dat", rows)
+    hosts = {"file": tmp_path / "tree_*.dat", "layout": "consistent-trees"}
+    assert_same(counts(hosts, **AS_IS), counts(plain, **AS_IS))
+    assert list(read_hosts(**hosts)[1]["id"]) == [10**17 + 70]
+    reader, earlier = read_hosts(**hosts, where={"scale": 0.5})
+    assert list(earlier["id"]) == [10**17 + 73]
+    assert reader.units.length == pytest.approx(500 / H)
+
+    last = tmp_path / "tree_0_0_2.dat"
+    last.write_text(last.read_text().rpartition("#tree")[0])
+    with pytest.raises(InputError, match="should hold 704 trees, but has 703"):
+        counts(hosts)
+    last.write_text(last.read_text()[:-70])
+    with pytest.raises(InputError, match="damaged row"):
+        counts(hosts)
+
+
 def test_orphans_may_come_in_a_second_file(plain, tmp_path):
     np.savez(tmp_path / "resolved.npz", position=OFFSETS[:800], vpeak=V_PEAK[:800])
     np.savez(tmp_path / "orphans.npz", position=OFFSETS[800:], vpeak=V_PEAK[800:])
@@ -247,7 +334,7 @@ def test_the_hosts_of_an_elvis_pair_are_its_first_two_rows(public_data):
 
 def read_hosts(**settings):
     catalogue = catalogues.Catalogue(**settings)
-    reader = catalogue_rows.CatalogueRows(catalogue, catalogue.file_sets()[0])
+    reader = catalogue_rows.CatalogueRows(*catalogue.parts()[0])
     return reader, catalogues.find_hosts(reader)
 
 

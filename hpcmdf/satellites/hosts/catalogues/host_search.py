@@ -35,8 +35,10 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
         [*position, label, rank, catalogue.central, catalogue.scale_radius]
     ):
         ids = labels(chunk, label) if label else first_row + np.arange(len(chunk))
-        first_row += len(chunk)
         mass, ranks = _column(chunk, catalogue.mass) * units.mass, _column(chunk, rank)
+        if catalogue.layout == "newton" and catalogue.largest == 1 and not first_row:
+            ranks = np.append(np.inf, ranks[1:])  # Newton et al. take row 0 as the host.
+        first_row += len(chunk)
         if catalogue.host_id:
             keep = np.isin(ids.astype(str), [str(each) for each in catalogue.host_id])
         elif not catalogue.group_by:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget, tables
-from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
+from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 from hpcmdf.satellites.hosts.catalogues.units import CatalogueUnits
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from hpcmdf.core.work import Arrays, Context, Step, Unit, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget, tables
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 from hpcmdf.satellites.hosts.catalogues.host_search import find_hosts
-from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
 from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
 from hpcmdf.satellites.hosts.masses import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
@@ -115,21 +115,21 @@ def _read(
     }
 
 
-READ = Step("read a subhalo catalogue", 1, _read)
+READ = Step("read a subhalo catalogue", 2, _read)
 
 
 def catalogue_units(model: HostSettings) -> list[tuple[Unit, bool]]:
     """Return a unit that reads each catalogue, and whether its hosts are to be depleted."""
     edge = model.outer_radius + paper.SOLAR_RADIUS
     units = []
-    for catalogue in () if isinstance(model.hosts, HostArrays) else model.hosts:
-        deplete = not catalogue.depleted if model.depletion is None else model.depletion
-        # Keep more than is needed, so that a sweep over halo mass or radius reads each file once.
-        if model.halo_mass:
-            reach = max(3, math.ceil(edge / r200_of(model.halo_mass))), 0.0
-        else:
-            reach = int(deplete), max(edge, 600.0)
-        for files in catalogue.file_sets():
+    for entry in () if isinstance(model.hosts, HostArrays) else model.hosts:
+        for catalogue, files in entry.parts():
+            deplete = not catalogue.depleted if model.depletion is None else model.depletion
+            # Keep more than is needed, so that a sweep over mass or radius reads each file once.
+            if model.halo_mass:
+                reach = max(3, math.ceil(edge / r200_of(model.halo_mass))), 0.0
+            else:
+                reach = int(deplete), max(edge, 600.0)
             read = (*files, catalogue.orphans) if catalogue.orphans else files
             arguments = (catalogue, files, model.v_peak, *reach)
             size = sum(file.stat().st_size for file in read if file.is_file())

@@ -11,7 +11,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget, tables
-from hpcmdf.satellites.hosts.catalogues.layouts import Catalogue
+from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 from hpcmdf.satellites.hosts.masses import m200_of, r200_of, virial_overdensity
 
 TYPICAL_CONCENTRATION = 10.0
@@ -53,7 +53,14 @@ class CatalogueUnits:
         def factor(unit: str, to: str) -> float:
             return _unit_in(unit, to, stated.get("h"), files[0])
 
-        length = a * factor(stated.get("length_unit") or _unit_of_positions(source), "kpc")
+        length_unit = stated.get("length_unit") or _unit_of_positions(source)
+        units = length_unit, catalogue.mass_unit, catalogue.scale_radius_unit
+        if catalogue.h and not any(map(_OVER_H.search, units)):
+            raise InputError(
+                f"{files[0]}: `h` has no effect, since lengths are in {length_unit} and masses in "
+                f"{catalogue.mass_unit}. Write /h in the units that have it, or leave `h` out."
+            )
+        length = a * factor(length_unit, "kpc")
         hubble_squared = omega_m / a**3 + 1 - omega_m
         matter = omega_m / a**3 / hubble_squared
         overdensity = {"200c": 200, "200m": 200 * matter, "vir": virial_overdensity(matter)}
@@ -110,9 +117,10 @@ def _rockstar_header(source: Catalogue) -> dict[str, Any]:
         for name, pattern in _IN_COMMENTS.items()
         if (match := re.search(pattern, comments, re.MULTILINE))
     }
-    if tables.match_column(source.column_names(), "scale"):
-        chunk, keep = next(source.chunks(["scale"], tables.Tally()))
-        scales = np.unique(tables.numbers(chunk, "scale")[keep])
+    if source.holds_trees() or tables.match_column(source.column_names(), "scale"):
+        chunks = source.chunks(["scale"], tables.Tally())
+        kept = (tables.numbers(chunk, "scale")[keep] for chunk, keep in chunks if keep.any())
+        scales = np.unique(next(kept, []))
         if len(scales) > 1:
             raise InputError(
                 f"{source.file} holds several snapshots. Choose one, as with"
