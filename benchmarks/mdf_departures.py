@@ -13,9 +13,9 @@ import numpy as np
 
 import hpcmdf
 from hpcmdf.core.work import unpack_json
-from hpcmdf.mdf.inference.problem import Prior, Problem
+from hpcmdf.mdf.deason.target import DeasonPrior, DeasonTarget
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.mdf.stars.quadrature import compress, condense
+from hpcmdf.mdf.stars.compression import compress, condense
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
 import mdf_by_hand
@@ -30,36 +30,36 @@ def stars_of(name):
 
 def posterior_states(name):
     nodes = compress(condense(stars_of(name), None, None), 31)
-    problem = Problem(FitSettings(**CASES[name].settings), nodes)
-    return problem, np.concatenate([problem.anneal(RNG, 100)[0][50::10] for _ in range(4)])
+    target = DeasonTarget(FitSettings(**CASES[name].settings), nodes)
+    return target, np.concatenate([target.anneal(RNG, 100)[0][50::10] for _ in range(4)])
 
 
 def seeds_that_fit():
     print("Effective number of 2,000 seeds, given a posterior draw's counts and main progenitor:")
     for name in ("fornax", "mock-halo-21813", "mock-halo-1000000"):
-        problem, states = posterior_states(name)
+        target, states = posterior_states(name)
         effective = []
         for state in states:
             seeded = np.repeat(state[None], 2000, axis=0)
             seeded[:, :-2, 1:] = RNG.standard_normal(seeded[:, :-2, 1:].shape)
-            log_likes = problem.evaluate(seeded)[:, 0]
+            log_likes = target.evaluate(seeded)[:, 0]
             weights = np.exp(log_likes - log_likes.max())
             effective.append(weights.sum() ** 2 / np.sum(weights**2))
         print(f"  {name}: median {np.median(effective):.1f}")
 
 
 def normalisation_on_a_grid():
-    problem, states = posterior_states("segue-k-giants")
-    grid, fine = (np.linspace(*problem.model.window, points) for points in (100, 100_000))
+    target, states = posterior_states("segue-k-giants")
+    grid, fine = (np.linspace(*target.model.window, points) for points in (100, 100_000))
     errors = []
     for state in states:
-        light, mean, variance = mdf_by_hand.components(problem.model, state)
+        light, mean, variance = mdf_by_hand.components(target.model, state)
         height = light / np.sqrt(variance)
         coarse, exact = (
             np.sum(np.exp(-0.5 * (x[:, None] - mean) ** 2 / variance) @ height) * (x[1] - x[0])
             for x in (grid, fine)
         )
-        errors.append(problem.n_stars * np.log(exact / coarse))
+        errors.append(target.n_stars * np.log(exact / coarse))
     print(
         f"A 100-point normalisation on the K giants: ln L is off by {np.mean(errors):.0f}, "
         f"which varies by {np.std(errors):.1f} over the posterior."
@@ -81,7 +81,7 @@ def short_walks():
 def evidence_by_brute_force():
     feh, settings = stars_of("draco-with-errors")[:15], {"m_v": -8.8}
     model = FitSettings(**settings)
-    drawn = Prior(model).draw_prior(RNG, 100_000)[:, :, 0]
+    drawn = DeasonPrior(model).draw_prior(RNG, 100_000)[:, :, 0]
     expected, error = mdf_by_hand.log_evidence(model, feh, drawn[:, :-2], drawn[:, -2], RNG)
     fits = [hpcmdf.fit_mdf(feh, seed=seed, **settings) for seed in range(10)]
     log_z, quoted = np.transpose([(fit.log_evidence, fit.log_evidence_err) for fit in fits])

@@ -16,12 +16,11 @@ from hpcmdf.core.work import (
     Unit,
     unpack_json,
 )
-from hpcmdf.mdf.costs import DISK_BYTES, FitCost
 from hpcmdf.mdf.datasets import DATASETS
-from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
+from hpcmdf.mdf.fitting import DISK_BYTES, fit_rounds, fit_seconds, units_of_fit
+from hpcmdf.mdf.mocks.generate import generate
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.settings import FitOptions, FitSettings, MdfSettings, MockStars
-from hpcmdf.mdf.stars.mocks import generate
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarArrays, StarTable
@@ -77,21 +76,14 @@ def _stars_unit(settings: MdfSettings) -> Unit:
     source, key = settings.stars, f"{_key_prefix(settings)}stars"
     options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
     if isinstance(source, MockStars):
-        arguments = source, settings.model, options
+        arguments = source, settings.without_effort(), options
         return Unit(_GENERATE, key, arguments, seconds=_making_seconds(settings))
     files = tuple(source.files) if isinstance(source, StarTable) else ()
     return Unit(_READ, key, (source, options), files=files, seconds=0.3)
 
 
-def _cost(settings: MdfSettings) -> FitCost:
-    if isinstance(settings.stars, MockStars):
-        return FitCost.of_mock(settings, settings.m_v, settings.stars)
-    return FitCost(settings, settings.m_v)
-
-
 def _rounds(settings: MdfSettings) -> Rounds:
-    stars, cost = _stars_unit(settings), _cost(settings)
-    return {"": (yield from fit_rounds(_key_prefix(settings), settings, stars, cost))}
+    return {"": (yield from fit_rounds(_key_prefix(settings), settings, _stars_unit(settings)))}
 
 
 def _plan(settings: MdfSettings) -> list[Task]:
@@ -100,7 +92,7 @@ def _plan(settings: MdfSettings) -> list[Task]:
         n_stars = source.n_stars
     else:
         n_stars = len(source.feh) if isinstance(source, StarArrays) else _UNREAD_STARS
-    seconds, units = _cost(settings).whole(n_stars), units_of_fit(settings)
+    seconds, units = fit_seconds(settings, n_stars), units_of_fit(settings)
     return [Task("fit", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
@@ -121,7 +113,7 @@ def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outlin
     if settings.method == "default" and (rounds := settings.sampler.max_rounds) > 1:
         most = (3**rounds - 1) // 2
         lines.append(f"if they disagree, as for a poor model, it may cost some {most} times more")
-    return Outline(lines, _cost(settings).whole(n_stars) + _making_seconds(settings), DISK_BYTES)
+    return Outline(lines, fit_seconds(settings, n_stars) + _making_seconds(settings), DISK_BYTES)
 
 
 ANALYSIS = Analysis(MdfSettings, _plan, _outline, MdfFit, DATASETS, TEMPLATE)

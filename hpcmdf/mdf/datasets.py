@@ -1,6 +1,7 @@
 """The arrays of a finished fit."""
 
-from hpcmdf.core.work import CONVERGED, Dataset
+from hpcmdf.core.work import Dataset
+from hpcmdf.inference.verdict import VERDICT_DATASETS
 
 DATASETS = {
     "bin_edges": Dataset("mag", "M_V of the bins' edges, from faint to bright, 1 mag apart"),
@@ -11,11 +12,7 @@ DATASETS = {
     "relation": Dataset("dex", "(draw, 2): the relation's intercept and slope"),
     "prior_counts": Dataset("galaxies", "(draw, bin): as counts, from the prior"),
     "prior_main_m_v": Dataset("mag", "(draw): as main_m_v, from the prior"),
-    "log_evidence": Dataset("1", "ln Z of the metallicities"),
-    "log_evidence_err": Dataset("1", "error of ln Z, with the scatter between replicas"),
-    "replica_log_evidence": Dataset("1", "(replica): ln Z of each nested run that was used"),
-    CONVERGED: Dataset("1", "whether independent replicas agree"),
-    "verdict": Dataset("text", "JSON: 'text', a sentence on the agreement, and its figures"),
+    **VERDICT_DATASETS,
     "histogram_edges": Dataset("dex", "[Fe/H] of the histogram's edges"),
     "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
     "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.errors import InputError
+from hpcmdf.core.counts import is_counted
 from hpcmdf.mdf.relation import log_luminosity
 
 
@@ -24,11 +24,8 @@ class Progenitors:
 
     def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
         """N(<M_V) of each draw, with one more axis if `m_v` is a list."""
-        limit = np.asarray(m_v, dtype=float)
-        if np.isnan(limit).any():
-            raise InputError("M_V is NaN. Give an absolute magnitude, such as -10.")
-        binned = self.counts.astype(np.int64) @ np.less.outer(self.centres, limit)
-        return binned + np.less.outer(self.main_m_v, limit)
+        binned = self.counts.astype(np.int64) @ is_counted(self.centres, m_v)
+        return binned + is_counted(self.main_m_v, m_v)
 
     def cumulative(self) -> np.ndarray:
         """(draw, bin): galaxies brighter than each bin's faint edge."""
@@ -50,16 +47,3 @@ class Progenitors:
         """The galaxy outside the bins need not be the brightest of its draw."""
         binned = np.where(self.counts > 0, self.centres, np.inf).min(axis=1)
         return np.minimum(binned, self.main_m_v)
-
-
-def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84)) -> np.ndarray:
-    """Along the first axis, and always values that were drawn, so that counts stay whole."""
-    return np.percentile(np.asarray(draws), np.asarray(percents), axis=0, method="inverted_cdf")
-
-
-def with_interval(draws: ArrayLike, style: str = ",.0f") -> str:
-    """Such as "3 (1 to 8)": the median, and the 16th and 84th percentiles if they differ."""
-    low, median, high = percentiles(draws)
-    if f"{low:{style}}" == f"{high:{style}}":
-        return f"{median:{style}}"
-    return f"{median:{style}} ({low:{style}} to {high:{style}})"

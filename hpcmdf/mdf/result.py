@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcmdf.core.captions import stamp_text
+from hpcmdf.core.counts import is_counted, percentiles, with_interval
 from hpcmdf.core.result import Result, Section
 from hpcmdf.core.work import unpack_json
-from hpcmdf.mdf.progenitors import Progenitors, percentiles, with_interval
+from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.mdf.views.section import fit_section
@@ -112,7 +113,7 @@ class MdfFit(Result):
 
     def true_n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
         """N(<M_V) of the galaxies that a mock or a simulated halo was made from."""
-        return self.array("true_number") @ np.less.outer(self.array("true_m_v"), np.asarray(m_v))
+        return self.array("true_number") @ is_counted(self.array("true_m_v"), m_v)
 
     def array(self, name: str) -> np.ndarray:
         return np.asarray(self.data[name][()])

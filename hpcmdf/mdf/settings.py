@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from hpcmdf.core.settings import Settings, in_units
+from hpcmdf.inference.settings import Sampler
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation
 from hpcmdf.mdf.stars.sources import StarArrays, StarTable
 
@@ -30,22 +31,6 @@ def _check_galaxy_magnitude(m_v: float) -> float:
             f"{m_v:g} is brighter than any galaxy; the limit is {BRIGHTEST_EDGE + 2.5}"
         )
     return m_v
-
-
-class Sampler(Settings):
-    """How hard to work. The defaults adapt to the stars, and need no tuning."""
-
-    replicas: int = Field(default=6, ge=2, le=1000)
-    """Independent nested runs in each round."""
-    live_points: int | None = Field(default=None, ge=8, le=100_000)
-    """Live points of each run in the first round. By default 32, or 500 for `method: paper`."""
-    steps: int | None = Field(default=None, ge=1, le=10_000_000)
-    """Steps of each walk in the first round. By default it grows with the number of stars.
-    For `method: paper` it is the number of slices, by default 100."""
-    max_rounds: int = Field(default=4, ge=1, le=8)
-    """The cap on effort. A round whose replicas disagree is followed by one 3 times as costly."""
-    queue: int = Field(default=1, ge=1, le=10_000)
-    """Above 1, each run spreads this many walks at a time over the pool."""
 
 
 class FitOptions(Settings):
@@ -121,8 +106,7 @@ class FitSettings(FitOptions):
         ends = self.bins or (0, math.floor(self.m_v - 2.5))
         return np.arange(max(ends), min(ends) - 1, -1, dtype=float)
 
-    @property
-    def model(self) -> FitSettings:
+    def without_effort(self) -> FitSettings:
         """The prior and the likelihood alone, so that a change of effort reuses finished work."""
         kept = FitSettings.model_fields.keys() - {"sampler", "method", "convolve_errors"}
         return FitSettings(**{name: getattr(self, name) for name in kept})

@@ -20,10 +20,8 @@ from hpcmdf.core.work import (
     pack_json,
 )
 from hpcmdf.errors import InputError
-from hpcmdf.mdf.costs import DISK_BYTES, FitCost
-from hpcmdf.mdf.fitting import fit_rounds, units_of_fit
+from hpcmdf.mdf.fitting import DISK_BYTES, fit_rounds, fit_seconds, units_of_fit
 from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.recovery import calibration
@@ -32,8 +30,8 @@ from hpcmdf.recovery.settings import RecoverySettings
 from hpcmdf.recovery.simulations.halo import HaloSource, ParticleSelection
 from hpcmdf.recovery.views.suite import Recovery
 
-TYPICAL_STARS, TYPICAL_M_V = 200_000, -20.0
-"""These set the expected cost of a halo that has not been read yet."""
+TYPICAL_STARS = 200_000
+"""It sets the expected cost of a halo that has not been read yet."""
 SECONDS_PER_BYTE = 1.5e-9
 SECONDS_PER_MOCK_STAR = 2e-6
 
@@ -113,18 +111,12 @@ def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) 
         raise InputError(f"{name}: {error}. The halo's m_v is the sum of its light.") from None
 
 
-def _cost(settings: RecoverySettings, m_v: float = TYPICAL_M_V) -> FitCost:
-    """Estimate a fit's cost, taking a relation that is not yet calibrated to be Auriga's."""
-    options = settings.model_copy(update={"relation": settings.relation or RELATIONS["auriga"]})
-    return FitCost(options, m_v, crowding=0.8, mock=bool(settings.mocks))
-
-
 def _fit_rounds(
     settings: RecoverySettings, read: Unit, halo: Output, calibrated: Output | None = None
 ) -> Rounds:
     ((name, (truth,)),) = halo.items()
     fit = _fit_of(settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {})
-    fitted = yield from fit_rounds(f"{name}/", fit, read, _cost(settings, fit.m_v))
+    fitted = yield from fit_rounds(f"{name}/", fit, read)
     scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (truth.unit, *fitted))
     yield [scored]
     return {name: [*fitted, scored]}
@@ -142,7 +134,7 @@ def plan(settings: RecoverySettings) -> list[Task]:
         rounds = partial(_calibrate_rounds, settings)
         calibrations.append(Task("calibrate", rounds, needs=tuple(reads)))
     n_stars = settings.mocks.particles if settings.mocks else TYPICAL_STARS
-    seconds = _cost(settings).whole(n_stars)
+    seconds = fit_seconds(settings, n_stars)
     fits = [
         Task(
             f"fit {source.name}",
@@ -160,7 +152,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     sources = settings.sources()
     units = [_read_unit(settings, source) for source in sources]
     if settings.mocks:
-        each = units[0].seconds + _cost(settings).whole(settings.mocks.particles)
+        each = units[0].seconds + fit_seconds(settings, settings.mocks.particles)
         line = f"{len(units):,} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
         return Outline([line], each * len(units), DISK_BYTES * len(units))
     haloes = [compute(unit) for unit in units]
@@ -172,7 +164,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
     seconds = 0.0
     for source, unit, halo in zip(sources, units, haloes, strict=True):
         fit = _fit_of(settings, source.name, halo, found)
-        seconds += unit.seconds + _cost(settings, fit.m_v).whole(halo["n_effective"].item())
+        seconds += unit.seconds + fit_seconds(fit, halo["n_effective"].item())
         lines.append(
             f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "
             f"{len(halo['progenitor_m_v'])} progenitors, M_V = {fit.m_v:.1f}"

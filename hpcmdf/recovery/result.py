@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.names import natural_order
 from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.scoring import PERCENTS, Scores
 from hpcmdf.core.work import Arrays, Dataset, unpack_json
 from hpcmdf.mdf.datasets import DATASETS as OF_A_FIT
-from hpcmdf.mdf.progenitors import Progenitors, percentiles
+from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import Relation
 from hpcmdf.mdf.result import MdfFit
 

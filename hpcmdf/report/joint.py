@@ -8,8 +8,8 @@ from astropy.table import Table
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned, stamp_text, stamps
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.cases import Case
 from hpcmdf.satellites.realizations.views.census import Census

@@ -4,7 +4,7 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays, pack_json
 from hpcmdf.mdf.settings import FitOptions
-from hpcmdf.mdf.stars.quadrature import condense
+from hpcmdf.mdf.stars.compression import condense
 from hpcmdf.mdf.stars.stars import Stars
 
 _MOST_CELLS = 50

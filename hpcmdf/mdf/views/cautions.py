@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
-from hpcmdf.mdf.progenitors import percentiles
 
 if TYPE_CHECKING:
     from hpcmdf.mdf.result import MdfFit

@@ -8,6 +8,7 @@ import numpy as np
 
 from hpcmdf.core.captions import captioned, stamps
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.core.scoring import coverage_error, is_covered, rank_of_truth
 from hpcmdf.mdf.views.grouping import Case, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
 
@@ -19,15 +20,6 @@ if TYPE_CHECKING:
 LEVELS = (68, 90)
 PLACES = ("host + 3", "host + 6", "0")
 TIE_SEED = 0
-
-
-def rank_of_truth(draws: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The share of draws below the truth, with ties broken at random: uniform for an exact fit."""
-    return (draws < truth).mean(axis=0) + rng.random(truth.shape) * (draws == truth).mean(axis=0)
-
-
-def is_covered(rank: np.ndarray, level: float) -> np.ndarray:
-    return np.abs(rank - 0.5) <= level / 200
 
 
 def coverage_section(cases: Sequence[Case]) -> Section:
@@ -76,7 +68,7 @@ def _rows(study: str, fits: Sequence[MdfFit], ranks: np.ndarray) -> list[dict[st
         row: dict[str, Any] = {"study": study, "mocks": len(fits), "m_v": place}
         for level in LEVELS:
             row[f"covered_{level}"] = is_covered(rank, level).mean()
-            row[f"err_{level}"] = np.sqrt(level * (100 - level) / len(fits)) / 100
+            row[f"err_{level}"] = coverage_error(level, len(fits))
         rows.append(row | {"converged": converged})
     return rows
 

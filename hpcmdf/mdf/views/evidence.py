@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamp_text, stamps
+from hpcmdf.core.counts import percentiles, with_interval
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.progenitors import percentiles, with_interval
 from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
 from hpcmdf.plotting import (

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamps
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.progenitors import percentiles
 from hpcmdf.mdf.views import plots
 from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label

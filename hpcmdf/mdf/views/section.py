@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.core.captions import captioned
+from hpcmdf.core.counts import with_interval
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.progenitors import with_interval
 
 if TYPE_CHECKING:
     from astropy.table import Table

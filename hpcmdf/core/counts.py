@@ -1,0 +1,35 @@
+"""Counts of galaxies against magnitude, and their intervals, as every analysis states them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcmdf.errors import InputError
+
+
+def is_counted(m_v: ArrayLike, limits: ArrayLike) -> np.ndarray:
+    """Whether each galaxy counts towards N(<M_V) at each limit. One exactly at a limit does.
+
+    The result has the axes of `m_v`, and then those of `limits`.
+    """
+    return np.less_equal.outer(np.asarray(m_v), magnitude_limits(limits))
+
+
+def magnitude_limits(limits: ArrayLike) -> np.ndarray:
+    """The magnitudes at which a user asks for counts, as floats."""
+    limits = np.asarray(limits, dtype=float)
+    if np.isnan(limits).any():
+        raise InputError("M_V is NaN. Give an absolute magnitude, such as -10.")
+    return limits
+
+
+def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84), axis: int = 0) -> np.ndarray:
+    """Percentiles that are always values that were drawn, so that whole counts stay whole."""
+    return np.percentile(np.asarray(draws), np.asarray(percents), axis, method="inverted_cdf")
+
+
+def with_interval(draws: ArrayLike, style: str = ",.0f") -> str:
+    """Such as "3 (1 to 8)": the median, and the 16th and 84th percentiles if they differ."""
+    low, median, high = percentiles(draws)
+    if f"{low:{style}}" == f"{high:{style}}":
+        return f"{median:{style}}"
+    return f"{median:{style}} ({low:{style}} to {high:{style}})"

@@ -1,0 +1,1 @@
+"""Samples any model's posterior with independent replicas, and judges whether they agree."""

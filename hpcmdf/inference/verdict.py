@@ -1,0 +1,115 @@
+"""Whether a fit's independent replicas agree."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json
+from hpcmdf.inference.target import MONITORED
+
+MOST_PROBABILITY_ERR = 0.03
+MOST_SCATTER_RATIO = 2.0
+MOST_IDLE_SHARE = 0.05
+FEWEST_EFFECTIVE_DRAWS = 750
+USUAL_CURE = "Raise sampler.max_rounds, and remove sampler.steps if it is set."
+
+VERDICT_DATASETS = {
+    "log_evidence": Dataset("1", "ln Z"),
+    "log_evidence_err": Dataset("1", "error of ln Z, with the scatter between replicas"),
+    "replica_log_evidence": Dataset("1", "(replica): ln Z of each nested run that was used"),
+    "replica_draws": Dataset("1", "(replica): how many of the draws, in order, each one gave"),
+    CONVERGED: Dataset("1", "whether independent replicas agree"),
+    "verdict": Dataset("text", "JSON: 'text', a sentence on the agreement, and its figures"),
+}
+"""The arrays that `verdict_arrays` returns."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    replicas: int
+    probability_err: float
+    """The largest standard error, between replicas, of any monitored quantity's CDF."""
+    log_z_scatter: float
+    log_z_claimed: float
+    """The error of ln Z that one replica claims."""
+    effective_draws: float
+    idle_share: float
+    """The share of the nested runs' walks that never moved."""
+
+    def faults(self) -> list[str]:
+        """Each check is written so that a NaN fails it."""
+        checks = {
+            f"the replicas' counts differ (an error of {self.probability_err:.3f} on a "
+            f"probability, where {MOST_PROBABILITY_ERR} is allowed)": (
+                self.probability_err <= MOST_PROBABILITY_ERR
+            ),
+            f"ln Z scatters by {self.log_z_scatter:.2f} between replicas that each claim "
+            f"{self.log_z_claimed:.2f}": (
+                self.log_z_scatter <= MOST_SCATTER_RATIO * self.log_z_claimed + 0.05
+            ),
+            f"the draws are worth only {self.effective_draws:.0f} independent ones": (
+                self.effective_draws >= FEWEST_EFFECTIVE_DRAWS
+            ),
+            f"{self.idle_share:.0%} of the walks never moved, or met a plateau": (
+                self.idle_share <= MOST_IDLE_SHARE
+            ),
+        }
+        return [fault for fault, passed in checks.items() if not passed]
+
+
+def judge(replicas: Sequence[Arrays]) -> Verdict:
+    return Verdict(
+        replicas=len(replicas),
+        probability_err=_probability_error([replica[MONITORED] for replica in replicas]),
+        log_z_scatter=float(np.std(pooled(replicas, "log_z"), ddof=1)),
+        log_z_claimed=float(np.sqrt(np.mean(pooled(replicas, "log_z_err") ** 2))),
+        effective_draws=float(pooled(replicas, "effective_draws").sum()),
+        idle_share=float(pooled(replicas, "idle_share").mean()),
+    )
+
+
+def verdict_arrays(
+    replicas: Sequence[Arrays],
+    round_number: int,
+    cure: str = USUAL_CURE,
+    other_faults: Sequence[str] = (),
+    other_figures: Mapping[str, float] | None = None,
+    log_z_bias: float = 0.0,
+) -> dict[str, np.ndarray]:
+    """The evidence and the verdict of a round, as a result stores them."""
+    verdict = judge(replicas)
+    if faults := [*verdict.faults(), *other_faults]:
+        text = f"After {verdict.replicas} independent replicas, {'; '.join(faults)}. {cure}"
+    else:
+        text = (
+            f"{verdict.replicas} independent replicas agree: on N(<M_V) to "
+            f"{verdict.probability_err:.3f} in probability, and on ln Z to "
+            f"{verdict.log_z_scatter:.2f} where each claims {verdict.log_z_claimed:.2f}."
+        )
+    figures = {**asdict(verdict), **(other_figures or {}), "rounds": round_number + 1}
+    log_z = pooled(replicas, "log_z") - log_z_bias
+    error = max(verdict.log_z_scatter, verdict.log_z_claimed) / np.sqrt(verdict.replicas)
+    return {
+        "log_evidence": np.array(log_z.mean()),
+        "log_evidence_err": np.array(error),
+        "replica_log_evidence": log_z,
+        "replica_draws": np.array([len(replica[MONITORED]) for replica in replicas]),
+        CONVERGED: np.array(not faults),
+        "verdict": pack_json({"text": text, **figures}),
+    }
+
+
+def pooled(replicas: Sequence[Arrays], name: str) -> np.ndarray:
+    """One array of every replica, joined along the first axis."""
+    return np.concatenate([np.atleast_1d(replica[name]) for replica in replicas])
+
+
+def _probability_error(monitored: Sequence[np.ndarray]) -> float:
+    """From each replica's (draw, quantity), the largest standard error of their mean CDF."""
+    largest = 0.0
+    for columns in zip(*(np.sort(drawn, axis=0).T for drawn in monitored), strict=True):
+        values = np.unique(np.concatenate(columns))
+        cdfs = [np.searchsorted(column, values, side="right") / len(column) for column in columns]
+        largest = max(largest, np.std(cdfs, axis=0, ddof=1).max())
+    return float(largest / np.sqrt(len(monitored)))

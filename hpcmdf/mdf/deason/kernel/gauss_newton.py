@@ -1,0 +1,152 @@
+"""Fits a Gaussian to the posterior of the `refitted` values, by damped Gauss-Newton steps.
+
+`refit` draws its proposals from that Gaussian. The damping keeps it within the range over which the
+ridge of the posterior is nearly straight.
+"""
+
+import math
+
+import numpy as np
+
+from hpcmdf.mdf.deason.kernel.likelihood import add_slot, trial_log_likelihood
+from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, trial_light
+from hpcmdf.mdf.deason.kernel.state import REST, Walker, inner
+
+_MOST_ITERATIONS = 6
+_CONVERGED_GAIN = 8.0
+_HOPELESS = 8.0
+_CURVATURE = 0.1
+"""An offset that the stars fix to 1/k bends the ridge within about 1/sqrt(0.1 k)."""
+_MAIN_DEX = 0.25
+"""The change in log L that alters the MDF about as much as a unit of offset does."""
+_COUNT_DAMPING = 3.0
+
+
+@inner
+def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
+    """For each refitted value, ln L's gradient into `step`, and each star node's into `score`."""
+    for node in range(w.n_nodes):
+        w.inverse_density[node] = 1 / w.trial_density[node]
+    for i in range(w.n_refitted):
+        row, slot = w.refitted[i, 0], w.refitted[i, 1]
+        score = w.score[i]
+        for node in range(w.n_nodes):
+            score[node] = 0.0
+        if slot == 0:
+            add_slot(w, table, score, w.trial, row, REST, 0.0, 0.0, 1.0)
+            is_main = row == w.n_bins
+            gained = math.log(10) * luminosity(w.trial[row, 0]) if is_main else w.bin_light[row]
+            w.light_slope[i] = gained / (light * math.log(10) * w.log_l_err)
+        else:
+            add_slot(w, table, score, w.trial, row, slot, 0.0, 1.0, 0.0)
+            w.light_slope[i] = 0.0
+        normalisation = score[w.n_star_nodes] * w.inverse_density[w.n_star_nodes]
+        gradient = 0.0
+        for node in range(w.n_nodes):
+            relative = score[node] * w.inverse_density[node]
+            gradient += w.weight[node] * relative
+            score[node] = w.root_weight[node] * (relative - normalisation)
+        w.step[i] = w.sharpness * gradient
+
+
+@inner
+def _factorise(w: Walker, first: bool) -> None:
+    """The Cholesky factor of the damped precision. The diagonal holds its inverse."""
+    for i in range(w.n_refitted):
+        for j in range(i + 1):
+            total = 0.0
+            for node in range(w.n_nodes):
+                total += w.score[i, node] * w.score[j, node]
+            total *= w.sharpness
+            if i == j:
+                if w.refitted[i, 1] > 0:
+                    if first:
+                        w.damping[i] = _CURVATURE * math.sqrt(total)
+                    total += 1
+                elif first and w.refitted[i, 0] == w.n_bins:
+                    w.damping[i] = (1 + _CURVATURE * math.sqrt(total) * _MAIN_DEX) / _MAIN_DEX**2
+                elif first:
+                    w.damping[i] = _COUNT_DAMPING / w.start[i] ** 2
+                total += w.damping[i]
+            total += w.light_slope[i] * w.light_slope[j]
+            w.cholesky[i, j] = total
+    for j in range(w.n_refitted):
+        pivot = w.cholesky[j, j] = 1 / math.sqrt(w.cholesky[j, j])
+        for i in range(j + 1, w.n_refitted):
+            factor = w.cholesky[i, j] = w.cholesky[i, j] * pivot
+            w.cholesky[j, i] = factor
+        for i in range(j + 1, w.n_refitted):
+            for k in range(j + 1, i + 1):
+                w.cholesky[i, k] -= w.cholesky[j, i] * w.cholesky[j, k]
+
+
+@inner
+def unwhiten(w: Walker, vector: np.ndarray) -> None:
+    """Solve L^T x = vector in place."""
+    for i in range(w.n_refitted - 1, -1, -1):
+        vector[i] *= w.cholesky[i, i]
+        for j in range(i):
+            vector[j] -= w.cholesky[i, j] * vector[i]
+
+
+@inner
+def _place(w: Walker, displacement: np.ndarray) -> bool:
+    """Put the refitted values into the trial. False if a count leaves the populous range."""
+    for i in range(w.n_refitted):
+        row, slot = w.refitted[i, 0], w.refitted[i, 1]
+        value = w.trial[row, slot] = w.start[i] + displacement[i]
+        if slot == 0 and row < w.n_bins and not value > REST:
+            return False
+    return True
+
+
+@inner
+def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
+    """From `start`, find the Gaussian's `centre` and `cholesky`.
+
+    Gives up when the ridge is far below the move's other end, which has this ln L and light.
+    """
+    goal = w.sharpness * log_like - 0.5 * light_misfit(w, light) ** 2
+    for i in range(w.n_refitted):
+        w.centre[i] = 0.0
+    for iteration in range(_MOST_ITERATIONS):
+        if not _place(w, w.centre):
+            return False
+        light = trial_light(w)
+        misfit = light_misfit(w, light)
+        height = w.sharpness * trial_log_likelihood(w, table) - 0.5 * misfit**2
+        _fill_scores(w, table, light)
+        _factorise(w, iteration == 0)
+        gain = 0.0
+        for i in range(w.n_refitted):
+            damping = w.damping[i]
+            pull = w.step[i] - misfit * w.light_slope[i] - damping * w.centre[i]
+            if w.refitted[i, 1] > 0:
+                # With this share of the prior's pull, an unconstrained offset keeps its prior.
+                share = 1 + damping - math.sqrt(damping * (1 + damping))
+                pull -= share * w.start[i] + w.centre[i]
+            for j in range(i):
+                pull -= w.cholesky[i, j] * w.step[j]
+            w.step[i] = pull * w.cholesky[i, i]
+            gain += 0.5 * w.step[i] ** 2
+        if not height + 1.15 * gain > goal - _HOPELESS:
+            return False
+        unwhiten(w, w.step)
+        for i in range(w.n_refitted):
+            w.centre[i] += w.step[i]
+        if gain < _CONVERGED_GAIN:
+            break
+    return True
+
+
+@inner
+def log_density(w: Walker) -> float:
+    """ln of the Gaussian's density at `shift`, but for the factors of 2 pi that priors share."""
+    squares, volume = 0.0, 1.0
+    for i in range(w.n_refitted):
+        whitened = (w.shift[i] - w.centre[i]) / w.cholesky[i, i]
+        for j in range(i + 1, w.n_refitted):
+            whitened += w.cholesky[j, i] * (w.shift[j] - w.centre[j])
+        squares += whitened**2
+        volume *= w.cholesky[i, i]
+    return -0.5 * squares - math.log(volume)

@@ -1,0 +1,190 @@
+"""The mixture's density at the nodes, kept up to date one galaxy at a time.
+
+`table[profile, k, node]` is the MDF of a galaxy of unit light whose mean is the k-th of an even
+grid. `profiles.tabulate` makes it, so nothing here knows the shape, the errors or the window.
+"""
+
+import math
+
+import numpy as np
+
+from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, total_light
+from hpcmdf.mdf.deason.kernel.state import (
+    BIN_DEX,
+    OWN,
+    PROFILES_PER_BIN,
+    REST,
+    Walker,
+    bin_log_l,
+    entry,
+    inner,
+)
+from hpcmdf.mdf.deason.shapes import SPACING
+from hpcmdf.mdf.fast_log import fast_log
+
+_PROFILE_DEX = BIN_DEX / PROFILES_PER_BIN
+_TRUSTED_FRACTION = 1e-6
+"""A density that falls below this share of its recent peak has lost too many digits."""
+
+
+@inner
+def log_likelihood(w: Walker, density: np.ndarray) -> float:
+    total = 0.0
+    for node in range(w.n_nodes):
+        total += w.weight[node] * fast_log(density[node])
+    return total
+
+
+@inner
+def _add_profile(
+    w: Walker,
+    table: np.ndarray,
+    out: np.ndarray,
+    profile: int,
+    mean: float,
+    value: float,
+    slope: float,
+) -> None:
+    """Add `value` times a profile, and `slope` times its derivative by the mean (a B-spline)."""
+    place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
+    k = int(place + 0.5)
+    up = place - k + 0.5
+    down = 1 - up
+    slope /= SPACING
+    low = down * (0.5 * down * value - slope)
+    high = up * (0.5 * up * value + slope)
+    middle = value - low - high
+    for node in range(w.n_nodes):
+        out[node] += (
+            low * table[profile, k - 1, node]
+            + middle * table[profile, k, node]
+            + high * table[profile, k + 1, node]
+        )
+
+
+@inner
+def relation_slope(w: Walker, state: np.ndarray) -> float:
+    return w.slope + w.slope_err * state[w.n_bins + 1, 2]
+
+
+@inner
+def galaxy_mean(w: Walker, state: np.ndarray, log_l: float, offset: float) -> float:
+    intercept = w.intercept + w.intercept_err * state[w.n_bins + 1, 1]
+    return intercept + relation_slope(w, state) * (log_l - 6) + w.scatter * offset
+
+
+@inner
+def _add_main(
+    w: Walker,
+    table: np.ndarray,
+    out: np.ndarray,
+    state: np.ndarray,
+    value: float,
+    by_offset: float,
+    by_log_l: float,
+) -> None:
+    log_l = state[w.n_bins, 0]
+    light = luminosity(log_l)
+    place = min(
+        max((log_l - w.faint_log_l) / _PROFILE_DEX, 0.0), PROFILES_PER_BIN * w.n_bins - 1e-9
+    )
+    profile = int(place)
+    up = place - profile
+    mean = galaxy_mean(w, state, log_l, state[w.n_bins, 1])
+    value = light * (value + by_log_l * math.log(10))
+    slope = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
+    narrowing = light * by_log_l / _PROFILE_DEX
+    _add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, slope * (1 - up))
+    _add_profile(w, table, out, profile + 1, mean, value * up + narrowing, slope * up)
+
+
+@inner
+def add_slot(
+    w: Walker,
+    table: np.ndarray,
+    out: np.ndarray,
+    state: np.ndarray,
+    row: int,
+    slot: int,
+    value: float,
+    by_offset: float,
+    by_amount: float,
+) -> None:
+    """Add multiples of a slot's density, and of its derivatives by its offset and its amount.
+
+    The amount is the main progenitor's log L, or the number of galaxies in a bin's rest.
+    """
+    if row == w.n_bins:
+        _add_main(w, table, out, state, value, by_offset, by_amount)
+        return
+    number = state[row, 0] - OWN if slot == REST else 1.0
+    if slot > state[row, 0]:
+        return
+    light = w.bin_light[row]
+    shrink = 1 / math.sqrt(number) if slot == REST else 1.0
+    mean = galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
+    value *= light
+    slope = light * by_offset * w.scatter * shrink
+    _add_profile(w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, slope)
+    if number > 1:
+        # With all but one of them blurred by the scatter, the rest have the right variance.
+        blurred = PROFILES_PER_BIN * w.n_bins + 1 + row
+        value = value * (number - 1) + light * by_amount
+        _add_profile(w, table, out, blurred, mean, value, slope * (number - 1))
+
+
+@inner
+def fill_density(w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarray) -> None:
+    for node in range(w.n_nodes):
+        out[node] = 0.0
+    for row in range(w.n_bins + 1):
+        slots = 1 if row == w.n_bins else int(min(state[row, 0], REST))
+        for slot in range(1, slots + 1):
+            add_slot(w, table, out, state, row, slot, 1.0, 0.0, 0.0)
+
+
+@inner
+def trial_log_likelihood(w: Walker, table: np.ndarray) -> float:
+    """Update `trial_density` for the slots that differ from the state's, and return its ln L."""
+    out = w.trial_density
+    start_afresh = w.touched_mask >> (w.n_bins + 1)
+    if not start_afresh:
+        for node in range(w.n_nodes):
+            out[node] = w.density[node]
+        for i in range(w.n_touched):
+            row = w.touched[i]
+            old, new = w.state[row, 0], w.trial[row, 0]
+            is_main = row == w.n_bins
+            slots = 1 if is_main else int(min(max(old, new), REST))
+            unchanged = slots if old == new else 0 if is_main else int(min(old, new, OWN))
+            for slot in range(1, slots + 1):
+                if slot > unchanged or w.trial[row, slot] != w.state[row, slot]:
+                    add_slot(w, table, out, w.trial, row, slot, 1.0, 0.0, 0.0)
+                    add_slot(w, table, out, w.state, row, slot, -1.0, 0.0, 0.0)
+        for node in range(w.n_nodes):
+            start_afresh += out[node] <= _TRUSTED_FRACTION * w.peak_density[node]
+    if start_afresh:
+        fill_density(w, table, out, w.trial)
+    return log_likelihood(w, out)
+
+
+@inner
+def refresh(w: Walker, table: np.ndarray) -> None:
+    """Recompute all that follows from the state, which clears the rounding of the updates."""
+    fill_density(w, table, w.density, w.state)
+    for node in range(w.n_nodes):
+        w.peak_density[node] = w.density[node]
+    w.light = total_light(w, w.state)
+    w.log_like = log_likelihood(w, w.density)
+
+
+@entry
+def evaluate(walkers: np.ndarray, table: np.ndarray, states: np.ndarray, out: np.ndarray) -> None:
+    """For each state, a row of `out`: ln L, the light's misfit, and the density at each node."""
+    w = walkers[0]
+    for i in range(len(states)):
+        fill_density(w, table, w.density, states[i])
+        out[i, 0] = log_likelihood(w, w.density)
+        out[i, 1] = light_misfit(w, total_light(w, states[i]))
+        for node in range(out.shape[1] - 2):
+            out[i, 2 + node] = w.density[node]

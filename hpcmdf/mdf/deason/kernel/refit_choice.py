@@ -1,0 +1,148 @@
+"""Chooses which values a refit moves.
+
+Some are "surviving": they exist before and after the edit. The others are the offsets of "newborn"
+galaxies, which the edit added. The choice is the same in both directions of a move, which keeps
+the walk reversible.
+"""
+
+import math
+
+import numpy as np
+
+from hpcmdf.mdf.deason.kernel.likelihood import galaxy_mean
+from hpcmdf.mdf.deason.kernel.main_moves import trade_places
+from hpcmdf.mdf.deason.kernel.prior import luminosity
+from hpcmdf.mdf.deason.kernel.state import (
+    MAX_REFITTED,
+    OWN,
+    REST,
+    Walker,
+    bin_log_l,
+    inner,
+    random_index,
+    touch,
+)
+
+_POPULOUS = 12
+"""From this count on, a bin is refitted by its count and its mean, not galaxy by galaxy."""
+_MOST_NEWBORN = 4
+_MOST_SURVIVING = MAX_REFITTED - _MOST_NEWBORN
+
+
+@inner
+def _choose(w: Walker, row: int, slot: int, most: int) -> None:
+    if w.n_refitted < most:
+        touch(w, row)
+        w.refitted[w.n_refitted, 0], w.refitted[w.n_refitted, 1] = row, slot
+        w.n_refitted += 1
+
+
+@inner
+def _faintest_resolved(w: Walker) -> float:
+    """The light of a galaxy whose offset the stars barely constrain."""
+    return w.host_light * 0.3 / math.sqrt(w.sharpness * w.n_stars)
+
+
+@inner
+def is_refittable(w: Walker, row: int, amount: float) -> bool:
+    """Whether a bin with this count, or a main progenitor of this log L, would be chosen."""
+    if row == w.n_bins:
+        return luminosity(amount) >= w.least_refitted
+    return amount >= _POPULOUS and amount * w.bin_light[row] >= w.least_refitted
+
+
+@inner
+def choose_surviving(w: Walker, rng: np.random.Generator) -> None:
+    """Choose the counts, and a few offsets, of whatever holds over a random share of the light.
+
+    The MDF is linear in the counts. It is not in the offsets, and each one more bends the ridge.
+    """
+    main, resolved, edited = w.n_bins, _faintest_resolved(w), w.touched_mask
+    top, ceiling = w.n_usable_bins - 1, 0.2 * w.host_light
+    w.least_refitted = ceiling * math.exp(
+        rng.random() * min(0.0, math.log(10 * resolved / ceiling))
+    )
+    if rng.random() < 0.2:
+        top = random_index(rng, w.n_usable_bins)
+        w.least_refitted *= 0.1
+    w.n_refitted = 0
+    if (
+        w.promoted < 0
+        and w.trial[main, 1] == w.state[main, 1]
+        and is_refittable(w, main, min(w.state[main, 0], w.trial[main, 0]))
+    ):
+        _choose(w, main, 1, _MOST_SURVIVING)
+        if w.trial[main, 0] == w.state[main, 0]:
+            _choose(w, main, 0, _MOST_SURVIVING)
+    offsets = 2 + random_index(rng, 4)
+    # Where the stars resolve each galaxy, rounding a count would undo the refit.
+    coarsest = resolved * (4 << random_index(rng, 4))
+    for row in range(top, -1, -1):
+        count, light = min(w.state[row, 0], w.trial[row, 0]), w.bin_light[row]
+        if count * light < w.least_refitted:
+            continue
+        last = int(min(count, REST))
+        populous = count >= _POPULOUS
+        if light * (10 if populous else 1) > resolved:
+            first = REST if populous and light < 30 * resolved else max(1, last - 1)
+            for slot in range(first, last + 1):
+                if offsets > 0 and w.trial[row, slot] == w.state[row, slot]:
+                    offsets -= 1
+                    _choose(w, row, slot, _MOST_SURVIVING)
+        # The odds of an edit depend on the counts that it touched, so those must stay.
+        if populous and light < coarsest and not edited >> row & 1:
+            _choose(w, row, 0, _MOST_SURVIVING)
+    w.n_surviving = w.n_refitted
+
+
+@inner
+def _choose_swapped(w: Walker, before: np.ndarray, row: int, home: int) -> None:
+    # If both galaxies matter, start by keeping the ratio of their light.
+    distance = bin_log_l(w, home) - before[w.n_bins, 0]
+    distance *= min(1.0, 5 * w.bin_light[home] / w.bin_light[row])
+    trade_places(w, before, w.trial, row, home, distance)
+    _choose(w, w.n_bins, 0, MAX_REFITTED)
+    _choose(w, w.n_bins, 1, MAX_REFITTED)
+    _choose(w, home, int(w.trial[home, 0]), MAX_REFITTED)
+    for i in range(w.n_surviving, w.n_refitted):
+        w.start[i] = w.trial[w.refitted[i, 0], w.refitted[i, 1]]
+
+
+@inner
+def _lost(w: Walker, before: np.ndarray) -> tuple[float, float]:
+    """The light of the single galaxies that the trial has lost, and that times their mean."""
+    light, metals = 0.0, 0.0
+    for i in range(w.n_touched):
+        row = w.touched[i]
+        if row < w.n_bins:
+            for slot in range(int(w.trial[row, 0]) + 1, int(min(before[row, 0], OWN)) + 1):
+                mean = galaxy_mean(w, before, bin_log_l(w, row), before[row, slot])
+                light, metals = light + w.bin_light[row], metals + w.bin_light[row] * mean
+    return light, metals
+
+
+@inner
+def choose_newborn(
+    w: Walker, rng: np.random.Generator, before: np.ndarray, promoted: int, demoted: int
+) -> None:
+    """Add the galaxies that the trial has and `before` has not, and start each near its parent."""
+    w.n_refitted = w.n_surviving
+    if promoted >= 0:
+        _choose_swapped(w, before, promoted, demoted)
+        return
+    resolved = _faintest_resolved(w)
+    for row in range(w.n_usable_bins - 1, -1, -1):
+        if w.bin_light[row] < resolved:
+            break
+        if w.touched_mask >> row & 1:
+            for slot in range(int(min(w.trial[row, 0], REST)), int(before[row, 0]), -1):
+                _choose(w, row, slot, w.n_surviving + _MOST_NEWBORN)
+    if w.n_refitted == w.n_surviving:
+        return
+    light, metals = _lost(w, before)
+    for i in range(w.n_surviving, w.n_refitted):
+        row = w.refitted[i, 0]
+        w.start[i] = rng.standard_normal()
+        if light > 0.3 * w.bin_light[row] and w.scatter > 0:
+            expected = galaxy_mean(w, before, bin_log_l(w, row), 0.0)
+            w.start[i] = 0.35 * w.start[i] + (metals / light - expected) / w.scatter

@@ -1,0 +1,132 @@
+"""The Metropolis walk, on the prior times L^power where ln L is above a floor.
+
+Nested sampling walks with power 0, and the posterior is power 1 with no floor. Wherever there is a
+floor, the prior and ln L are those of `outliers`.
+"""
+
+import numpy as np
+
+from hpcmdf.mdf.deason.kernel.count_moves import exchange_light, recount, replace_main, rescale
+from hpcmdf.mdf.deason.kernel.likelihood import refresh, trial_log_likelihood
+from hpcmdf.mdf.deason.kernel.main_moves import change_main_light, swap_main
+from hpcmdf.mdf.deason.kernel.offset_moves import shift_offset, shift_relation
+from hpcmdf.mdf.deason.kernel.outliers import log_tilt
+from hpcmdf.mdf.deason.kernel.prior import log_prior_ratio, trial_light
+from hpcmdf.mdf.deason.kernel.proposals import REFUSED
+from hpcmdf.mdf.deason.kernel.refit import propose_refit, reverse_refit
+from hpcmdf.mdf.deason.kernel.state import COLUMNS, Walker, copy_touched, entry, forget_edit, inner
+
+MOVE_ODDS = {  # Without a refit, and with one.
+    "recount": (50, 55),
+    "shift_offset": (25, 12),
+    "exchange_light": (10, 20),
+    "change_main_light": (10, 6),
+    "swap_main": (4, 6),
+    "rescale": (1, 1),
+    "replace_main": (8, 1),
+    "shift_relation": (2, 6),
+}
+"""How often each move is tried, in the order of `_edit`. They set the speed, never the answer."""
+
+_REFRESH_EVERY = 1024
+_HOPELESS = 30.0
+"""Edits that change ln prior by more than this, either way, are not evaluated."""
+
+
+@inner
+def _edit(w: Walker, rng: np.random.Generator) -> float:
+    pick = rng.random()
+    move = 0
+    while pick >= w.move_odds[w.refitting, move]:
+        move += 1
+    if move == 0:
+        return recount(w, rng)
+    if move == 1:
+        return shift_offset(w, rng)
+    if move == 2:
+        return exchange_light(w, rng)
+    if move == 3:
+        return change_main_light(w, rng)
+    if move == 4:
+        return swap_main(w, rng)
+    if move == 5:
+        return rescale(w, rng)
+    if move == 6:
+        return replace_main(w, rng)
+    return shift_relation(w, rng)
+
+
+@inner
+def _try_move(
+    w: Walker, table: np.ndarray, rng: np.random.Generator, floor: float, power: float
+) -> bool:
+    refitting = w.refitting = rng.random() < w.refit_share
+    odds = _edit(w, rng)
+    if refitting and odds > REFUSED:
+        odds += propose_refit(w, table, rng)
+    if odds == REFUSED:
+        return False
+    light = trial_light(w)
+    tilt = log_tilt(w, w.trial) if w.widened and w.touched_mask >> w.first_bright_bin else w.tilt
+    odds += log_prior_ratio(w, light) - (tilt - w.tilt)
+    if odds == REFUSED or not (refitting or abs(odds) < _HOPELESS):
+        return False
+    odds += rng.standard_exponential()
+    if power == 0 and not refitting and odds <= 0:
+        return False
+    log_like = trial_log_likelihood(w, table)
+    if not log_like + tilt > floor:
+        return False
+    odds += power * (log_like - w.log_like)
+    if refitting:
+        if not odds + reverse_refit(w, table, rng, log_like, light) > 0:
+            return False
+        log_like = trial_log_likelihood(w, table)
+    elif not odds > 0:
+        return False
+
+    w.light, w.log_like, w.tilt = light, log_like, tilt
+    for node in range(w.n_nodes):
+        w.density[node] = w.trial_density[node]
+        w.peak_density[node] = max(w.peak_density[node], w.density[node])
+    return True
+
+
+@entry
+def walk(
+    walkers: np.ndarray,
+    table: np.ndarray,
+    rng: np.random.Generator,
+    start: np.ndarray,
+    steps: int,
+    target: tuple[float, float, float, float],
+    states: np.ndarray,
+    log_likes: np.ndarray,
+) -> None:
+    """Walk from `start`, and record a state and its ln L after every `steps` steps.
+
+    `target` is the floor, the power, the power that sizes proposals, and the share that refit.
+    """
+    w = walkers[0]
+    floor, power, w.sharpness, w.refit_share = target
+    for row in range(w.n_bins + 2):
+        for column in range(COLUMNS):
+            w.state[row, column] = w.trial[row, column] = start[row, column]
+    forget_edit(w)
+    w.widened = floor > -np.inf
+    w.tilt = log_tilt(w, w.state) if w.widened else 0.0
+    taken = 0
+    for draw in range(len(states)):
+        for _ in range(steps):
+            if taken % _REFRESH_EVERY == 0:
+                refresh(w, table)
+            taken += 1
+            if _try_move(w, table, rng, floor, power):
+                copy_touched(w, w.trial, w.state)
+            else:
+                copy_touched(w, w.state, w.trial)
+            forget_edit(w)
+        log_likes[draw] = w.log_like + w.tilt
+        for row in range(w.n_bins + 2):
+            for column in range(COLUMNS):
+                states[draw, row, column] = w.state[row, column]

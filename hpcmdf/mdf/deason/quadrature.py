@@ -1,0 +1,88 @@
+"""Chooses the smallest quadrature rule that gives the stars' likelihood.
+
+A rule is a few weighted nodes, over which a sum stands in for the sum over all the stars.
+"""
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from hpcmdf.core.work import Arrays, Context
+from hpcmdf.mdf.deason.kernel.state import MAX_NODES
+from hpcmdf.mdf.deason.target import densities_on_grid, target_for
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.stars.compression import Nodes, blur_of, compress, subset_rule, variance_of
+
+_SIZES = (15, 23, 31, 47, 63, 95, 127)
+"""With the normalisation's node, each fills whole vectors."""
+_PILOTS = 4
+_PILOT_TOLERANCE = 0.03
+
+
+def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
+    """A rule of a size above `above` if there is one, and a rule twice as fine to check it by.
+
+    They are compared on states that short annealed walks find with the coarse rule, since a
+    walk seeks out any place where that rule flatters the model.
+    """
+    stars = Nodes.of(context.inputs[0], "star")
+    n_stars = stars.weight.sum()
+    seen: list[np.ndarray] = []
+
+    def pilot(rule: Nodes, draws: int) -> np.ndarray:
+        target = target_for(model, rule)
+        seen.append(np.concatenate([target.anneal(context.rng, draws)[0] for _ in range(_PILOTS)]))
+        return seen[-1]
+
+    def rule_of(size: int) -> Nodes:
+        if not stars.errors_differ:
+            return compress(stars, size)
+        # In two dimensions polynomials converge too slowly, so the model supplies the functions.
+        if not seen:
+            pilot(subset_rule(stars), size)
+        return subset_rule(stars, _principal_modes(model, stars, np.concatenate(seen), size))
+
+    fewest = max(above + 1, 15 if n_stars < 3e3 else 23 if n_stars < 3e5 else 31)
+    for size in [size for size in _SIZES if size >= fewest] or _SIZES[-1:]:
+        rule = rule_of(size)
+        states = pilot(rule, size if stars.errors_differ else 8)
+        finer = rule_of(2 * size + 1)
+        if np.std(rule_errors(model, rule, finer, states)) < _PILOT_TOLERANCE:
+            break
+    return {"size": np.array(size), **rule.arrays("rule"), **finer.arrays("finer")}
+
+
+def rule_errors(model: FitSettings, rule: Nodes, finer: Nodes, states: np.ndarray) -> np.ndarray:
+    """By how much the rule overstates each state's ln L."""
+    coarse, fine = (target_for(model, nodes).evaluate(states)[:, 0] for nodes in (rule, finer))
+    return coarse - fine
+
+
+def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size: int) -> np.ndarray:
+    """(mode, star): the states' mean log density, then the main ways in which they differ."""
+    from scipy.interpolate import make_interp_spline
+
+    # The spline's error, summed over the stars, goes as their number times the step to the sixth.
+    step = min(0.1, 0.3 / stars.weight.sum() ** (1 / 6))
+    low, high = stars.feh.min() - 3 * step, stars.feh.max() + 3 * step
+    feh = np.linspace(low, high, min(int((high - low) / step) + 2, MAX_NODES - 8))
+    blur = blur_of(stars.variance)
+    middle, half = (blur.max() + blur.min()) / 2, np.ptp(blur) / 2
+    degree = int((0.5 + half) * np.log10(100 * stars.weight.sum())) + 2
+    points = chebyshev.chebpts1(degree + 1)
+    logs = np.log(densities_on_grid(model, states, feh, variance_of(middle + half * points)))
+    logs -= logs.mean(axis=(1, 2), keepdims=True)
+    mean = logs.mean(axis=0)
+
+    stars_near = np.histogram(stars.feh, len(feh), (low, high), weights=stars.weight)[0]
+    weighted = ((logs - mean) * np.sqrt(stars_near)).reshape(len(states), -1)
+    mixtures, strengths, _ = np.linalg.svd(weighted, full_matrices=False)
+    mixtures = mixtures[:, strengths > 1e-10 * strengths[0]][:, : size - 1]
+    modes = np.concatenate([mean[None], np.tensordot(mixtures.T, logs - mean, 1)])
+
+    shares = chebyshev.chebvander((blur - middle) / half, degree) @ np.linalg.inv(
+        chebyshev.chebvander(points, degree)
+    )
+    at_stars = np.zeros((len(modes), len(blur)))
+    for share, values in zip(shares.T, modes.swapaxes(0, 1), strict=True):
+        at_stars += share * make_interp_spline(feh, values, k=5, axis=1)(stars.feh)
+    return at_stars

@@ -1,0 +1,247 @@
+"""The paper's model with its stars, as the samplers see it. The kernel does the arithmetic."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache
+
+import numpy as np
+
+from hpcmdf.core.work import Arrays
+from hpcmdf.inference.target import MONITORED
+from hpcmdf.mdf.deason.kernel import state as layout
+from hpcmdf.mdf.deason.kernel.likelihood import evaluate
+from hpcmdf.mdf.deason.kernel.outliers import widen
+from hpcmdf.mdf.deason.kernel.prior import count_cdf, draw_prior
+from hpcmdf.mdf.deason.kernel.walk import MOVE_ODDS, walk
+from hpcmdf.mdf.deason.profiles import tabulate
+from hpcmdf.mdf.deason.shapes import SPACING
+from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.relation import log_luminosity, magnitude
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.stars.compression import Nodes, error_rule
+
+_SIGMAS = 6.0
+"""The priors on the summed light and on a galaxy's mean are followed this far."""
+_BRIGHT_SHARE = 0.15
+"""Of the host's light. Nested runs let brighter galaxies be outliers."""
+
+
+class DeasonPrior:
+    """The model without its stars."""
+
+    def __init__(self, model: FitSettings) -> None:
+        self.model = model
+        self.edges = log_luminosity(model.bin_edges)
+        self.n_bins = len(self.edges) - 1
+        # Each call to the kernel gets a copy of this to work in, so threads can share a target.
+        self._walkers = np.zeros(1, layout.WALKER)
+        w = self._walker = self._walkers[0]
+        w["n_bins"] = self.n_bins
+        w["host_log_l"] = log_luminosity(model.m_v)
+        w["host_light"] = 10 ** w["host_log_l"]
+        w["log_l_err"] = model.m_v_err / 2.5
+        too_bright = w["host_log_l"] + _SIGMAS * w["log_l_err"]
+        w["faint_log_l"], w["top_log_l"] = self.edges[0], min(self.edges[-1], too_bright)
+        light = w["bin_light"][: self.n_bins] = 10 ** (self.edges[1:] - layout.BIN_DEX / 2)
+        w["most"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
+        w["n_usable_bins"] = max(1, np.count_nonzero(w["most"]))
+        w["bright_log_l"] = w["host_log_l"] + np.log10(_BRIGHT_SHARE)
+        if not model.relation.scatter:  # Offsets then change nothing, so none is an outlier.
+            w["bright_log_l"] = np.inf
+        w["first_bright_bin"] = np.searchsorted(light, 10 ** w["bright_log_l"])
+        for name in ("intercept", "slope", "scatter"):
+            w[name] = getattr(model.relation, name)
+        w["intercept_err"], w["slope_err"] = model.intercept_err, model.slope_err
+
+    def empty_states(self, size: int) -> np.ndarray:
+        return np.zeros((size, self.n_bins + 2, layout.COLUMNS))
+
+    def draw_prior(self, rng: np.random.Generator, size: int) -> np.ndarray:
+        states = self.empty_states(size)
+        draw_prior(self._walkers.copy(), rng, states)
+        return states
+
+    def draw_wide_prior(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """Draws from the prior of nested runs, and what is added to the ln L of each."""
+        states, tilts = self.draw_prior(rng, size), np.empty(size)
+        widen(self._walkers.copy(), rng, states, tilts)
+        return states, tilts
+
+    def log_light_normalisation(self, rng: np.random.Generator, size: int) -> float:
+        """ln of the mean of exp(-misfit^2 / 2) under the priors on counts and main progenitor."""
+        w = self._walker
+        tries = draw_prior(self._walkers.copy(), rng, self.empty_states(size))
+        counts_tried = count_cdf(w["most"][: self.n_bins])
+        main_tried = (w["top_log_l"] - self.edges[0]) / np.ptp(self.edges)
+        return float(np.log(size / tries * main_tried) + np.log(counts_tried).sum())
+
+    def progenitors(self, states: np.ndarray) -> Progenitors:
+        counts = states[:, : self.n_bins, 0].astype(np.int16)
+        return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, 0]))
+
+    def largest_offsets(self, states: np.ndarray) -> np.ndarray:
+        """In each state, the offset of the bright galaxy farthest from the relation, or else 0."""
+        first, main = self._walker["first_bright_bin"], states[:, self.n_bins]
+        bins = states[:, first : self.n_bins]
+        own = bins[..., 1 : layout.REST] * (np.arange(layout.OWN) < bins[..., :1])
+        is_bright = main[:, 0] > self._walker["bright_log_l"]
+        offsets = np.c_[own.reshape(len(states), -1), main[:, 1] * is_bright]
+        return offsets[np.arange(len(states)), np.abs(offsets).argmax(axis=1)]
+
+    def relation_of(self, states: np.ndarray) -> np.ndarray:
+        """(state, 2): the intercept and the slope."""
+        model = self.model
+        errors = np.array([model.intercept_err, model.slope_err])
+        return [model.relation.intercept, model.relation.slope] + errors * states[:, -1, 1:3]
+
+
+class DeasonTarget(DeasonPrior):
+    """The prior and the likelihood of the stars that `nodes` stand for."""
+
+    def __init__(self, model: FitSettings, nodes: Nodes) -> None:
+        super().__init__(model)
+        self.nodes = nodes
+        self.n_star_nodes = len(nodes.feh)
+        self.n_stars = float(nodes.weight.sum())
+        if model.window:
+            variances, shares = error_rule(nodes, 4)
+        else:
+            variances, shares = np.zeros(1), np.array([self.n_stars])
+        weight = np.concatenate([nodes.weight, -shares])
+        means = self._grid_of_means(nodes)
+        self._table = tabulate(model, nodes, variances, means)
+        w = self._walker
+        w["n_stars"], w["n_star_nodes"] = self.n_stars, self.n_star_nodes
+        w["mean_feh"] = np.average(nodes.feh, weights=nodes.weight)
+        w["n_nodes"], w["lowest_mean"] = self._table.shape[2], means[0]
+        w["weight"][: len(weight)] = weight
+        w["root_weight"][: self.n_star_nodes] = np.sqrt(nodes.weight)
+        usable = w["bin_light"][: w["n_usable_bins"]]
+        w["bin_choices"] = _bin_choices(usable / w["host_light"], self.n_stars)
+        marginalised = model.intercept_err > 0 or model.slope_err > 0
+        self.use_moves([move for move in MOVE_ODDS if marginalised or move != "shift_relation"])
+
+    def __reduce__(self) -> tuple[Callable[..., DeasonTarget], tuple[FitSettings, bytes]]:
+        # Checkpoints and messages carry the recipe, not the megabytes of table.
+        return _from_recipe, (self.model, np.array(self.nodes).tobytes())
+
+    def use_moves(self, moves: Collection[str]) -> None:
+        odds = [MOVE_ODDS[move] if move in moves else (0, 0) for move in MOVE_ODDS]
+        cumulative = np.cumsum(odds, axis=0)
+        self._walker["move_odds"] = (cumulative / cumulative[-1]).T
+
+    def evaluate(self, states: np.ndarray, densities: bool = False) -> np.ndarray:
+        """A row for each state: ln L, the light's misfit, and if asked the density at each node."""
+        out = np.empty((len(states), 2 + (self.n_star_nodes if densities else 0)))
+        evaluate(self._walkers.copy(), self._table, states, out)
+        return out
+
+    def walk(
+        self,
+        rng: np.random.Generator,
+        start: np.ndarray,
+        steps: int,
+        draws: int = 1,
+        *,
+        power: float = 1.0,
+        floor: float = -np.inf,
+        sharpness: float | None = None,
+        refit_share: float | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """States `steps` apart, and their ln L. `sharpness` is the power that sizes proposals."""
+        sharpness = power if sharpness is None else sharpness
+        if refit_share is None:
+            refit_share = _refit_share(sharpness * self.n_stars)
+        states, log_likes = self.empty_states(draws), np.empty(draws)
+        target = (float(floor), float(power), float(sharpness), float(refit_share))
+        walk(self._walkers.copy(), self._table, rng, start, steps, target, states, log_likes)
+        return states, log_likes
+
+    def live_points(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
+        states, tilts = self.draw_wide_prior(rng, size)
+        return states, self.evaluate(states)[:, 0] + tilts
+
+    def proposal_scale(self, states: np.ndarray, heights: np.ndarray) -> float:
+        # Live points lie 1/power above the floor, on average, in a walk tempered to that power.
+        return min(1.0, 1 / float(np.mean(heights)))
+
+    def walk_above(
+        self, rng: np.random.Generator, start: np.ndarray, steps: int, floor: float, scale: float
+    ) -> tuple[np.ndarray, float]:
+        states, log_likes = self.walk(rng, start, steps, power=0, floor=floor, sharpness=scale)
+        return states[0], log_likes[0]
+
+    def walk_posterior(
+        self, rng: np.random.Generator, start: np.ndarray, steps: int, draws: int
+    ) -> tuple[np.ndarray, Arrays]:
+        states, _ = self.walk(rng, start, steps, draws)
+        return states[-1].copy(), self.kept_of(states)
+
+    def kept_of(self, states: np.ndarray) -> Arrays:
+        """What a fit keeps of each draw."""
+        drawn = self.progenitors(states)
+        return {
+            "counts": drawn.counts,
+            "main_m_v": drawn.main_m_v,
+            "relation": self.relation_of(states),
+            MONITORED: drawn.cumulative().astype(np.int32),
+        }
+
+    def anneal(self, rng: np.random.Generator, draws: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rough posterior draws and their ln L, from a short walk that cools from the prior."""
+        steps = int(50 * np.log10(10 + self.n_stars) ** 2)
+        state = self.draw_prior(rng, 1)[0]
+        for power in np.geomspace(1 / (1 + self.n_stars), 1, int(3 * np.log(3 + self.n_stars))):
+            state = self.walk(rng, state, steps, power=power)[0][0]
+        return self.walk(rng, state, steps, draws)
+
+    def _grid_of_means(self, nodes: Nodes) -> np.ndarray:
+        """The mean [Fe/H] at which profiles are tabulated."""
+        model = self.model
+        ends = np.array([self.edges[0], self._walker["top_log_l"]])
+        variance = model.relation.scatter**2 + model.intercept_err**2
+        reach = _SIGMAS * np.sqrt(variance + (model.slope_err * (ends - 6)) ** 2)
+        centre = model.relation.mean_at(ends)
+        low = min((centre - reach).min(), nodes.feh.min())
+        high = max((centre + reach).max(), nodes.feh.max())
+        return np.arange(np.floor(low / SPACING) - 2, np.ceil(high / SPACING) + 3) * SPACING
+
+
+@lru_cache(maxsize=3)
+def _from_recipe(model: FitSettings, nodes: bytes) -> DeasonTarget:
+    return DeasonTarget(model, Nodes(*np.frombuffer(nodes).reshape(3, -1)))
+
+
+def densities_on_grid(
+    model: FitSettings, states: np.ndarray, feh: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """(state, error variance, [Fe/H]): the density, times each state's summed light."""
+    grids = (Nodes(feh, np.full(len(feh), variance), np.ones(len(feh))) for variance in variances)
+    tables = [DeasonTarget(model, grid).evaluate(states, densities=True)[:, 2:] for grid in grids]
+    return np.stack(tables, axis=1)
+
+
+def target_for(model: FitSettings, nodes: Nodes) -> DeasonTarget:
+    """The target, tabulated once for all the replicas that one process runs."""
+    return _from_recipe(model, np.array(nodes).tobytes())
+
+
+def _bin_choices(shares: np.ndarray, n_stars: float) -> np.ndarray:
+    """Tables from which a move picks a bin at random: one without a refit, and one with.
+
+    `shares` is one galaxy's share of the host's light in each bin. Mixing is slowest where single
+    galaxies matter to the likelihood, so those bins are listed more often.
+    """
+    leverage = np.where(shares < 1.3, shares, 0.02) * np.sqrt(n_stars)
+    can_matter = np.minimum(1, shares * layout.MAX_COUNT * np.sqrt(n_stars) / 30)
+    quantiles = (np.arange(layout.BIN_CHOICES) + 0.5) / layout.BIN_CHOICES
+    return np.array(
+        [
+            np.searchsorted(np.cumsum(odds) / odds.sum(), quantiles)
+            for odds in (1 + np.sqrt(leverage), 0.02 + 3 * can_matter + leverage**0.33)
+        ]
+    )
+
+
+def _refit_share(stars: float) -> float:
+    """The share of steps that refit, when the likelihood is as sharp as that of this many stars."""
+    return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 6], [0, 0.04, 0.3, 0.45]))

@@ -1,1 +1,0 @@
-"""Runs the replicas of a fit, and judges and joins them."""

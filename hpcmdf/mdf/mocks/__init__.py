@@ -1,0 +1,1 @@
+"""Generated stars, whose progenitors are known."""
