@@ -23,4 +23,4 @@ def write_mock_suite(folder: str | Path, **settings: Any) -> None:
     if any(Path(folder).glob("halo_*")):
         raise InputError(f"{folder} already holds haloes. Choose another folder, or empty it.")
     for halo in suite.sources():
-        write_mock_halo(Path(folder), halo.name, halo.recipe)
+        write_mock_halo(Path(folder), halo.name, halo.recipe, halo.history)

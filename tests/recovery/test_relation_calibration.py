@@ -21,7 +21,9 @@ def progenitors(recipe, rng):
 @pytest.mark.parametrize("name", ["auriga", "dwarfs"])
 def test_the_relation_is_recovered_and_its_errors_are_honest(name):
     rng = np.random.default_rng(0)
-    recipe = MockRecipe(relation=name, particles=3000, brightest=-15, late=0.3, late_offset=1)
+    recipe = MockRecipe(
+        shape="gaussian", relation=name, particles=3000, brightest=-15, late=0.3, late_offset=1
+    )
     truth = [getattr(RELATIONS[name], parameter) for parameter in PARAMETERS]
     suites = [calibrate([progenitors(recipe, rng) for _ in range(5)], -7, 5) for _ in range(60)]
     pulls = np.array(
@@ -33,7 +35,9 @@ def test_the_relation_is_recovered_and_its_errors_are_honest(name):
 
 def test_late_progenitors_would_bias_it():
     rng = np.random.default_rng(1)
-    haloes = [progenitors(MockRecipe(particles=3000, late=0.5), rng) for _ in range(20)]
+    haloes = [
+        progenitors(MockRecipe(shape="gaussian", particles=3000, late=0.5), rng) for _ in range(20)
+    ]
     without, with_late = (calibrate(haloes, -7, late)["calibration"][0] for late in (5, 0))
     assert with_late - without == pytest.approx(0.15, abs=0.06)
 

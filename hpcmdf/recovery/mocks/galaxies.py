@@ -4,14 +4,16 @@ They break the fit's assumptions, as those of a simulation do.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from hpcmdf.core.settings import Settings
 from hpcmdf.errors import InputError
+from hpcmdf.mdf.mocks.one_zone import one_zone_feh
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation, log_luminosity
+from hpcmdf.recovery.mocks.histories import AccretionHistory
 
 INNER, OUTER = 20.0, 200.0
 """The radii in kpc of the inner halo, and of all the debris."""
@@ -41,7 +43,9 @@ class MockRecipe(Settings):
     slope: float = Field(default=0.35, gt=0, le=2)
     """Between those ends, the number of galaxies in each magnitude falls as L to this power."""
     relation: NamedRelation = RELATIONS["auriga"]
-    """The relation that the galaxies scatter about."""
+    """The relation that the galaxies' mean [Fe/H] scatter about."""
+    shape: Literal["one-zone", "gaussian"] = "one-zone"
+    """Each galaxy's MDF: from chemical evolution, or a Gaussian of the relation's width."""
     partial: float = Field(default=0.3, ge=0, le=1)
     """The share of galaxies whose debris lies mostly beyond 20 kpc."""
     late: float = Field(default=0.1, ge=0, le=1)
@@ -63,10 +67,15 @@ class Galaxies:
     """A mock halo's progenitors."""
 
     luminosity: np.ndarray
+    """In Lsun."""
     feh: np.ndarray
+    """The mean of its stars."""
     lookback: np.ndarray
+    """When it was accreted, in Gyr ago."""
     inside: np.ndarray
     """The share of its light in the inner halo."""
+    bound: np.ndarray
+    """The share of its stars outside the inner halo that are still bound to it."""
 
 
 @dataclass(frozen=True)
@@ -80,20 +89,36 @@ class Debris:
     stripped: np.ndarray
 
 
-def draw_galaxies(recipe: MockRecipe, rng: np.random.Generator) -> Galaxies:
+def draw_galaxies(
+    recipe: MockRecipe, rng: np.random.Generator, history: AccretionHistory | None = None
+) -> Galaxies:
+    """Draw a halo's progenitors, with the luminosities and times of a real history if given."""
+    if history:
+        log_l, lookback = log_luminosity(np.array(history.m_v)), np.array(history.lookback)
+    else:
+        log_l, lookback = _power_law_history(recipe, rng)
+    n, late = len(log_l), lookback < LATE
+    partial = late | (rng.random(n) < recipe.partial)
+    offset = rng.normal(0, recipe.relation.scatter, n) + recipe.late_offset * late
+    partly_inside = np.exp(rng.uniform(np.log(LEAST_INSIDE), np.log(0.5), n))
+    return Galaxies(
+        luminosity=10**log_l,
+        feh=recipe.relation.mean_at(log_l) + offset,
+        lookback=lookback,
+        inside=np.where(partial, partly_inside, MIXED_INSIDE),
+        bound=late * (0 if history else BOUND_SHARE),  # A real history lists only the debris.
+    )
+
+
+def _power_law_history(
+    recipe: MockRecipe, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw each progenitor's log10 luminosity, and its accretion time in Gyr ago."""
     n = max(1, rng.poisson(recipe.progenitors))
     ends = 10 ** (-recipe.slope * log_luminosity(np.array([recipe.brightest, recipe.faintest])))
     log_l = -np.log10(rng.uniform(ends[0], ends[1], n)) / recipe.slope
     late = rng.random(n) < recipe.late
-    partial = late | (rng.random(n) < recipe.partial)
-    offset = rng.normal(0, recipe.relation.scatter, n) + recipe.late_offset * late
-    some = np.exp(rng.uniform(np.log(LEAST_INSIDE), np.log(0.5), n))
-    return Galaxies(
-        luminosity=10**log_l,
-        feh=recipe.relation.mean_at(log_l) + offset,
-        lookback=np.where(late, rng.uniform(0, LATE, n), rng.uniform(LATE, FIRST, n)),
-        inside=np.where(partial, some, MIXED_INSIDE),
-    )
+    return log_l, np.where(late, rng.uniform(0, LATE, n), rng.uniform(LATE, FIRST, n))
 
 
 def draw_debris(galaxies: Galaxies, recipe: MockRecipe, rng: np.random.Generator) -> Debris:
@@ -110,12 +135,15 @@ def draw_debris(galaxies: Galaxies, recipe: MockRecipe, rng: np.random.Generator
     n = len(galaxy)
     inner = np.arange(n) < (np.cumsum(n_all) - n_all + n_inner)[galaxy]
     place = rng.uniform(0.001, 0.999, n)
-    widths = recipe.relation.width_at(np.log10(galaxies.luminosity))
+    if recipe.shape == "one-zone":
+        spread = np.concatenate([one_zone_feh(rng, size) for size in n_all])
+    else:
+        spread = rng.normal(0, recipe.relation.width_at(np.log10(galaxies.luminosity))[galaxy])
     light = rng.uniform(0.8, 1.2, n)
     return Debris(
         galaxy=galaxy,
-        feh=rng.normal(galaxies.feh[galaxy], widths[galaxy]),
+        feh=galaxies.feh[galaxy] + spread,
         light=light * (galaxies.luminosity / np.bincount(galaxy, light))[galaxy],
         distance=INNER * np.where(inner, place, (OUTER / INNER) ** place),
-        stripped=inner | (galaxies.lookback >= LATE)[galaxy] | (rng.random(n) > BOUND_SHARE),
+        stripped=inner | (rng.random(n) >= galaxies.bound[galaxy]),
     )

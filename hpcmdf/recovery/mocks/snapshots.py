@@ -11,6 +11,7 @@ from hpcmdf.core.work import unit_rng
 from hpcmdf.io.gadget import CM_PER_KPC, cosmic_age
 from hpcmdf.mdf.relation import magnitude
 from hpcmdf.recovery.mocks.galaxies import INNER, MockRecipe, draw_debris, draw_galaxies
+from hpcmdf.recovery.mocks.histories import AccretionHistory
 from hpcmdf.recovery.simulations import auriga_layout as layout
 
 SNAPSHOT = 127
@@ -25,9 +26,12 @@ WIND_SHARE = 0.01
 """The share of wind among the particles that were not accreted."""
 
 
-def write_mock_halo(suite: Path, name: str, recipe: MockRecipe) -> layout.AurigaFiles:
+def write_mock_halo(
+    suite: Path, name: str, recipe: MockRecipe, history: AccretionHistory | None
+) -> layout.AurigaFiles:
+    """Draw a halo, and write its lists, its SubFind table and its snapshot."""
     rng = unit_rng(recipe.seed, name)
-    galaxies = draw_galaxies(recipe, rng)
+    galaxies = draw_galaxies(recipe, rng, history)
     debris = draw_debris(galaxies, recipe, rng)
     accreted, others = len(debris.galaxy), int(recipe.in_situ * recipe.particles)
     # Multiplying by an odd number, modulo a power of two, scatters the IDs and keeps them distinct.
