@@ -1,6 +1,5 @@
 """Read the accreted stars of any simulation, from a plain table."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,6 +9,7 @@ from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import TableFile, numbers, row_numbers, texts
+from hpcmdf.io.tables.columns import folded
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (
@@ -123,8 +123,8 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
 
 
 def _plain(name: str) -> bytes:
-    """Ignore case and a final stop, so that two spellings do not split a galaxy in two."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".").encode()
+    """Ignore case, spacing and a final stop, so that two spellings do not split a galaxy."""
+    return folded(name).rstrip(".").encode()
 
 
 def _light(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:

@@ -296,6 +296,11 @@ def test_many_hosts_in_one_host_centred_table(plain, tmp_path):
     assert census.host_names == ["suite:Hera", "suite:Zeus"]
     assert ("suite.csv", "no position", 1) in map(tuple, census.section().dropped)
     assert np.array_equal(counts(hosts | {"host_id": "Hera"}), counts(plain))
+    for name, message in ("HERA", "'HERA' and 'Hera'"), ("", "row 6 names no host"):
+        table["host"][5] = name
+        table.write(hosts["file"], overwrite=True)
+        with pytest.raises(InputError, match=message):
+            counts(hosts)
 
 
 @pytest.mark.parametrize(

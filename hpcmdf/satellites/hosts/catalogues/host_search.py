@@ -1,12 +1,14 @@
 """Find a catalogue's hosts, by id or by mass."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
+from hpcmdf.io.tables.columns import folded
 from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
                 keep &= mass >= (catalogue.host_mass or MILKY_WAY_MASSES)[0]
         chosen = np.flatnonzero(keep)
         if catalogue.group_by:
+            _require_host_named(chunk, catalogue.group_by, ids, keep)
             chosen = chosen[np.unique(ids[chosen], return_index=True)[1]]
         haloes = np.zeros(len(chosen), _HALO)
         haloes["id"], haloes["rank"] = ids[chosen].tolist(), ranks[chosen]
@@ -57,6 +60,22 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
         scale_radius = _column(chunk, catalogue.scale_radius)[chosen] * units.scale_radius
         haloes["m200"] = catalogue.m200 or units.m200(mass[chosen], scale_radius)
         yield haloes[np.isfinite(haloes["position"]).all(axis=1)]
+
+
+def _require_host_named(chunk: Table, column: str, ids: np.ndarray, keep: np.ndarray) -> None:
+    if (blank := keep & (np.ma.getmaskarray(chunk[column]) | (ids == ""))).any():
+        raise InputError(
+            f"{chunk.meta['file']}, column {column!r}, row {tables.row_numbers(chunk)[blank][0]} "
+            "names no host. Fill it in, or delete the row."
+        )
+
+
+def _require_one_spelling(ids: np.ndarray, file: Path) -> None:
+    """Stop if two names differ only in case or spacing, which would split a host in two."""
+    spellings: dict[str, str] = {}
+    for name in map(str, ids):
+        if (other := spellings.setdefault(folded(name).rstrip("."), name)) != name:
+            raise InputError(f"{file} has hosts {other!r} and {name!r}. Spell each host one way.")
 
 
 def _distinct(rows: CatalogueRows, haloes: np.ndarray) -> np.ndarray:
@@ -77,6 +96,7 @@ def find_hosts(rows: CatalogueRows) -> np.ndarray:
     ids, first = np.unique(haloes["id"], return_index=True)
     if absent := {str(each) for each in catalogue.host_id} - {str(each) for each in ids}:
         raise InputError(f"{file} has no halo with id {min(absent)}. Check host_id and `id`.")
+    _require_one_spelling(ids, file)
     haloes = haloes[first]
     if not (catalogue.id or catalogue.group_by or catalogue.host_table):
         haloes = haloes[np.argsort(-haloes["rank"], kind="stable")]
