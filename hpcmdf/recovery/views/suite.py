@@ -107,6 +107,9 @@ class Recovery(ScoredSuite):
     def citations(self) -> list[str]:
         auriga = ["Grand et al. (2017, 2024), for the Auriga simulations"]
         cited = next(iter(self.fits.values())).citations()
+        histories = ["Riley et al. (2025) and Shipp et al. (2025), for Auriga's progenitors"]
+        if (self.settings["mocks"] or {}).get("histories"):
+            return cited + auriga + histories
         return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
 
     def section(self) -> Section:
