@@ -1,5 +1,7 @@
 """What all figures share. Importing this module does not import matplotlib."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
@@ -37,7 +39,10 @@ JOURNAL: dict[Any, Any] = {
 
 
 def journal_style() -> AbstractContextManager[None]:
-    """Figures made and saved inside this are fit to print, whatever the user's matplotlibrc."""
+    """A context in which figures are fit to print, whatever the user's matplotlibrc.
+
+    Make the figure and save it inside `with journal_style():`.
+    """
     from matplotlib import style
 
     return style.context(["default", JOURNAL])
@@ -61,12 +66,28 @@ def median_with_bands(
     intervals: Sequence[float] = (68, 95),
     steps: bool = False,
 ) -> None:
-    """Draw the median of `draws` (one row each) against `x`, with central percent intervals."""
+    """Draw the median of many draws, with bands that the legend names.
+
+    Parameters
+    ----------
+    ax
+        Where to draw.
+    x, draws
+        The points of the x axis, and an array with a row of values for each draw.
+    colour, label
+        For the line and its bands. With no label they are left out of the legend.
+    intervals
+        The percentage of the draws that each band holds.
+    steps
+        Draw a histogram, with bins centred on `x`.
+    """
     half_widths = np.asarray(intervals) / 2
     percents = [50, *(50 - half_widths), *(50 + half_widths)]
     median, *limits = np.percentile(np.asarray(draws), percents, axis=0)
     for low, high in zip(limits[: len(intervals)], limits[len(intervals) :], strict=True):
         ax.fill_between(x, low, high, step="mid" if steps else None, color=colour, alpha=0.2, lw=0)
+    if label and len(intervals):
+        label += f" ({', '.join(f'{percent:g}%' for percent in intervals)})"
     ax.plot(x, median, color=colour, label=label, drawstyle="steps-mid" if steps else "default")
 
 
@@ -82,10 +103,11 @@ def label_luminosity_function(ax: Axes) -> None:
 def corner_label(ax: Axes, *warnings: str) -> None:
     """Stamp warnings such as "mock" or "not converged" above the top right corner.
 
-    There they cover no data, and travel with the figure. Later calls add to the stamp.
+    There they cover no data, and stay on the figure wherever it is copied. Later calls add to them.
     """
-    earlier = ax.get_title(loc="right").split(" · ")
-    stamp = " · ".join(dict.fromkeys(text for text in [*earlier, *warnings] if text))
+    earlier = re.split(" · |\n", ax.get_title(loc="right"))
+    texts = dict.fromkeys(text for text in [*earlier, *warnings] if text)
+    stamp = "\n".join(" · ".join(line) for line in itertools.batched(texts, 3, strict=False))
     ax.set_title(stamp, loc="right", color=DESTROYED, fontsize="small", fontstyle="italic")
 
 

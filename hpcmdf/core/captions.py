@@ -1,4 +1,4 @@
-"""The marks and captions that go with results wherever they are shown."""
+"""Captions for tables, and the stamps, such as "mock", that go wherever a result is shown."""
 
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 
 def stamps(*results: Result) -> list[str]:
+    """Every stamp that any of these results carries."""
     return sorted({mark for result in results for mark in result.stamps()})
 
 
@@ -19,7 +20,7 @@ def stamp_text(*results: Result) -> str:
 
 
 def captioned(table: Table, caption: str, floats: str = ".2f", **formats: str) -> Table:
-    """The table, with its floats shown in one format, but for the columns that `formats` names."""
+    """Give a table its caption, and show its floats as `floats`, or as `formats` says by column."""
     table.meta["caption"] = caption
     for name in table.colnames:
         if table[name].dtype.kind == "f":

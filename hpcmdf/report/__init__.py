@@ -8,17 +8,30 @@ from hpcmdf.loading.archive import load
 from hpcmdf.report.files import Files
 from hpcmdf.report.joint import plot_together
 from hpcmdf.report.page import render
+from hpcmdf.report.tables import latex_table
 
-__all__ = ["plot_together", "write_report"]
+__all__ = ["latex_table", "plot_together", "write_report"]
 
 
 def write_report(
     run: str | Path, details: int | None = None, folder: str | Path | None = None
 ) -> Path:
-    """Write the report of a run's folder or of an archive, and return the page's path.
+    """Write a run's report, with its figures and tables.
 
-    Every result gets its answer and its cautions, and `details` of them (by default up to 12) their
-    figures and tables as well. The files go into `folder`, or else beside the archive.
+    Parameters
+    ----------
+    run
+        A run's folder, or an archive.
+    details
+        How many results get their own figures and tables. By default, up to 12. Every result gets
+        its answer and its cautions.
+    folder
+        Where to write. By default, beside the archive.
+
+    Returns
+    -------
+    Path
+        The page, `report.html`.
     """
     if details is not None and details < 0:
         raise InputError(f"The number of results to show in detail cannot be {details}.")

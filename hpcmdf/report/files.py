@@ -3,6 +3,7 @@
 import base64
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -11,12 +12,12 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 from hpcmdf.core.result import Chart
-from hpcmdf.plotting import journal_style
-from hpcmdf.report.latex import as_latex
-from hpcmdf.report.tables import Cells, as_cells
+from hpcmdf.plotting import corner_label, journal_style
+from hpcmdf.report.tables import PrintedTable, as_latex, as_printed
 
 LONGEST_SLUG = 100
-LEDGER = ".report-files"
+FILE_LIST = ".report-files"
+"""Names the files that the last report wrote into a subfolder."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class SavedChart:
 
 @dataclass(frozen=True)
 class SavedTable:
-    cells: Cells
+    printed: PrintedTable
     stem: str
 
 
@@ -40,14 +41,17 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._stems: set[str] = set()
-        self._remove_last_reports()
+        self._remove_earlier_files()
 
-    def add_chart(self, title: str, name: str, chart: Chart) -> SavedChart:
-        stem = self._claim("figures", title, name)
+    def add_chart(self, title: str, name: str, chart: Chart, stamps: Sequence[str]) -> SavedChart:
+        stem = self._new_stem("figures", title, name)
         png = BytesIO()
         with journal_style():
             figure = Figure(figsize=chart.inches, layout="constrained")
             chart.draw(figure)
+            stamped = [ax for ax in figure.axes if ax.get_title(loc="right")]
+            for ax in stamped or figure.axes[:1]:
+                corner_label(ax, *stamps)
             figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
             # The layout is solved by now, and solving it again would cost as much as drawing.
             figure.set_layout_engine(None)
@@ -57,13 +61,13 @@ class Files:
         return SavedChart(chart.caption, stem, encoded, chart.inches)
 
     def add_table(self, title: str, name: str, table: Table) -> SavedTable:
-        stem = self._claim("tables", title, name)
-        cells = as_cells(table)
+        stem = self._new_stem("tables", title, name)
+        printed = as_printed(table)
         table.write(self._folder / f"{stem}.ecsv", format="ascii.ecsv", overwrite=True)
-        (self._folder / f"{stem}.tex").write_text(as_latex(cells), encoding="utf-8")
-        return SavedTable(cells, stem)
+        (self._folder / f"{stem}.tex").write_text(as_latex(printed), encoding="utf-8")
+        return SavedTable(printed, stem)
 
-    def _claim(self, subfolder: str, title: str, name: str) -> str:
+    def _new_stem(self, subfolder: str, title: str, name: str) -> str:
         """A new path that is safe in a shell, a link, LaTeX and a file system that ignores case."""
         words = f"{_slug(title)}-{_slug(name)}"
         stem, copy = f"{subfolder}/{words}", 1
@@ -72,19 +76,19 @@ class Files:
             stem = f"{subfolder}/{words}-{copy}"
         self._stems.add(stem)
         (self._folder / subfolder).mkdir(exist_ok=True)
-        with (self._folder / subfolder / LEDGER).open("a") as ledger:
-            print(Path(stem).name, file=ledger)
+        with (self._folder / subfolder / FILE_LIST).open("a") as file_list:
+            print(Path(stem).name, file=file_list)
         return stem
 
-    def _remove_last_reports(self) -> None:
+    def _remove_earlier_files(self) -> None:
         """A stale figure could be published by mistake. The user's own files are left alone."""
         for subfolder, endings in ("figures", ("png", "pdf")), ("tables", ("ecsv", "tex")):
-            ledger = self._folder / subfolder / LEDGER
-            if ledger.exists():
-                for name in ledger.read_text().split():
+            file_list = self._folder / subfolder / FILE_LIST
+            if file_list.exists():
+                for name in file_list.read_text().split():
                     for ending in endings:
-                        ledger.with_name(f"{name}.{ending}").unlink(missing_ok=True)
-                ledger.unlink()
+                        file_list.with_name(f"{name}.{ending}").unlink(missing_ok=True)
+                file_list.unlink()
 
 
 def _slug(text: str) -> str:

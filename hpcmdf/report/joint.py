@@ -11,12 +11,16 @@ from hpcmdf.core.captions import captioned, stamp_text, stamps
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.result import MdfFit
-from hpcmdf.report.cases import Case
+from hpcmdf.report.summaries import Summary
 from hpcmdf.satellites.realizations.views.census import Census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+HALO_M_V = -17.7
+"""The Milky Way's stellar halo, as Deason et al. take it."""
+FAINTEST_HALO = -16
 
 FIT_COLOURS = plotting.COLOURS[1:5]
 LONGEST_LABEL = 48
@@ -27,63 +31,71 @@ ZERO = 1e-3
 def plot_together(
     fits: MdfFit | Mapping[str, MdfFit], census: Census, ax: Axes | None = None
 ) -> Axes:
-    """N(<M_V) of the destroyed dwarfs of a fit, or of several by name, and of the survivors."""
+    """Draw N(<M_V) of the Milky Way's destroyed dwarfs beside that of its surviving ones.
+
+    Parameters
+    ----------
+    fits
+        A fit to the stars of the stellar halo, or several by name. The progenitors of a dwarf
+        galaxy are not the Milky Way's destroyed dwarfs, and are labelled as progenitors.
+    census
+        The surviving satellites.
+    ax
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     named = fits if isinstance(fits, Mapping) else {"": fits}
     ax = plotting.axes_or_new(ax)
     _draw(ax, named, census, cumulative=True)
-    ax.legend(loc="upper right")
+    ax.legend(loc="upper right", fontsize="x-small")
     return ax
 
 
-def joint_section(cases: Sequence[Case]) -> Section | None:
-    """None unless the campaign has both a fit and a census."""
-    fits = {case.title: case.result for case in cases if isinstance(case.result, MdfFit)}
-    censuses = {case.title: case.result for case in cases if isinstance(case.result, Census)}
-    if not fits or not censuses:
+def joint_section(summaries: Sequence[Summary]) -> Section | None:
+    """None unless the campaign has both a fit to a stellar halo and a census."""
+    fits = [(s.title, s.result) for s in summaries if isinstance(s.result, MdfFit)]
+    haloes = [(title, fit) for title, fit in fits if _is_stellar_halo(title, fit)]
+    censuses = [(s.title, s.result) for s in summaries if isinstance(s.result, Census)]
+    if not haloes or not censuses:
         return None
-    shown = _likeliest_haloes(fits)
-    census_title, census = next(iter(censuses.items()))
+    haloes.sort(key=lambda halo: (not halo[1].converged, halo[1].is_mock))
+    shown = dict(haloes[: len(FIT_COLOURS)])
+    census_title, census = censuses[0]
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2)
         _draw(left, shown, census, cumulative=False)
         _draw(right, shown, census, cumulative=True)
-        figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
-    bands = " and ".join(f"{50 - width // 2}-{50 + width // 2}" for width in _intervals(shown))
     caption = (
-        f"Destroyed dwarfs from {'; '.join(shown)}, and surviving ones from {census_title}: in "
-        f"each magnitude (left) and cumulative (right), with {bands} percentile bands."
+        f"Destroyed dwarfs from {'; '.join(shown)}, and surviving ones from {census_title}: "
+        "medians in each magnitude (left) and cumulative (right). Left of a dotted line, a galaxy "
+        "gives the sample less than one star, so the counts there rest on the prior."
     )
-    if len(shown) < len(fits):
-        caption += f" Of {len(fits):,} fits, those of the brightest hosts are drawn."
-    chart = Chart(caption, draw, (10.0, 4.4))
+    if len(shown) < len(haloes):
+        caption += f" These are the first {len(shown)} of {len(haloes):,} fits to a halo."
+    chart = Chart(caption, draw, (10.0, 4.6))
     return Section(charts={"luminosity-function": chart}, tables={"counts": _table(shown, census)})
 
 
-def _likeliest_haloes(fits: Mapping[str, MdfFit]) -> dict[str, MdfFit]:
-    """A campaign may hold dwarfs beside the halo. The halo is the brightest host."""
-    brightest = min(fit.settings["m_v"] for fit in fits.values())
-    titles = [title for title, fit in fits.items() if fit.settings["m_v"] < brightest + 0.5]
-    titles.sort(key=lambda title: (not fits[title].converged, fits[title].is_mock))
-    return {title: fits[title] for title in titles[: len(FIT_COLOURS)]}
+def _is_stellar_halo(title: str, fit: MdfFit) -> bool:
+    """Brightness alone would also take in the Magellanic Clouds."""
+    m_v = fit.settings["m_v"]
+    said = "halo" in title.lower() or fit.settings["stars"].get("halo") is not None
+    return m_v <= FAINTEST_HALO and (said or abs(m_v - HALO_M_V) <= 0.25)
 
 
-def _intervals(fits: Mapping[str, MdfFit]) -> tuple[int, ...]:
-    return (68, 98) if len(fits) <= 2 else (68,)
-
-
-def _destroyed(fits: Mapping[str, MdfFit]) -> list[tuple[str, np.ndarray, np.ndarray]]:
-    """Each fit's label, whole magnitudes from faint to bright, and draws of N(<M_V) at those."""
-    populations = []
-    for title, fit in fits.items():
-        edges = fit.posterior.bin_edges
-        label = f"Destroyed: {title}" if title else "Destroyed"
-        populations.append((label, edges, fit.n_brighter_than(edges)))
-    return populations
+def _label(title: str, fit: MdfFit) -> str:
+    kind = "Destroyed" if fit.settings["m_v"] <= FAINTEST_HALO else "Progenitors"
+    return f"{kind}: {title}" if title else kind
 
 
 def _whole_magnitudes(census: Census) -> np.ndarray:
+    """From the census's limit to its brightest satellite."""
     return np.arange(np.floor(census.limit), np.floor(census.observed("m_v").min()) - 1, -1)
 
 
@@ -93,17 +105,24 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
             return edges, np.maximum(counts, ZERO)
         return edges[:-1] - 0.5, np.maximum(-np.diff(counts), ZERO)
 
-    m_v = _whole_magnitudes(census)
-    populations = [*_destroyed(fits), ("Surviving", m_v, census.sample.at(m_v).T)]
-    colours = [*np.resize(FIT_COLOURS, len(fits)), plotting.SURVIVING]
-    for (label, edges, draws), colour in zip(populations, colours, strict=True):
+    def bands(label: str, colour: str, edges: np.ndarray, draws: np.ndarray) -> None:
         short = label if len(label) <= LONGEST_LABEL else f"{label[:22]}…{label[-25:]}"
-        label, intervals = plotting.literal(short), _intervals(fits)
+        intervals = (68, 98) if len(fits) <= 2 else (68,)
+        x, counts = curve(edges, draws)
         plotting.median_with_bands(
-            ax, *curve(edges, draws), colour, label, intervals, steps=not cumulative
+            ax, x, counts, colour, plotting.literal(short), intervals, steps=not cumulative
         )
-    observed = curve(m_v, census.n_observed(m_v))
-    ax.plot(*observed, "o", ms=3, color=plotting.OBSERVED, label="Surviving, observed")
+
+    for place, (title, fit) in enumerate(fits.items()):
+        edges, colour = fit.posterior.bin_edges, FIT_COLOURS[place % len(FIT_COLOURS)]
+        bands(_label(title, fit), colour, edges, fit.n_brighter_than(edges))
+        if fit.one_star_m_v < edges.max():
+            label = None if place else "One star from each galaxy"
+            ax.axvline(fit.one_star_m_v, color=colour, ls=":", lw=1, label=label)
+    m_v = _whole_magnitudes(census)
+    bands("Surviving", plotting.SURVIVING, m_v, census.sample.at(m_v).T)
+    used = curve(m_v, census.n_observed(m_v))
+    ax.plot(*used, "o", ms=3, color=plotting.OBSERVED, label="Satellites that the census used")
     highest = ax.dataLim.ymax
     plotting.label_luminosity_function(ax)
     ax.set_ylim(top=2 * highest)
@@ -114,15 +133,18 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
 
 def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
     """The same numbers as in each result's own table."""
+    limits = []
+    for title, fit in fits.items():
+        edges = fit.posterior.bin_edges
+        limits.append((_label(title, fit), edges, percentiles(fit.n_brighter_than(edges)).T))
     m_v = _whole_magnitudes(census)
-    limits = [(label, edges, percentiles(draws).T) for label, edges, draws in _destroyed(fits)]
     limits.append(("Surviving", m_v, census.curves.percentiles(m_v, (16, 50, 84))))
     rows = [
-        (label, edge + 0.0, *row)
+        (label, edge + 0.0, *row)  # Adding 0 turns -0 into 0.
         for label, edges, counts in limits
         for edge, row in zip(edges, counts, strict=True)
     ]
     table = Table(rows=rows, names=("population", "m_v", "p16", "median", "p84"))
     table["m_v"].unit = "mag"
-    caption = "Percentiles of the number of galaxies brighter than m_v."
+    caption = "The number of galaxies brighter than M_V."
     return captioned(table, stamp_text(*fits.values(), census) + caption, ".1f", m_v=".0f")

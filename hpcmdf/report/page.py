@@ -5,40 +5,38 @@ from dataclasses import dataclass, replace
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
-import hpcmdf
-from hpcmdf.core import captions
 from hpcmdf.core.result import Section
 from hpcmdf.loading.archive import Archive
 from hpcmdf.loading.sweep import Sweep
-from hpcmdf.report.cases import Case, cases_of, grouped, most_in_need_of_a_look
 from hpcmdf.report.files import Files, SavedChart, SavedTable
 from hpcmdf.report.joint import joint_section
+from hpcmdf.report.summaries import Summary, grouped, most_doubtful, summarise
+from hpcmdf.report.typesetting import Typeset
+from hpcmdf.version import __version__
 
 DETAILS = 12
-"""Results that get their own figures and tables by default. Each takes a second or two."""
+"""How many results get their own figures and tables by default. Each takes about a second."""
 EXAMPLES = 3
-"""The most of those that go to a sweep that has figures of its own."""
+"""How many of those go to a sweep that is too large to show whole, or has figures of its own."""
 MOST_ROWS = 2000
 JOINT = "Destroyed and surviving dwarfs"
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What an analysis found, in words."""
+    """What one analysis found, in words."""
 
     title: str
     stamps: Sequence[str]
     findings: Sequence[str]
-    sentences: Sequence[tuple[str, str]]
-    """Each result's title, if there are several, and its answer."""
-    has_cautions: bool
+    """What its sweep shows as a whole."""
+    summaries: Sequence[Summary]
 
 
 @dataclass(frozen=True)
-class Part:
-    """A section, with its figures and tables saved."""
+class SavedSection:
+    """A section whose figures and tables have been written to their files."""
 
     title: str
     stamps: Sequence[str]
@@ -49,29 +47,20 @@ class Part:
 
 
 def render(title: str, results: Archive, files: Files, details: int | None) -> str:
-    analyses = {name: cases_of(name, outcome) for name, outcome in results.items()}
-    cases = [case for group in analyses.values() for case in group]
-    stamps = {name: captions.stamps(*(c.result for c in group)) for name, group in analyses.items()}
+    """The page's HTML. Its figures and tables are saved through `files` on the way."""
+    analyses = {name: summarise(name, outcome) for name, outcome in results.items()}
+    summaries = [each for group in analyses.values() for each in group]
     overviews = {
-        name: _overview(outcome, stamps[name])
+        name: _overview(outcome, _stamps(analyses[name]))
         for name, outcome in results.items()
         if isinstance(outcome, Sweep)
     }
     if details is None:
         detailed = _default_selection(analyses, overviews)
     else:
-        detailed = most_in_need_of_a_look(cases, details)
-    parts = [_saved(JOINT, [], section, files) for section in [joint_section(cases)] if section]
-    for name in analyses:
-        shown = [case for case in detailed if case.heading.name == name]
-        if name in overviews:
-            # Its findings are among the answers.
-            overview = replace(overviews[name], findings=())
-            drawn = overview if shown else replace(overview, charts={})
-            parts.append(_saved(name, stamps[name], drawn, files))
-        parts += [_saved(c.title, c.result.stamps(), c.result.section(), files) for c in shown]
+        detailed = most_doubtful(summaries, details)
 
-    worst_first = sorted(cases, key=lambda case: case.converged)
+    worst_first = sorted(summaries, key=lambda each: each.converged)
     failed_first = sorted(results.unfinished, key=lambda missing: -len(missing[1]))
     environment = Environment(
         loader=PackageLoader("hpcmdf.report", "."),
@@ -79,36 +68,38 @@ def render(title: str, results: Archive, files: Files, details: int | None) -> s
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["prose"] = _prose
+    environment.filters["prose"] = lambda text: Typeset.prose(text).html
     return environment.get_template("page.html.j2").render(
         title=title,
-        finished=len(cases),
+        finished=len(summaries),
         unfinished=len(results.unfinished),
-        unconverged=sum(not case.converged for case in cases),
+        unconverged=sum(not each.converged for each in summaries),
         detailed=len(detailed),
-        answers=list(_answers(analyses, stamps, overviews)),
-        cautions=grouped((case.title, text) for case in worst_first for text in case.cautions),
-        missing=grouped((str(heading), why) for heading, why in failed_first),
-        parts=parts,
+        answers=[
+            Answer(name, _stamps(group), overviews.get(name, Section()).findings, group)
+            for name, group in analyses.items()
+        ],
+        cautions=grouped((each.title, text) for each in worst_first for text in each.cautions),
+        missing=grouped((str(spec), why) for spec, why in failed_first),
+        parts=list(_sections(analyses, overviews, detailed, files)),
         most_rows=MOST_ROWS,
         records=_records(results, detailed),
-        citations=_citations(results, cases),
+        citations=_citations(results, summaries),
     )
 
 
-def _prose(text: str) -> Markup:
-    unbroken = text.replace("M_V = ", "M_V\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    return escape(unbroken).replace("M_V", Markup("M<sub>V</sub>"))
+def _stamps(summaries: Sequence[Summary]) -> list[str]:
+    return sorted({stamp for each in summaries for stamp in each.stamps})
 
 
 def _default_selection(
-    analyses: Mapping[str, Sequence[Case]], overviews: Mapping[str, Section]
-) -> list[Case]:
-    candidates: list[Case] = []
-    for name, cases in analyses.items():
-        drawn_as_a_whole = overviews.get(name, Section()).charts
-        candidates += most_in_need_of_a_look(cases, EXAMPLES) if drawn_as_a_whole else cases
-    return most_in_need_of_a_look(candidates, DETAILS)
+    analyses: Mapping[str, Sequence[Summary]], overviews: Mapping[str, Section]
+) -> list[Summary]:
+    candidates: list[Summary] = []
+    for name, group in analyses.items():
+        needs_only_examples = len(group) > DETAILS or overviews.get(name, Section()).charts
+        candidates += most_doubtful(group, EXAMPLES) if needs_only_examples else group
+    return most_doubtful(candidates, DETAILS)
 
 
 def _overview(sweep: Sweep, stamps: Sequence[str]) -> Section:
@@ -119,33 +110,41 @@ def _overview(sweep: Sweep, stamps: Sequence[str]) -> Section:
     return replace(section, tables={**section.tables, "sweep": table})
 
 
-def _answers(
-    analyses: Mapping[str, Sequence[Case]],
-    stamps: Mapping[str, Sequence[str]],
+def _sections(
+    analyses: Mapping[str, Sequence[Summary]],
     overviews: Mapping[str, Section],
-) -> Iterator[Answer]:
-    for name, cases in analyses.items():
-        findings = overviews.get(name, Section()).findings
-        sentences = [(c.title if c.heading.at else "", c.result.answer()) for c in cases]
-        yield Answer(name, stamps[name], findings, sentences, any(c.cautions for c in cases))
+    detailed: Sequence[Summary],
+    files: Files,
+) -> Iterator[SavedSection]:
+    """The joint figure, then each analysis: its sweep as a whole, and its results in detail."""
+    if joint := joint_section([each for group in analyses.values() for each in group]):
+        yield _saved(JOINT, [], joint, files)
+    for name, group in analyses.items():
+        shown = [each for each in detailed if each.analysis == name]
+        if overview := overviews.get(name):
+            # Its findings are among the answers. Its figures stamp only the results that they show.
+            overview = replace(overview, findings=(), charts=overview.charts if shown else {})
+            yield replace(_saved(name, [], overview, files), stamps=_stamps(group))
+        for each in shown:
+            yield _saved(each.title, each.stamps, each.result.section(), files)
 
 
-def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) -> Part:
+def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) -> SavedSection:
     dropped = section.dropped
-    return Part(
+    return SavedSection(
         title,
         stamps,
         section.findings,
-        [files.add_chart(title, name, chart) for name, chart in section.charts.items()],
+        [files.add_chart(title, name, chart, stamps) for name, chart in section.charts.items()],
         [files.add_table(title, name, table) for name, table in section.tables.items()],
         None if dropped is None else files.add_table(title, "dropped", dropped),
     )
 
 
-def _records(results: Archive, detailed: Sequence[Case]) -> dict[str, str]:
+def _records(results: Archive, detailed: Sequence[Summary]) -> dict[str, str]:
     """What it takes to repeat the run, by heading."""
     provenance = results.provenance
-    resolved = {case.title: case.heading.settings for case in detailed}
+    resolved = {each.title: each.result.settings for each in detailed}
     records = {
         "Every setting, defaults included": {"seed": results.config["seed"], "results": resolved},
         "Checksums of the inputs": provenance["inputs"],
@@ -159,7 +158,7 @@ def _records(results: Archive, detailed: Sequence[Case]) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def _citations(results: Archive, cases: Sequence[Case]) -> list[str]:
-    version = results.provenance["versions"].get("hpcmdf", hpcmdf.__version__)
-    cited = dict.fromkeys(text for case in cases for text in case.result.citations())
+def _citations(results: Archive, summaries: Sequence[Summary]) -> list[str]:
+    version = results.provenance["versions"].get("hpcmdf", __version__)
+    cited = dict.fromkeys(text for each in summaries for text in each.result.citations())
     return [*cited, f"hpcmdf {version}"]

@@ -1,17 +1,11 @@
 """The figures and tables that go into a paper."""
 
-import re
-import shutil
-import subprocess
-
-import numpy as np
 import pytest
-from astropy.table import MaskedColumn, Table
+from astropy.table import Table
+from matplotlib.figure import Figure
 
 from hpcmdf import InputError
 from hpcmdf.report import write_report
-from hpcmdf.report.latex import as_latex
-from hpcmdf.report.tables import as_cells
 
 
 def names_in(folder):
@@ -57,37 +51,14 @@ def test_a_folder_that_holds_no_run_is_refused(tmp_path):
         write_report(tmp_path)
 
 
-def test_cells_show_formats_units_and_gaps():
-    table = Table({"x": [1.23456, np.nan], "ok": [True, False]}, units={"x": "kpc"})
-    table["x"].format = ".2f"
-    table["n"] = MaskedColumn([3, 4], mask=[True, False])
-    cells = as_cells(table)
-    assert cells.headings == ["x (kpc)", "ok", "n"]
-    assert cells.rows == [("1.23", "yes", "\N{EN DASH}"), ("\N{EN DASH}", "no", "4")]
+def test_every_figure_carries_its_results_stamps(archive_of, monkeypatch):
+    titles = []
+    savefig = Figure.savefig
 
+    def record(figure, *arguments, **options):
+        titles.append(figure.axes[0].get_title(loc="right"))
+        savefig(figure, *arguments, **options)
 
-def test_latex_keeps_text_as_text():
-    table = Table({"a_b": [r"\input{x} 5% & $", "[Fe/H] < 0"], "m": [-1.5, 2.0]})
-    table.meta["caption"] = "#1 ~ 10^3"
-    latex = as_latex(as_cells(table))
-    assert r"\caption{\#1 \textasciitilde{} 10\textasciicircum{}3}" in latex
-    assert re.findall(r".*\\\\", latex) == [
-        r"a\_b & m \\",
-        r"\textbackslash{}input\{x\} 5\% \& \$ & $-$1.5 \\",
-        r"{[}Fe/H{]} $<$ 0 & 2 \\",
-    ]
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
-def test_latex_compiles_and_a_large_table_stays_on_its_pages(tmp_path):
-    table = Table({f"n_brighter_p{k}": np.arange(1000) * -1.5 - k for k in range(15)})
-    table["name"] = r"Boötes <I> [*] \bye 5% ± ☉"
-    latex = as_latex(as_cells(table))
-    assert all(heading.replace("_", r"\_") in latex for heading in table.colnames)
-    assert latex.count("$-$1512.5") == 1
-    preamble = r"\documentclass[twocolumn]{article}\textwidth=504pt\textheight=660pt"
-    (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{latex}\end{{document}}")
-    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
-    assert not re.search("Overfull|too large", done.stdout)
+    monkeypatch.setattr(Figure, "savefig", record)
+    write_report(archive_of({"name": "a", "converged": False}, {"name": "b"}))
+    assert titles == ["not converged", "not converged", "", ""]

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 import hpcmdf
 from hpcmdf.report import plot_together
-from hpcmdf.report.cases import cases_of
 from hpcmdf.report.joint import joint_section
+from hpcmdf.report.summaries import summarise
 
 
 @pytest.fixture(scope="module")
@@ -15,18 +15,20 @@ def results():
     rng = np.random.default_rng(0)
     return {
         "dwarf": hpcmdf.fit_mdf(rng.normal(-2.2, 0.5, 15), m_v=-7),
-        "$halo$": hpcmdf.fit_mdf(rng.normal(-1.3, 0.4, 30), m_v=-13),
+        "$halo$": hpcmdf.fit_mdf(rng.normal(-1.3, 0.4, 30), m_v=-17),
         "census": hpcmdf.count_satellites(pointings=20),
     }
 
 
 def section_of(results, *names):
-    return joint_section([case for name in names for case in cases_of(name, results[name])])
+    return joint_section([each for name in names for each in summarise(name, results[name])])
 
 
 def test_the_joint_figure(results):
     assert section_of(results, "dwarf", "$halo$") is None
     assert section_of(results, "census") is None
+    assert section_of(results, "dwarf", "census") is None
+    assert section_of(results | {"lmc": results["$halo$"]}, "lmc", "census") is None
 
     section = section_of(results, *results)
     figure = Figure(layout="constrained")
@@ -35,13 +37,14 @@ def test_the_joint_figure(results):
         {line.get_label(): dict(line.get_xydata()) for line in ax.lines} for ax in figure.axes
     )
     halo, census = results["$halo$"], results["census"]
-    destroyed = r"Destroyed: \$halo\$"
-    assert list(cumulative) == [destroyed, "Surviving", "Surviving, observed"]
+    destroyed = r"Destroyed: \$halo\$ (68%, 98%)"
+    surviving, used = "Surviving (68%, 98%)", "Satellites that the census used"
+    assert list(cumulative) == [destroyed, "One star from each galaxy", surviving, used]
     assert cumulative[destroyed][-3] == np.median(halo.n_brighter_than(-3))
-    assert cumulative["Surviving"][-3] == pytest.approx(np.median(census.n_brighter_than(-3)))
-    assert differential["Surviving"][-3.5] == pytest.approx(np.median(census.n_between(-4, -3)))
-    assert cumulative["Surviving, observed"][-18] == 1
-    assert figure.axes[1].get_title(loc="right") == "synthetic hosts"
+    assert cumulative[surviving][-3] == pytest.approx(np.median(census.n_brighter_than(-3)))
+    assert differential[surviving][-3.5] == pytest.approx(np.median(census.n_between(-4, -3)))
+    assert cumulative[used][-18] == 1
+    assert figure.axes[1].get_title(loc="right").endswith("synthetic hosts")
 
     table = section.tables["counts"]
     for label, result in ("Destroyed: $halo$", halo), ("Surviving", census):
@@ -52,3 +55,8 @@ def test_the_joint_figure(results):
     ax = Figure().subplots()
     assert plot_together(halo, census, ax) is ax
     assert dict(ax.lines[0].get_xydata()) == cumulative[destroyed]
+
+
+def test_a_dwarfs_progenitors_are_not_called_destroyed_dwarfs(results):
+    ax = plot_together(results["dwarf"], results["census"], Figure().subplots())
+    assert ax.lines[0].get_label().startswith("Progenitors")
