@@ -10,8 +10,15 @@ from hpcmdf.io.tables.columns import (
     row_numbers,
     texts,
 )
-from hpcmdf.io.tables.reading import column_names, header_comments, read_chunks, read_table
-from hpcmdf.io.tables.source import SeveralTables
+from hpcmdf.io.tables.reading import (
+    column_names,
+    explained,
+    format_of,
+    header_comments,
+    read_chunks,
+    read_table,
+)
+from hpcmdf.io.tables.source import SeveralTables, open_bytes, open_text
 from hpcmdf.io.tables.table_file import TableFile
 from hpcmdf.io.tables.where import Tally, Where
 
@@ -22,12 +29,16 @@ __all__ = [
     "Where",
     "as_array",
     "column_names",
+    "explained",
     "find_column",
     "floats",
+    "format_of",
     "header_comments",
     "labels",
     "match_column",
     "numbers",
+    "open_bytes",
+    "open_text",
     "read_chunks",
     "read_table",
     "row_numbers",

@@ -83,7 +83,7 @@ def read_chunks(
     chunks = source.chunks(list(dict.fromkeys([*wanted.values(), *masks.values()])))
     rows = 0
     while True:
-        with _explained(path):
+        with explained(path):
             if (chunk := next(chunks, None)) is None:
                 break
             cells = [
@@ -116,9 +116,8 @@ def column_names(
 def header_comments(path: str | Path) -> list[str]:
     """The comments at the top of a text table, where halo finders state h and the box's size."""
     path = Path(path)
-    with _explained(path):
-        _require_file(path)
-        return delimited.leading_comments(path) if _format_of(path) == "text" else []
+    with explained(path):
+        return delimited.leading_comments(path) if format_of(path) == "text" else []
 
 
 def join(chunks: Sequence[Table]) -> Table:
@@ -140,9 +139,9 @@ def _open(
     path: Path, format: Format | None, table: int | str | None, names: Sequence[str] | None
 ) -> tuple[Source, dict[str, str]]:
     """The table, and the file's own name for each column."""
-    with _explained(path):
+    with explained(path):
         _require_file(path)
-        source = _source(path, format or _format_of(path), table, names)
+        source = _source(path, format or format_of(path), table, names)
     if names is not None and len(names) != len(source.names):
         raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
     return source, dict(zip(names or source.names, source.names, strict=True))
@@ -185,7 +184,8 @@ def _require_file(path: Path) -> None:
         raise InputError(f"There is no file {path}. {advice}")
 
 
-def _format_of(path: Path) -> Format:
+def format_of(path: Path) -> Format:
+    _require_file(path)
     with open_bytes(path) as file:
         top = file.read(2**15)
     for format, signature in _SIGNATURES.items():
@@ -216,7 +216,7 @@ def _unit(source: Source, name: str) -> Any:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     """Each library has its own errors for a damaged file, and warns of headers that we ignore."""
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -41,6 +41,11 @@ class TableFile(Settings):
         readme = readme_of(self.file)
         return (self.file, readme) if readme else (self.file,)
 
+    @property
+    def place(self) -> str:
+        """Says where the table is, in a message."""
+        return str(self.file)
+
     def matches(self) -> list[Path]:
         """The file or, if its path is a pattern with * or ?, every match in natural order."""
         # A folder that exists is not a pattern, whatever is in its name.
@@ -57,18 +62,17 @@ class TableFile(Settings):
             self.file, format=self.format, table=self.table, names=self.names
         )
 
+    def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
+        return reading.read_chunks(
+            self.file, columns=columns, format=self.format, table=self.table, names=self.names
+        )
+
     def chunks(self, columns: Sequence[str], tally: Tally) -> Iterator[tuple[Table, np.ndarray]]:
         """Each chunk of rows, with the mask of those that pass `where`."""
         selection = Selection(self.where, tally)
-        for chunk in reading.read_chunks(
-            self.file,
-            columns=[*columns, *self.where],
-            format=self.format,
-            table=self.table,
-            names=self.names,
-        ):
+        for chunk in self._read_chunks([*columns, *self.where]):
             yield chunk, selection.keep(chunk)
-        selection.require_values_seen(self.file)
+        selection.require_values_seen(self.place)
 
     def read(self, columns: Sequence[str]) -> tuple[Table, Tally]:
         """The rows that pass `where`, and what became of the others."""

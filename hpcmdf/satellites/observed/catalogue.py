@@ -1,16 +1,18 @@
 """The satellites that are known: the paper's list, or the rows of a table."""
 
+import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from hpcmdf.core.settings import OneOrMany
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
-from hpcmdf.io.tables import TableFile
 from hpcmdf.satellites import paper
 
 if TYPE_CHECKING:
@@ -21,47 +23,94 @@ MOST_SATELLITES = 5000
 SATELLITE = np.dtype(
     [
         ("name", object),
-        ("surveys", object),  # Lower-case names, or None if they follow from the position.
+        ("surveys", object),  # A set of lower-case names, or None if they follow from the position.
         *((name, float) for name in ("m_v", "m_v_err", "distance", "distance_err", "size")),
-        *((name, float) for name in ("ra", "dec", "p_lmc", "p_galaxy")),
+        *((name, float) for name in ("ra", "dec", "p_lmc", "p_galaxy", "size_err")),
+        ("candidate", bool),  # Whether it is not confirmed as a galaxy.
     ]
 )
 
 # Where no column is named, the first of these that the table has is used. They include the names
 # in the Local Volume Database (Pace 2024) and the DELVE census (Tan et al. 2025).
-_USUAL = {
+_USUAL_NAMES = {
     "name": ("name", "satellite", "key"),
     "m_v": ("M_V", "MV"),
     "distance": ("distance", "dist", "D", "Dkpc"),
     "survey": ("survey", "surveys"),
-    "ra": ("ra",),
-    "dec": ("dec",),
+    "ra": ("ra", "RAdeg", "RAJ2000"),
+    "dec": ("dec", "DEdeg", "DEJ2000"),
     "size": ("size", "rhalf_sph_physical"),
     "m_v_err": ("M_V_err", "e_M_V"),
     "distance_err": ("distance_err", "e_distance"),
+    "size_err": (),
     "p_lmc": ("p_lmc",),
     "p_galaxy": ("p_galaxy",),
 }
-_UNITS = {"distance": "kpc", "distance_err": "kpc", "size": "pc", "ra": "deg", "dec": "deg"}
-_BLANK = {"m_v_err": 0, "distance_err": 0, "p_lmc": 0, "p_galaxy": 1}
-_LIMITS = {
-    "m_v": (-25, 10),
-    "m_v_err": (0, 5),
-    "distance": (1, 10_000),
-    "distance_err": (0, 10_000),
-    "size": (0.5, 100_000),
-    "ra": (-360, 360),
-    "dec": (-90, 90),
-    "p_lmc": (0, 1),
-    "p_galaxy": (0, 1),
+_FLAG_NAMES = {
+    "host": ("host",),
+    "confirmed": ("confirmed_galaxy", "confirmed_dwarf"),
+    "class": ("dwarf_class",),
+    "in_census": ("delve_census", "In_Census"),
+    "part": ("table",),
 }
-_MARKS = ("host", "confirmed_galaxy", "dwarf_class", "delve_census", "In_Census")
-_NO = ("0", "0.0", "false", "no")
+"""Columns in which those catalogues say in words what other tables give as chances."""
+
+# Each number's unit, its least and greatest value, and what a blank stands for.
+_NUMBERS = {
+    "m_v": (None, -25, 10, np.nan),
+    "m_v_err": (None, 0, 5, 0),
+    "distance": ("kpc", 1, 10_000, np.nan),
+    "distance_err": ("kpc", 0, 10_000, 0),
+    "size": ("pc", 0.5, 100_000, np.nan),
+    "size_err": ("pc", 0, 100_000, 0),
+    "ra": ("deg", -360, 360, np.nan),
+    "dec": ("deg", -90, 90, np.nan),
+    "p_lmc": (None, 0, 1, 0),
+    "p_galaxy": (None, 0, 1, 1),
+}
+_WITH_ERRORS = ("m_v", "distance", "size")
+_YES, _NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")
 
 
-class SatelliteTable(TableFile):
+@dataclass(frozen=True, eq=False)
+class HeldTable:
+    """A copy of a table in memory, as plain arrays of numbers or text."""
+
+    columns: dict[str, np.ndarray]
+    units: dict[str, str]
+
+    @classmethod
+    def of(cls, table: Any) -> Self | None:
+        if table is None or isinstance(table, cls):
+            return table
+        if not _is_table(table):
+            raise ValueError("must be a pandas DataFrame, an astropy Table or a record array")
+        if any(getattr(getattr(table, "index", None), "names", ())):
+            table = table.reset_index()  # Satellites' names are often a DataFrame's index.
+        columns, units = {}, {}
+        for name in table.columns if hasattr(table, "columns") else table.dtype.names:
+            cells = tables.as_array(table[name])
+            is_number = cells.dtype.kind in "iuf"
+            columns[str(name)] = tables.floats(cells, name) if is_number else tables.labels(cells)
+            units[str(name)] = str(getattr(table[name], "unit", None) or "")
+        return cls(columns, units)
+
+    def __str__(self) -> str:
+        digest = hashlib.sha256(b"".join(cells.tobytes() for cells in self.columns.values()))
+        return f"columns {', '.join(self.columns)}; SHA-256 {digest.hexdigest()}"
+
+
+def _is_table(value: Any) -> bool:
+    return hasattr(value, "columns") or bool(getattr(getattr(value, "dtype", None), "names", None))
+
+
+class SatelliteTable(tables.TableFile):
     """Known satellites. A column that is not named is looked for by its usual names."""
 
+    data: Annotated[
+        Any, PlainValidator(HeldTable.of), PlainSerializer(str, when_used="json-unless-none")
+    ] = None
+    """It is set for you in Python, where `file` may be a DataFrame or an astropy Table."""
     name: str | None = None
     """The column of names."""
     m_v: str | None = None
@@ -80,6 +129,8 @@ class SatelliteTable(TableFile):
     """The column of errors in M_V at a fixed distance."""
     distance_err: str | None = None
     """The column of errors in distance, in kpc."""
+    size_err: str | None = None
+    """The column of errors in half-light radius, in pc."""
     p_lmc: str | None = None
     """The column of chances of belonging to the LMC."""
     p_galaxy: str | None = None
@@ -87,35 +138,115 @@ class SatelliteTable(TableFile):
     candidates: float = Field(1, ge=0, le=1)
     """With no such column, the chance for each that the catalogue marks as unconfirmed."""
     draw_errors: bool = True
-    """Draw M_V and distance from their errors in each realization."""
+    """Allow for the errors of M_V, distance and size."""
     by_position: bool = False
     """Take the surveys from `ra` and `dec` even if the table has a survey column."""
 
     @model_validator(mode="before")
     @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str | Path) else value
+    def _from_path_or_table(cls, value: Any) -> Any:
+        if isinstance(value, str | Path) or _is_table(value):
+            value = {"file": value}
+        if isinstance(value, Mapping) and _is_table(value.get("file")):
+            return {**value, "file": "the table in memory", "data": value["file"]}
+        return value
+
+    @model_validator(mode="after")
+    def _every_setting_has_an_effect(self) -> Self:
+        if self.data and (self.format, self.table, self.names) != (None, None, None):
+            raise ValueError("`format`, `table` and `names` have no effect on a table in memory")
+        if self.by_position and self.survey:
+            raise ValueError("`survey` has no effect with `by_position: true`. Remove one")
+        if not self.draw_errors and (self.m_v_err or self.distance_err or self.size_err):
+            raise ValueError("a column of errors has no effect with `draw_errors: false`")
+        return self
+
+    @property
+    def label(self) -> str:
+        """Names the table in a message."""
+        return self.file.name
+
+    @property
+    def place(self) -> str:
+        return self.label if self.data else super().place
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return () if self.data else super().files
+
+    def column_names(self) -> list[str]:
+        return list(self.data.columns) if self.data else super().column_names()
+
+    def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
+        if not self.data:
+            return super()._read_chunks(columns)
+        from astropy.table import Table
+
+        own = {name: tables.find_column(self.column_names(), name, self.place) for name in columns}
+        cells = {name: self.data.columns[key] for name, key in own.items()}
+        units = {name: self.data.units[key] for name, key in own.items()}
+        return iter([Table(cells, units=units, meta={"file": self.label})])
+
+
+SatelliteTables = Annotated[
+    tuple[SatelliteTable, ...],
+    OneOrMany,
+    BeforeValidator(lambda value: [value] if _is_table(value) else value),
+]
+"""The type of a `satellites` setting: one or more files, blocks or tables in memory."""
 
 
 def of_paper() -> np.ndarray:
+    """Return the satellites of Newton et al.'s Table 3, as `SATELLITE` records."""
     rows = [
-        (name, {survey} - {""}, m_v, 0, distance, 0, np.nan, np.nan, np.nan, p_lmc, 1)
+        (name, {survey} - {""}, m_v, 0, distance, 0, np.nan, np.nan, np.nan, p_lmc, 1, 0, False)
         for survey, satellites in paper.SATELLITES.items()
         for name, m_v, distance, p_lmc in satellites
     ]
     return np.array(rows, SATELLITE)
 
 
+def citations(source: SatelliteTable) -> list[str]:
+    """Return the published catalogues that the table is recognised as, by its columns."""
+    columns = _columns(source)
+    found = {
+        "Pace (2024), the Local Volume Database": columns["confirmed"],
+        "Tan et al. (2025), the DELVE census, arXiv:2509.12313": columns["in_census"],
+    }
+    return [citation for citation, column in found.items() if column]
+
+
+def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, int]]:
+    """Return the table's `SATELLITE` records, and how many rows each cut of `where` removed."""
+    columns = _columns(source)
+    table, tally = source.read([name for names in columns.values() for name in names])
+    if len(table) > MOST_SATELLITES:
+        raise InputError(f"{source.place} has over {MOST_SATELLITES:,} satellites, the limit.")
+    satellites = np.zeros(len(table), SATELLITE)
+    _apply_flags(satellites, table, columns, source)
+    for field, (_, _, _, blank) in _NUMBERS.items():
+        if columns[field]:
+            sides = [_checked(table, name, field) for name in columns[field]]
+            satellites[field] = np.mean(sides, axis=0)
+        elif np.isnan(blank):
+            satellites[field] = blank
+    satellites["candidate"] |= satellites["p_galaxy"] < 1
+    satellites["name"] = [f"row {number}" for number in tables.row_numbers(table)]
+    for name in columns["name"]:
+        satellites["name"] = tables.texts(table, name).tolist()
+    return satellites, tally.dropped
+
+
 def _columns(source: SatelliteTable) -> dict[str, list[str]]:
-    """The table's columns for each field and mark: none, one, or an error's two sides."""
+    """Return the table's columns for each field and flag: none, one, or an error's two sides."""
     available = source.column_names()
 
     def present(*names: str) -> list[str]:
         return [found for name in names if (found := tables.match_column(available, name))]
 
-    columns = {mark: present(mark) for mark in _MARKS}
-    for field, usual in _USUAL.items():
-        named = getattr(source, field)
+    columns = {}
+    for field, usual in (_USUAL_NAMES | _FLAG_NAMES).items():
+        named = getattr(source, field, None)
         columns[field] = [named] if named else present(*usual)[:1]
     if source.by_position:
         columns["survey"] = []
@@ -123,64 +254,57 @@ def _columns(source: SatelliteTable) -> dict[str, list[str]]:
         if not columns[field]:
             either = " Or name the `survey` column." if field in ("ra", "dec") else ""
             choices = ", ".join(available)
-            raise InputError(f"{source.file}: set `{field}` to one of: {choices}.{either}")
-    for field in ("m_v", "distance"):
-        errors = columns[f"{field}_err"] or present(
-            *(columns[field][0] + s for s in ("_em", "_ep"))
-        )
+            raise InputError(f"{source.place}: set `{field}` to one of: {choices}.{either}")
+    for field in _WITH_ERRORS:
+        errors = columns[f"{field}_err"]
+        for name in columns[field]:
+            errors = errors or present(f"{name}_err", f"e_{name}")[:1]
+            errors = errors or present(f"{name}_em", f"{name}_ep")
         columns[f"{field}_err"] = errors if source.draw_errors else []
+    if source.candidates != 1 and (
+        columns["p_galaxy"] or not columns["confirmed"] + columns["class"]
+    ):
+        raise InputError(
+            f"{source.place}: `candidates` has no effect. It needs a column confirmed_galaxy, "
+            "confirmed_dwarf or dwarf_class, and no column of `p_galaxy`. Remove it, or add one."
+        )
     return columns
 
 
-def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, int]]:
-    """The table's satellites, and how many rows each cut of `where` removed."""
-    columns = _columns(source)
-    table, tally = source.read([name for names in columns.values() for name in names])
-    if len(table) > MOST_SATELLITES:
-        raise InputError(f"{source.file} has over {MOST_SATELLITES:,} satellites, the limit.")
-    satellites = np.zeros(len(table), SATELLITE)
-    for field in _LIMITS:
-        values = [_checked(table, name, field, source.file) for name in columns[field]]
-        satellites[field] = np.mean(values, axis=0) if values else _BLANK.get(field, np.nan)
-    satellites["name"] = [f"row {number}" for number in tables.row_numbers(table)]
-    satellites["surveys"] = None
-    for name in columns["name"]:
-        satellites["name"] = tables.texts(table, name).tolist()
-    for name in columns["survey"]:
-        cells = np.char.lower(tables.texts(table, name))
-        satellites["surveys"] = [set(re.split(r"\s*[,;+/]\s*", cell)) - {""} for cell in cells]
-    _apply_marks(satellites, table, columns, source.candidates)
-    return satellites, tally.dropped
-
-
-def _apply_marks(
-    satellites: np.ndarray, table: Table, columns: Mapping[str, list[str]], candidates: float
+def _apply_flags(
+    satellites: np.ndarray, table: Table, columns: Mapping[str, list[str]], source: SatelliteTable
 ) -> None:
-    """What the published catalogues say in words, where no column gives the number."""
-
-    def marked(mark: str, *values: str) -> np.ndarray:
-        if not columns[mark]:
-            return np.zeros(len(table), bool)
-        return np.isin(np.char.lower(tables.texts(table, columns[mark][0])), values)
-
-    if not columns["p_lmc"]:
-        satellites["p_lmc"] = marked("host", "lmc")
-    if not columns["p_galaxy"]:
-        unconfirmed = marked("confirmed_galaxy", *_NO) | marked("dwarf_class", "pd", "a")
-        satellites["p_galaxy"][unconfirmed] = candidates
-        satellites["p_galaxy"][marked("dwarf_class", "sc")] = 0
-    if columns["survey"]:  # These lie in the survey, but its search did not find them.
-        satellites["surveys"][marked("delve_census", *_NO) | marked("In_Census", *_NO)] = set()
-
-
-def _checked(table: Table, column: str, field: str, file: Path) -> np.ndarray:
-    values = tables.numbers(table, column, unit=_UNITS.get(field))
-    low, high = _LIMITS[field]
-    if len(wrong := np.flatnonzero((values < low) | (values > high))):
-        limits = f"{low:g} to {high:g} {_UNITS.get(field, '')}".rstrip()
+    """Fill in the surveys, and the chances that the published catalogues give in words."""
+    words = {
+        flag: np.char.lower(tables.labels(table[columns[flag][0]]))
+        if columns[flag]
+        else np.full(len(table), "1" if flag == "confirmed" else "")
+        for flag in ("survey", *_FLAG_NAMES)
+    }
+    if len(parts := set(words["part"])) > 1 and "dwarf_mw" in parts and not source.where:
         raise InputError(
-            f"{file}, column {column!r}, row {tables.row_numbers(table)[wrong[0]]}:"
+            f"{source.place} holds the whole Local Volume Database, with star clusters and other "
+            "galaxies' satellites. Choose the Milky Way's with `where: {table: dwarf_mw}`."
+        )
+    candidate = ~np.isin(words["confirmed"], _YES) | np.isin(words["class"], ["pd", "a"])
+    satellites["candidate"] = candidate
+    satellites["p_galaxy"] = np.where(candidate, source.candidates, 1) * (words["class"] != "sc")
+    satellites["p_lmc"] = words["host"] == "lmc"
+    satellites["surveys"] = None
+    if columns["survey"]:
+        # One that is not in a census lies in its survey, but that search did not find it.
+        found = np.where(np.isin(words["in_census"], _NO), "", words["survey"])
+        satellites["surveys"] = [set(re.split(r"\s*[,;+/&]\s*", cell)) - {""} for cell in found]
+
+
+def _checked(table: Table, column: str, field: str) -> np.ndarray:
+    unit, low, high, blank = _NUMBERS[field]
+    values = tables.numbers(table, column, unit=unit)
+    if len(wrong := np.flatnonzero((values < low) | (values > high))):
+        limits = f"{low:g} to {high:g} {unit or ''}".rstrip()
+        raise InputError(
+            f"{table.meta['file']}, column {column!r}, row {tables.row_numbers(table)[wrong[0]]}:"
             f" {values[wrong[0]]:g} is not from {limits}. Correct it or its unit, leave it blank,"
             " or name another column."
         )
-    return np.where(np.isnan(values), _BLANK.get(field, np.nan), values)
+    return np.where(np.isnan(values), blank, values)

@@ -1,9 +1,15 @@
 """Tables of known satellites."""
 
+import numpy as np
+import pandas as pd
 import pytest
+from astropy import units
+from astropy.table import QTable, Table
 
 import hpcmdf
+from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
+from hpcmdf.satellites.observed.catalogue import SatelliteTable, citations, read_satellites
 
 
 @pytest.mark.parametrize(
@@ -45,3 +51,66 @@ def test_the_delve_census_as_published(public_data):
     assert list(galaxies.observed("member").sum(axis=0)) == [17, 21, 11]
     # Of 15 more in the census, 3 are star clusters and 2 are fainter than the count goes.
     assert both.observed("member").sum() == 49 + 10
+
+
+def read(**values):
+    return read_satellites(validate(SatelliteTable, values))[0]
+
+
+FLAGGED = """\
+name,M_V,distance,size,size_err,survey,confirmed_dwarf
+a,-4,60,50,5,sdss,1
+b,-5,70,,,des,0
+c,-6,80,90,9,sdss+des,
+"""
+
+
+@pytest.fixture
+def flagged(tmp_path):
+    (tmp_path / "known.csv").write_text(FLAGGED)
+    return tmp_path / "known.csv"
+
+
+def test_only_1_means_confirmed(flagged):
+    satellites = read(file=flagged, candidates=0.25)
+    assert satellites["p_galaxy"].tolist() == [1, 0.25, 0.25]
+    assert read(file=flagged)["candidate"].tolist() == [False, True, True]
+    assert satellites["size_err"].tolist() == [5, 0, 9]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"candidates": 0, "p_galaxy": "confirmed_dwarf"},
+        {
+            "candidates": 0,
+            "names": ["name", "M_V", "distance", "size", "size_err", "survey", "note"],
+        },
+        {"survey": "survey", "by_position": True},
+        {"size_err": "size_err", "draw_errors": False},
+    ],
+)
+def test_a_setting_that_can_have_no_effect_is_refused(flagged, settings):
+    with pytest.raises(InputError, match="no effect"):
+        read(file=flagged, **settings)
+
+
+def test_a_table_in_memory_gives_what_its_file_does(flagged):
+    in_parsecs = QTable.read(flagged)
+    in_parsecs["distance"] = (in_parsecs["distance"] * 1000) * units.pc
+    frame = pd.read_csv(flagged)
+    expected = read(file=flagged, candidates=0.5)
+    for table in (frame, frame.convert_dtypes().set_index("name"), Table.read(flagged), in_parsecs):
+        satellites = read(file=table, candidates=0.5)
+        for field in expected.dtype.names:
+            np.testing.assert_array_equal(satellites[field], expected[field])
+
+
+def test_an_older_release_of_the_local_volume_database(public_data):
+    file = public_data / "as-published/lvdb_v1.0.5_comb_all.csv"
+    satellites = read(file=file, where={"table": "dwarf_mw"}, candidates=0)
+    rows = pd.read_csv(file).query("table == 'dwarf_mw'")
+    assert satellites["p_galaxy"].tolist() == (rows["confirmed_dwarf"] == 1).tolist()
+    assert citations(SatelliteTable(file=file))[0].startswith("Pace")
+    with pytest.raises(InputError, match="holds the whole Local Volume Database"):
+        read(file=file)
