@@ -27,6 +27,10 @@ lint: $(VENV)/has-lint
 	$(RUN) mypy
 	$(RUN) lint-imports
 
+docs: $(VENV)/has-docs
+	$(RUN) sphinx-build --fail-on-warning --fresh-env --quiet docs build/manual
+	@echo "The manual is build/manual/index.html"
+
 $(VENV)/has-%: setup.cfg $(VENV)/pyvenv.cfg
 	$(VENV)/bin/python -m pip install --quiet --editable ".[mpi,$*]"
 	@touch $@

@@ -111,7 +111,7 @@ def _retrieve(url: str) -> bytes:
         try:
             # The checksum is left to the caller, because pooch does not know git's kind.
             return Path(pooch.retrieve(url, known_hash=None, path=folder)).read_bytes()
-        except OSError as error:  # which includes every error of the network
+        except (OSError, ValueError) as error:  # The network failed, or the URL is bad.
             raise InputError(
                 f"{url} could not be downloaded ({type(error).__name__}). Try again on a machine "
                 "that reaches the internet, such as a cluster's login node."

@@ -1,9 +1,8 @@
 """How a table's columns are headed in a paper: in LaTeX, with their units."""
 
 HEADINGS = {
-    # Counts against magnitude. "median" heads the cell that joins p16, median and p84.
+    # Counts against magnitude. "n" also heads a bare p16, median and p84 beside an m_v.
     "m_v": "$M_V$",
-    "median": "$N(<M_V)$",
     "n": "$N(<M_V)$",
     "bin": "$N$ in the bin",
     "prior": "Prior $N(<M_V)$",

@@ -100,6 +100,7 @@ def as_latex(table: PrintedTable) -> str:
             r"\addtocounter{table}{-1}\caption{Continued.}"
             if floats
             else rf"\caption{{{caption}}}",
+            r"\smallskip",
             *before,
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\hline",
@@ -143,13 +144,16 @@ def _joined_columns(table: Table) -> Iterator[PrintedColumn]:
             )
         else:
             cells = _cells(column)
+        heading = _heading(column, against_m_v="m_v" in names)
         has_interval = len(limits.get(name, [])) == 2
         description = column.info.description or ""
-        yield PrintedColumn(_heading(column), cells, name in numeric, description, has_interval)
+        yield PrintedColumn(heading, cells, name in numeric, description, has_interval)
 
 
-def _heading(column: Column) -> Typeset:
+def _heading(column: Column, against_m_v: bool) -> Typeset:
     name = column.info.name.removesuffix("_median")
+    if name == "median" and against_m_v:
+        name = "n"
     if latex := (column.info.meta or {}).get("heading") or HEADINGS.get(name):
         heading = Typeset.formula(latex)
     else:

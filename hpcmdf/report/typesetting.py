@@ -47,7 +47,7 @@ class Typeset(NamedTuple):
     @classmethod
     def prose(cls, text: str) -> Self:
         """The same, with M_V as a symbol."""
-        plain = cls.text(text)
+        plain = cls.text(text.replace("<m_v", "<M_V"))
         page = plain.html.replace("M_V = ", "M_V\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
         page = page.replace("M_V", Markup("M<sub>V</sub>"))
         return cls(page, plain.latex.replace(r"M\_V", "$M_V$"), plain.width)

@@ -63,7 +63,7 @@ def test_a_sweep_is_one_float_with_symbols_and_errors():
 )
 def test_percentiles_become_one_cell(percentiles, cell):
     table = Table(rows=[(0, *percentiles)], names=("p01", "p16", "median", "p84"))
-    assert lines(table) == ["$N(<M_V)$", cell]
+    assert lines(table) == ["Median", cell]
 
 
 def test_cells_show_formats_units_and_gaps():
