@@ -26,6 +26,7 @@ lint: $(VENV)/has-lint
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports
+	$(RUN) .ci/import-circles
 
 docs: $(VENV)/has-docs
 	$(RUN) sphinx-build --fail-on-warning --fresh-env --quiet docs build/manual
