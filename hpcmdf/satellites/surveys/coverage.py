@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
+from hpcmdf.satellites.surveys.footprints import Footprint, read_footprint
 from hpcmdf.satellites.surveys.outlines import OUTLINES
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY, even_directions, unit_vectors
@@ -24,11 +24,10 @@ class Coverage:
         """The cosine of a cone's radius. No direction reaches the value that other shapes have."""
 
     @cached_property
-    def _footprint(self) -> Any:
-        from hpcmdf.satellites.surveys.footprints import read_footprint
-
-        assert self.survey.footprint
-        return read_footprint(self.survey.footprint)
+    def _footprint(self) -> Footprint:
+        source = self.survey.footprint
+        assert source
+        return read_footprint(source.file, source.values, source.column)
 
     @cached_property
     def covered(self) -> np.ndarray:
@@ -39,7 +38,7 @@ class Coverage:
     def area(self) -> float:
         """In square degrees."""
         if self.survey.footprint:
-            return self._footprint.sky_fraction * WHOLE_SKY
+            return self._footprint.area
         return self.survey.area or float(self.covered.mean() * WHOLE_SKY)
 
     def covers(self, directions: np.ndarray) -> np.ndarray:

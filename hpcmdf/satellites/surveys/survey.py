@@ -1,5 +1,6 @@
 """The settings of a survey, and the surveys that are built in."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,8 +16,8 @@ MOST_SURVEYS = 30
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     # The centres of these two cones are nominal: 120 degrees apart, as Newton et al. set them.
-    "sdss": {"area": 14555, "ra": 180, "dec": 30, "response": "W09"},
-    "des": {"area": 5000, "ra": 74.38, "dec": -40, "response": "J16"},
+    "sdss": {"area": 14555, "ra": 180, "dec": 30, "nominal": True, "response": "W09"},
+    "des": {"area": 5000, "ra": 74.38, "dec": -40, "nominal": True, "response": "J16"},
     "des-y3": {"outline": "des", "response": "des-y3"},
     "des-y6": {"outline": "des", "response": "des-y6"},
     "delve-dr3": {"outline": "delve", "response": "delve-dr3"},
@@ -32,6 +33,25 @@ DELVE_CENSUS = ("des-y6", "delve-dr3", "ps1")
 """The three searches of Tan et al. (2025), which do not overlap."""
 
 
+class FootprintFile(Settings):
+    """A MOC or HEALPix map in FITS, or a table of polygons' RA and Dec. A bare path will do."""
+
+    file: InputFile
+    """The file to read."""
+    values: Annotated[tuple[float, ...], OneOrMany] = ()
+    """The values in a HEALPix map that count as covered. By default, all above 0."""
+    column: str | None = None
+    """The column to read, in a HEALPix map that has several."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | PathLike) else value
+
+    def __str__(self) -> str:
+        return str(self.file)
+
+
 class Survey(Settings):
     """Where a search looked, and what it could detect. A built-in name gives defaults for both."""
 
@@ -45,8 +65,10 @@ class Survey(Settings):
     """The right ascension of the cone's centre, in degrees. Needed when there are other surveys."""
     dec: float | None = Field(None, ge=-90, le=90)
     """The declination of the cone's centre, in degrees."""
-    footprint: InputFile | None = None
-    """In place of a cone: a MOC or HEALPix mask in FITS, or a table of a polygon's RA and Dec."""
+    nominal: bool = False
+    """The cone is not where the survey really is, as for the built-in sdss and des."""
+    footprint: FootprintFile | None = None
+    """In place of a cone: the real footprint, from a file."""
     outline: Literal["des", "delve", "ps1", "ps1-all", "lsst"] | None = None
     """In place of a cone: a built-in footprint."""
 
@@ -66,7 +88,7 @@ class Survey(Settings):
         shape_is_replaced = value.get("footprint") or value.get("outline")
         if defaults and (shape_is_replaced or (value.get("area") and "outline" in defaults)):
             defaults = {"response": defaults["response"]}
-        return defaults | value
+        return defaults | ({"nominal": False} if {"ra", "dec"} & value.keys() else {}) | value
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
@@ -86,7 +108,8 @@ class Survey(Settings):
 
     @property
     def files(self) -> list[Path]:
-        return [file for file in (self.footprint, self.response.file) if file]
+        footprint = self.footprint.file if self.footprint else None
+        return [file for file in (footprint, self.response.file) if file]
 
     @property
     def labels(self) -> set[str]:
@@ -103,9 +126,7 @@ class Survey(Settings):
     @property
     def placed(self) -> bool:
         """Whether it is where it really is, so that satellites can be found in it by position."""
-        nominal = BUILT_IN.get(self.name.lower(), {})
-        centres = [(None, None), (nominal.get("ra"), nominal.get("dec"))]
-        return not self.is_cone or (self.ra, self.dec) not in centres
+        return not self.is_cone or (self.ra is not None and not self.nominal)
 
 
 Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURVEYS), OneOrMany]
