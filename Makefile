@@ -4,6 +4,9 @@ VENV ?= .venv
 RANKS ?= 3
 TEST_JOBS ?= 2
 
+# The tests start many processes, each of which would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 RUN := PATH="$(abspath $(VENV))/bin:$$PATH"
 PYTEST := $(RUN) pytest --numprocesses $(TEST_JOBS) --dist worksteal
 
