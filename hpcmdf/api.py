@@ -136,7 +136,7 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
     Result or Sweep
         The result or, for a sweep, one result for each combination of its values.
     """
-    from hpcmdf.engine.in_memory import compute_case
+    from hpcmdf.engine.in_memory import compute_results
     from hpcmdf.loading.sweep import Sweep
 
     if not isinstance(seed, Integral) or seed < 0:
@@ -151,10 +151,12 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
         for at, each in expand(call, (), analysis.settings, values, sweep)
     ]
     require_downloaded(call)
-    results = []
-    for case in cases_of(points):
-        data = compute_case(case, int(seed), int(workers))
-        results.append((case.spec.at, analysis.result(case.spec.settings, data, int(seed))))
+    planned = cases_of(points)
+    datasets = compute_results(planned, int(seed), int(workers))
+    results = [
+        (case.spec.at, analysis.result(case.spec.settings, data, int(seed)))
+        for case, data in zip(planned, datasets, strict=True)
+    ]
     return Sweep(results) if sweep else results[0][1]
 
 

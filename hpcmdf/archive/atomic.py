@@ -1,9 +1,10 @@
 """Files that are either whole or absent, whenever the writer is killed."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PARTIAL = ".partial"
@@ -19,7 +20,8 @@ def replacing(path: Path, *, sync: bool = True) -> Iterator[Path]:
             _sync(temporary)
         temporary.replace(path)
         if sync:
-            _sync(path.parent)
+            with suppress(OSError):  # Not every file system can sync a folder.
+                _sync(path.parent)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -39,5 +41,9 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        # Some file systems cannot sync.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
     finally:
         os.close(descriptor)

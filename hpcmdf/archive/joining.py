@@ -1,6 +1,6 @@
 """How the outputs of a result's tasks become its datasets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,23 @@ from hpcmdf.errors import RunError
 
 
 def pieces_by_dataset[Piece](
-    outputs: Iterable[Mapping[str, Sequence[Mapping[str, Piece]]]],
+    outputs: Iterable[Mapping[str, Sequence[str]]], arrays_of: Callable[[str], Mapping[str, Piece]]
 ) -> dict[str, list[Piece]]:
-    """The pieces to join along their first axis, under "name" or "group/name"."""
+    """List the arrays that make up each dataset, under "name" or "group/name".
+
+    Each output lists its units' fingerprints by group, and `arrays_of` looks up a fingerprint.
+    """
     pieces: dict[str, list[Piece]] = {}
     for output in outputs:
-        for group, units in output.items():
-            for unit in units:
-                for name, piece in unit.items():
+        for group, fingerprints in output.items():
+            for fingerprint in fingerprints:
+                for name, piece in arrays_of(fingerprint).items():
                     pieces.setdefault(f"{group}/{name}" if group else name, []).append(piece)
     return pieces
 
 
 def joined_form(name: str, pieces: Sequence[Any]) -> tuple[tuple[int, ...], np.dtype]:
-    """The shape and type of the pieces, joined. A lone piece stays as it is."""
+    """The shape and type of the pieces once joined along their first axis. One keeps its own."""
     dtype = np.result_type(*{piece.dtype for piece in pieces})
     if len(pieces) == 1:
         return tuple(pieces[0].shape), dtype

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ResultSpec:
-    """Says, in plain values, which result this is."""
+    """One result's name, kind and settings, as plain values."""
 
     name: str
     kind: str
@@ -17,7 +17,7 @@ class ResultSpec:
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> ResultSpec:
-        """From a stored record that holds its fields among others."""
+        """Make one from a stored record, which may hold other fields too."""
         return cls(record["name"], record["kind"], record["at"], record["settings"])
 
     def __str__(self) -> str:
@@ -25,4 +25,5 @@ class ResultSpec:
 
 
 def swept_text(at: Mapping[str, Any]) -> str:
+    """Swept values as text, such as "shape=gaussian, m_v=-9"."""
     return ", ".join(f"{key}={value}" for key, value in at.items())

@@ -21,6 +21,7 @@ import h5py
 import numpy as np
 
 from hpcmdf.archive.atomic import replacing
+from hpcmdf.archive.checksum import append_checksum
 from hpcmdf.archive.joining import joined_form
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.version import __version__
@@ -45,7 +46,7 @@ type Labels = Mapping[str, Mapping[str, str]]
 
 
 class Readable(Protocol):
-    """A piece of a dataset."""
+    """Some rows of a dataset, which are read only when they are written."""
 
     @property
     def shape(self) -> Sequence[int]: ...
@@ -58,7 +59,7 @@ class Readable(Protocol):
 
 @dataclass(frozen=True)
 class ResultData:
-    """A result: the pieces of its datasets, or else why it is unfinished."""
+    """One result to write: the pieces of its datasets, or else why it is unfinished."""
 
     spec: ResultSpec
     pieces: Mapping[str, Sequence[Readable]] = field(default_factory=dict)
@@ -67,6 +68,8 @@ class ResultData:
 
 @dataclass(frozen=True)
 class Contents:
+    """All that goes into an archive."""
+
     seed: int
     entries: Iterable[ResultData]
     labels: Mapping[str, Labels]
@@ -85,8 +88,8 @@ class Block(NamedTuple):
     pieces: Sequence[Readable]
 
 
-class _QuietFile(io.FileIO):
-    """Keeps a failed write from HDF5, which could not even close the file after one."""
+class _DeferredErrorFile(io.FileIO):
+    """Hides a failed write until the end, because HDF5 cannot even close a file after one."""
 
     error: OSError | None = None
 
@@ -109,7 +112,7 @@ class _QuietFile(io.FileIO):
 
 @contextmanager
 def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
-    with _QuietFile(path, f"{mode[0]}+") as raw:
+    with _DeferredErrorFile(path, f"{mode[0]}+") as raw:
         try:
             with h5py.File(raw, mode) as file:
                 yield file
@@ -126,6 +129,7 @@ def fill_alone(path: Path, blocks: Sequence[Block]) -> None:
 def write_archive(
     path: Path, contents: Contents, filler: Callable[[Path, Sequence[Block]], None] = fill_alone
 ) -> None:
+    """Write the archive under a temporary name, and rename it. `filler` writes the blocks."""
     with replacing(path) as temporary:
         blocks = _lay_out(temporary, contents)
         # The file is still sparse. MPI ranks could not recover from a write that fails.
@@ -133,6 +137,7 @@ def write_archive(
         if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         filler(temporary, blocks)
+        append_checksum(temporary)
 
 
 def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
@@ -148,6 +153,7 @@ def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
 
 
 def _lay_out(path: Path, contents: Contents) -> list[Block]:
+    """Create every group, attribute and empty dataset. Returns the blocks that fill them."""
     blocks: list[Block] = []
     results = []
     places: Counter[str] = Counter()
@@ -205,13 +211,14 @@ def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Ite
 
 
 def _label(target: Any, **texts: str) -> None:
-    """As `attrs.update`, which takes most of the time of a large sweep's gather."""
+    """Set text attributes. `attrs.update` would take most of the time of a large gather."""
     for name, text in texts.items():
         attribute = h5py.h5a.create(target, name.encode(), _TEXT, _SCALAR)
         attribute.write(np.array(text, h5py.string_dtype()))
 
 
 def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterator[Block]:
+    """Group the pieces into blocks of about `BLOCK_BYTES`."""
     first = row = 0
     held: list[Readable] = []
     for piece in pieces:
@@ -225,5 +232,5 @@ def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterato
 
 
 def _escaped(name: str) -> str:
-    """A name as one group's: HDF5 reads "/" and a lone "." as parts of a path."""
+    """A name made safe for a group, since HDF5 reads "/" and a lone "." as parts of a path."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")

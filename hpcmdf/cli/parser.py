@@ -40,7 +40,8 @@ def build_parser() -> argparse.ArgumentParser:
     data = add("data", "data:data", "list the public data sets, or download some")
     data.add_argument("names", metavar="NAME", nargs="*", help="a data set, or a config's file")
     data.add_argument("--all", action="store_true", help="download every data set")
-    add("check", "starting:check", "read every input; print the plan and its likely cost", "config")
+    check = add("check", "checking:check", "read every input; print the plan and cost", "config")
+    check.add_argument("--quick", action="store_true", help="guess the cost, with no timed trial")
 
     run = add("run", "running:run", "run or resume a campaign, and gather it when done", "config")
     _add_output(run)

@@ -1,21 +1,25 @@
 """The commands that compute or write results: run, demo, gather and report."""
 
+import os
 import sys
 import traceback
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hpcmdf.cli import exit_status
-from hpcmdf.engine.pools.launch import MOST_WORKERS, allowed_cores, join_ranks
+from hpcmdf.archive.atomic import write_atomically
+from hpcmdf.cli.exits import exit_status
+from hpcmdf.cli.streams import ignore_output_errors
+from hpcmdf.engine.pools.launch import MOST_WORKERS, join_ranks
 from hpcmdf.engine.stop import Stop
 from hpcmdf.engine.storage.folder import RunFolder
 from hpcmdf.engine.storage.slices import WHOLE
 from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
-    from hpcmdf.engine.pools.local import Pool
+    from hpcmdf.engine.pools.base import Pool
 
 
 def run(options: Namespace, note: str = "") -> int:
@@ -51,6 +55,7 @@ def gather(options: Namespace) -> int:
 
 
 def report(options: Namespace) -> int:
+    ignore_output_errors()
     _write_report(options.folder, options.details, options.output)
     return 0
 
@@ -63,7 +68,8 @@ def _write_report(run: Path, details: int | None = None, folder: Path | None = N
 
 
 def _on_rank_0(command: Callable[[Pool | None], int]) -> int:
-    """Under MPI the other ranks serve until the command is over, however it ends."""
+    """Run a command on rank 0. Any other MPI ranks work for it until it ends, however it does."""
+    ignore_output_errors()
     ranks = join_ranks()
     if ranks is None:
         return command(None)
@@ -86,7 +92,7 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
     plan = plan_of(config, points_of(config))
     if ranks and options.workers:
         print("--workers is ignored: the MPI ranks are the workers.", file=sys.stderr)
-    pool = ranks or local_pool(options.workers or allowed_cores(), stop)
+    pool = ranks or local_pool(options.workers or os.process_cpu_count() or 1, stop)
     folder = RunFolder(options.folder)
     run = Run(plan, folder, pool, stop, options.slice, options.checkpoint_every)
     try:
@@ -96,9 +102,19 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
         if not ranks:
             pool.close()
     if run.gathered:
-        from hpcmdf.cli.summary import print_results
-
-        print_results(folder.archive)
+        print(_summary(folder))
         if options.report:
             _write_report(options.folder)
     return ending.exit_status
+
+
+def _summary(folder: RunFolder) -> str:
+    """The results in words. They are kept beside the archive, and each gather removes them."""
+    with suppress(OSError, ValueError):
+        return folder.summary.read_text(encoding="utf-8")
+    from hpcmdf.cli.summary import summary_lines
+
+    text = "\n".join(summary_lines(folder.archive))
+    with suppress(OSError):
+        write_atomically(folder.summary, [text.encode(errors="replace")], sync=False)
+    return text

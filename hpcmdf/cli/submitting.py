@@ -4,7 +4,7 @@ import shlex
 import sys
 from argparse import Namespace
 
-from hpcmdf.cli.starting import checked_plan
+from hpcmdf.cli.checking import checked_plan
 from hpcmdf.config.config_file import Config, read_config
 from hpcmdf.core.settings import validate
 from hpcmdf.engine.slurm.site import Resources, Site, read_site
@@ -17,7 +17,7 @@ OVERRIDES = ("partition", "account", "nodes", "cores_per_node", "time", "array")
 def submit(options: Namespace) -> int:
     config = read_config(options.config)
     site = _site(config, options)
-    plan = checked_plan(config, sys.stderr if options.dry_run else sys.stdout)
+    plan = checked_plan(config, sys.stderr if options.dry_run else sys.stdout, timed=False)
     folder = RunFolder(options.folder)
     submission = Submission(plan, options.config, folder, site, options.report)
     if options.dry_run:

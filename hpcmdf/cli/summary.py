@@ -1,6 +1,7 @@
 """The results, as `hpcmdf run` prints them at its end."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from hpcmdf.archive.spec import swept_text
@@ -15,27 +16,26 @@ MOST_CAUTIONS = 5
 WIDTH = 100
 
 
-def print_results(archive: Path) -> None:
+def summary_lines(archive: Path) -> Iterator[str]:
     results = load(archive)
     for name in list(results)[:MOST_ROWS]:
         result = results[name]
-        print(f"\n{name}\n{result!r}")
+        yield f"\n{name}\n{result!r}"
         if isinstance(result, Sweep) and len(result) <= MOST_COMPARED:
-            _print_sweep(result)
+            yield from _sweep_lines(result)
     if len(results) > MOST_ROWS:
-        print(f"\nand {len(results) - MOST_ROWS} more analyses, which `hpcmdf report` shows")
+        yield f"\nand {len(results) - MOST_ROWS} more analyses, which `hpcmdf report` shows"
 
 
-def _print_sweep(sweep: Sweep) -> None:
-    for finding in sweep[0].compare(sweep.cases).findings:
-        print(finding)
+def _sweep_lines(sweep: Sweep) -> Iterator[str]:
+    yield from sweep[0].compare(sweep.cases).findings
     if len(sweep) <= MOST_IN_FULL:
         for at, result in sweep.cases:
-            print(f"\n{swept_text(at)}\n{result!r}")
+            yield f"\n{swept_text(at)}\n{result!r}"
         return
     table = captioned(Sweep(sweep.cases[:MOST_ROWS]).table(), "", ".4g")
-    print(*table.pformat(max_lines=-1, max_width=WIDTH), sep="\n")
+    yield from table.pformat(max_lines=-1, max_width=WIDTH)
     cautions = Counter(text for result in sweep for text in result.cautions())
     for text, count in cautions.most_common(MOST_CAUTIONS):
-        print(f"Caution, for {count} of {len(sweep)}: {text}")
-    print("`hpcmdf report` shows every row, column and caution.")
+        yield f"Caution, for {count} of {len(sweep)}: {text}"
+    yield "`hpcmdf report` shows every row, column and caution."

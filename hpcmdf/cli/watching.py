@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.scheduling.progress import TASK_STATES
+from hpcmdf.engine.outcomes import TASK_STATES
 from hpcmdf.engine.slurm.requeue import requeue_if_needed
 from hpcmdf.engine.status import status_of
 from hpcmdf.engine.storage.folder import RunFolder
@@ -27,6 +27,8 @@ def status(options: Namespace) -> int:
     print(f"Units saved: {facts['units_saved']:,}")
     if writers := facts["writers"]:
         print(f"Writer: {writers[0]}" + (f", and {len(writers) - 1} more" * (len(writers) > 1)))
+    for worker in facts["silent_workers"]:
+        print(f"{worker} is silent. Its work has gone to the others.")
     jobs = Counter((job.partition("_")[0], state) for job, state in facts["jobs"].items())
     for (job, state), count in jobs.items():
         print(f"Job {job}: {state}" + f" ({count} slices)" * (count > 1))

@@ -1,8 +1,11 @@
-"""Computes with nothing saved, for the Python functions and for `hpcmdf check`."""
+"""Computes results in memory and saves nothing, for the Python functions and for `hpcmdf check`."""
 
 import bisect
 import itertools
 import sys
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
@@ -14,20 +17,25 @@ from hpcmdf.core.result import Stored
 from hpcmdf.core.work import Arrays, Unit
 from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.plan import Plan, PlannedResult
+from hpcmdf.engine.pools.base import WorkerDied
 from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
 from hpcmdf.engine.pools.local import local_pool
 from hpcmdf.engine.scheduling.dispatch import dispatch
 from hpcmdf.engine.scheduling.display import showing_progress
 from hpcmdf.engine.scheduling.fingerprints import Fingerprints
+from hpcmdf.engine.scheduling.progress import ProgressMeter
 from hpcmdf.engine.scheduling.scheduler import Scheduler, TaskState
-from hpcmdf.engine.stop import Stop
+from hpcmdf.engine.stop import Paused, Stop
+from hpcmdf.errors import RunError
 
 MOST_REMEMBERED = 64
 MOST_COPIED_BYTES = 64 << 20
 
 
-def compute_case(case: PlannedResult, seed: int, workers: int) -> dict[str, Stored]:
-    """The datasets of the case's result. The first failure is raised."""
+def compute_results(
+    results: Sequence[PlannedResult], seed: int, workers: int
+) -> list[dict[str, Stored]]:
+    """Compute the datasets of each result. The first failure is raised."""
     store: dict[str, Any] = {}
     failures: list[Failure] = []
 
@@ -36,21 +44,25 @@ def compute_case(case: PlannedResult, seed: int, workers: int) -> dict[str, Stor
             failures.append(state.failure)
             scheduler.halted = True
 
-    scheduler = Scheduler(Plan(seed, [case]), store, on_end=halt_on_failure)
+    scheduler = Scheduler(Plan(seed, results), store, on_end=halt_on_failure)
     stop = Stop()
-    with (
-        _thread_pools(len(sys.modules)).limit(limits=1),
-        local_pool(workers, stop) as pool,
-        showing_progress(scheduler, workers),
-    ):
-        dispatch(scheduler, pool, stop)
+    try:
+        with (
+            _thread_pools(len(sys.modules)).limit(limits=1),
+            closing(local_pool(workers, stop)) as pool,
+            showing_progress(ProgressMeter(scheduler, pool)),
+        ):
+            dispatch(scheduler, pool, stop)
+    except WorkerDied as death:
+        raise RunError(str(death)) from None
     if failures:
         raise failures[0].as_error()
-    pieces = pieces_by_dataset(
-        {group: [store[name] for name in names] for group, names in state.output_names.items()}
-        for state in scheduler.states.values()
-    )
-    return {name: _joined(name, parts) for name, parts in pieces.items()}
+    datasets = []
+    for result in results:
+        outputs = (scheduler.states[task].output_fingerprints for task in result.tasks)
+        pieces = pieces_by_dataset(outputs, store.__getitem__)
+        datasets.append({name: _joined(name, parts) for name, parts in pieces.items()})
+    return datasets
 
 
 class UnitComputer:
@@ -59,27 +71,36 @@ class UnitComputer:
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._fingerprints = Fingerprints(seed, None)
-        self._recent: dict[str, Arrays] = {}
+        self._recent: OrderedDict[str, Arrays] = OrderedDict()
 
     def __call__(self, unit: Unit) -> Arrays:
+        if not self.remembers(unit):
+            return self.compute(unit)
+        self._recent.move_to_end(fingerprint := self._fingerprints.of(unit))
+        return self._recent[fingerprint]
+
+    def remembers(self, unit: Unit) -> bool:
+        return self._fingerprints.of(unit) in self._recent
+
+    def compute(self, unit: Unit, time_is_up: Callable[[], bool] = lambda: False) -> Arrays:
+        """Compute the unit, even if it is remembered. Raises `Paused` if time runs out."""
         fingerprint = self._fingerprints.of(unit)
-        arrays = self._recent.pop(fingerprint, None)
-        if arrays is None:
-            inputs = [self(source) for source in unit.inputs]
-            request = Request(fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
-            [reply] = compute_batch(Batch([request], self._seed, None, 0.0), lambda: False)
-            if reply.failure:
-                raise reply.failure.as_error()
-            arrays = reply.arrays or {}
-        self._recent[fingerprint] = arrays
+        inputs = [self(source) for source in unit.inputs]
+        request = Request(fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+        [reply] = compute_batch(Batch([request], self._seed, None, 0.0), time_is_up)
+        if reply.failure:
+            raise reply.failure.as_error()
+        if reply.arrays is None:
+            raise Paused
+        self._recent[fingerprint] = reply.arrays
         if len(self._recent) > MOST_REMEMBERED:
-            del self._recent[next(iter(self._recent))]
-        return arrays
+            self._recent.popitem(last=False)
+        return reply.arrays
 
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
-    """Finding the BLAS libraries takes milliseconds, and only an import can add one."""
+    """Finding the BLAS libraries takes milliseconds, so it is only repeated after an import."""
     return ThreadpoolController()
 
 

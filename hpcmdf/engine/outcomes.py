@@ -1,13 +1,19 @@
-"""The ways in which a run ends, and in which a unit fails."""
+"""How a run ended, how a unit failed, and how far a run has come, all as plain values."""
 
 import traceback
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
+from hpcmdf.engine.durations import duration
 from hpcmdf.errors import InputError, RunError
 
 PAUSED = 75
+"""The exit status of a run that can be resumed. It is EX_TEMPFAIL."""
+TASK_STATES = ("done", "running", "waiting", "failed", "not_converged")
+MOST_FAILURES = 20
+"""No more failures than this are listed."""
 
 
 class Ending(StrEnum):
@@ -52,3 +58,27 @@ class Failure:
         error = RunError(str(self))
         error.add_note(self.traceback)
         return error
+
+
+@dataclass
+class Progress:
+    """What the progress bar shows, and what a run records for `hpcmdf status`."""
+
+    tasks: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each analysis, how many tasks are in each of `TASK_STATES`."""
+    computed: int = 0
+    reused: int = 0
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    failures: list[str] = field(default_factory=list)
+    silent: list[str] = field(default_factory=list)
+    """The workers that have stopped answering."""
+
+    def __str__(self) -> str:
+        states = sum(self.tasks.values(), Counter())
+        ended = states.total() - states["running"] - states["waiting"]
+        percent = int(100 * self.fraction)
+        text = f"{percent}%: {ended} of {states.total()} tasks, {self.computed} units"
+        if self.seconds_left is not None:
+            text += f", about {duration(self.seconds_left)} left"
+        return text

@@ -1,4 +1,4 @@
-"""Chores that are done now and then, beside the main thread."""
+"""Calls a function at intervals, on a thread of its own."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def repeating(chore: Callable[[], float], first: float) -> Iterator[None]:
-    """Do `chore` after `first` seconds, and again after as many seconds as it returns."""
+def repeating(function: Callable[[], float], first: float) -> Iterator[None]:
+    """Call `function` after `first` seconds, and again after as many seconds as it returns."""
     over = threading.Event()
 
     def repeat() -> None:
         delay = first
         while not over.wait(delay):
-            delay = chore()
+            delay = function()
 
     thread = threading.Thread(target=repeat, daemon=True)
     thread.start()

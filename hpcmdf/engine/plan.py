@@ -1,4 +1,4 @@
-"""What the engine is asked to compute, and the part of it that one job owns."""
+"""What the engine is asked to compute."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from hpcmdf.core.work import Dataset, Task
 
 @dataclass(frozen=True)
 class PlannedResult:
-    """One result to be: an analysis at one choice of settings."""
+    """An analysis at one choice of settings, and the tasks that will compute its result."""
 
     spec: ResultSpec
     tasks: Sequence[Task]
@@ -17,6 +17,8 @@ class PlannedResult:
 
 @dataclass(frozen=True)
 class Plan:
+    """A whole campaign."""
+
     seed: int
     results: Sequence[PlannedResult]
     datasets: Mapping[str, Mapping[str, Dataset]] = field(default_factory=dict)
@@ -25,7 +27,7 @@ class Plan:
 
     @property
     def tasks(self) -> list[Task]:
-        return [task for case in self.results for task in case.tasks]
+        return [task for result in self.results for task in result.tasks]
 
     def stages(self) -> list[list[Task]]:
         """The tasks by depth: each needs only tasks of earlier stages."""

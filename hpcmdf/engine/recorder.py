@@ -1,19 +1,18 @@
-"""Keeps a run's folder up to date with its scheduler, off the dispatcher's thread."""
+"""Keeps a run's folder up to date with its scheduler. It runs beside the dispatcher's thread."""
 
 import json
 import time
 from collections import deque
-from contextlib import suppress
-from typing import Any
 
 from hpcmdf.archive.atomic import write_atomically
+from hpcmdf.engine.outcomes import Progress
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.scheduling.checksums import Checksums
-from hpcmdf.engine.scheduling.progress import measure
-from hpcmdf.engine.scheduling.scheduler import Scheduler, TaskState
+from hpcmdf.engine.scheduling.scheduler import Scheduler
+from hpcmdf.engine.scheduling.tasks import TaskState
 from hpcmdf.engine.storage.attempts import Attempt
-from hpcmdf.engine.storage.folder import RunFolder
-from hpcmdf.engine.storage.output_index import extend_journal, read_journal, start_journal
+from hpcmdf.engine.storage.folder import RunFolder, digest_of
+from hpcmdf.engine.storage.output_index import IndexWriter, read_index
 from hpcmdf.engine.storage.shards import ShardStore
 from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.engine.storage.stored_plan import StoredPlan
@@ -23,51 +22,74 @@ SAVE_SECONDS = 0.5, 30.0
 
 
 class Recorder:
+    """Makes the scheduler of one attempt, and saves what that scheduler finishes."""
+
     def __init__(self, plan: Plan, folder: RunFolder, part: Slice, attempt: Attempt) -> None:
         self._folder = folder
         self._part = part
         self._attempt = attempt
         self._started = time.monotonic()
-        self._record = StoredPlan(plan)
-        self._store = ShardStore(folder.shards, part)
+        self._plan = StoredPlan(plan)
+        self._index = IndexWriter(folder, part, self._plan.id)
+        self._earlier_inputs = read_index(folder, part).inputs
+        self._changes = [*self._plan.changes(folder), *attempt.software_changes]
+        self._untouched = not self._changes and attempt.previous.get("files") == self.files_stamp()
+        # Checking the shards means reading them all, which would be most of a needless run.
+        self._store = ShardStore(folder.shards, part, verify=not self._untouched)
         self._checksums = Checksums()
         self._ended: deque[TaskState] = deque()
-        self._unwritten: list[dict[str, Any]] = []
-        self._journalled_inputs = 0
-        self._earlier_inputs = read_journal(folder, part).inputs
-        self._changes = [*self._record.changes(folder), *attempt.changes]
-        self._tidied = 0
-        self._adopted = self._progressed = False
+        self._inputs_noted = self._steps_noted = 0
+        self._progressed = False
         self.scheduler = Scheduler(plan, self._store, self._checksums, part, self._ended.append)
-        if folder.read_manifest() is None:
-            self._record.write(folder)
+        if folder.read_run_file() is None:
+            self._plan.write(folder)
 
-    def gap(self) -> float:
+    def files_stamp(self) -> str:
+        """A hash of the config, and of the sizes and times of the archive and the shards."""
+        paths = [*self._folder.root.glob("archive.h5"), *self._folder.shards.glob("*.shard")]
+        stats = [(path.name, path.stat()) for path in sorted(paths)]
+        files = [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats]
+        return digest_of([self._plan.id, self._plan.contents["config_text"], files])
+
+    def archive_is_current(self, state: str) -> bool:
+        """Whether the last attempt gathered this same state, and nothing has changed since."""
+        return self._untouched and self._attempt.previous.get("gathered") == state
+
+    def seconds_to_next_save(self) -> float:
         return min(max((time.monotonic() - self._started) / 100, SAVE_SECONDS[0]), SAVE_SECONDS[1])
 
-    def save(self, workers: int) -> None:
-        # All is noted before the shard is written, so nothing is called done that is not saved.
+    def save(self, progress: Progress, holds_claim: bool) -> None:
+        """Save the finished units and, if the folder is still this run's, the records of them."""
+        # Everything is noted before the shard is written, so nothing unsaved is called done.
         inputs_are_good = self.scheduler.has_read_its_input
-        progress = measure(self.scheduler, workers)
         self._note_news()
         self._store.save()
         if not self._progressed and (progress.computed or self.scheduler.checkpointed):
             self._attempt.note(progressed=True)
             self._progressed = True
         self._remove_spent_checkpoints()
-        # Until then the last run's plan stands, so that a mistake in the config hides no result.
-        if inputs_are_good:
-            self._write_journal()
-            record = {"plan": self._record.id, "time": time.time(), **vars(progress)}
-            path = self._folder.progress(self._part)
-            write_atomically(path, [json.dumps(record).encode()], sync=False)
+        # Until the inputs are read the last plan stands, so a mistake in a config hides no result.
+        if not (inputs_are_good and holds_claim):
+            return
+        if not self._index.has_begun:
+            self._plan.write(self._folder)
+        self._index.flush()
+        if self._changes:
+            print("Changed since the last run:", *self._changes, sep="\n  ", flush=True)
+            self._attempt.note(changes=self._changes)
+            self._changes, self._untouched = [], False
+        record = {"plan": self._plan.id, "time": time.time(), **vars(progress)}
+        path = self._folder.progress(self._part)
+        write_atomically(path, [json.dumps(record).encode()], sync=False)
 
     def _note_news(self) -> None:
         ended = [self._ended.popleft() for _ in range(len(self._ended))]
-        inputs = dict([*self._checksums.known.items()][self._journalled_inputs :])
-        if inputs:
-            self._journalled_inputs += len(inputs)
-            self._unwritten.append({"inputs": inputs})
+        if steps := dict([*self.scheduler.step_versions.items()][self._steps_noted :]):
+            self._steps_noted += len(steps)
+            self._index.add(steps=steps)
+        if inputs := dict([*self._checksums.known.items()][self._inputs_noted :]):
+            self._inputs_noted += len(inputs)
+            self._index.add(inputs=inputs)
             self._changes += [
                 f"{path} has new contents"
                 for path, checksum in inputs.items()
@@ -75,27 +97,12 @@ class Recorder:
             ]
         for state in ended:
             if state.owned and state.failure:
-                self._unwritten.append({"task": state.number, "failure": str(state.failure)})
+                self._index.add(task=state.number, failure=str(state.failure))
             elif state.owned:
-                self._unwritten.append({"task": state.number, "output": state.output_names})
-
-    def _write_journal(self) -> None:
-        if not self._adopted:
-            self._record.write(self._folder)
-            start_journal(self._folder, self._part, self._record.id, self._unwritten)
-            self._adopted = True
-        elif self._unwritten:
-            extend_journal(self._folder, self._part, self._unwritten)
-        self._unwritten = []
-        if self._changes:
-            print("Changed since the last run:", *self._changes, sep="\n  ", flush=True)
-            self._attempt.note(changes=self._changes)
-            self._changes = []
+                self._index.add(task=state.number, output=state.output_fingerprints)
 
     def _remove_spent_checkpoints(self) -> None:
-        saved = self._store.newly_saved[self._tidied :]
-        self._tidied += len(saved)
+        saved, self._store.newly_saved = self._store.newly_saved, []
         if saved:
             for name in {path.name for path in self._folder.checkpoints.iterdir()} & set(saved):
-                with suppress(FileNotFoundError):
-                    (self._folder.checkpoints / name).unlink()
+                (self._folder.checkpoints / name).unlink(missing_ok=True)

@@ -4,29 +4,33 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from hpcmdf.archive.atomic import remove_partials
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.outcomes import PAUSED, Ending, Failure
+from hpcmdf.engine.outcomes import MOST_FAILURES, PAUSED, Ending, Failure
 from hpcmdf.engine.periodic import repeating
 from hpcmdf.engine.plan import Plan
-from hpcmdf.engine.pools.local import Pool, WorkerDied
+from hpcmdf.engine.pools.base import Pool, WorkerDied
 from hpcmdf.engine.recorder import Recorder
 from hpcmdf.engine.scheduling.dispatch import dispatch
 from hpcmdf.engine.scheduling.display import showing_progress
-from hpcmdf.engine.scheduling.progress import MOST_FAILURES
+from hpcmdf.engine.scheduling.progress import ProgressMeter
 from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
 from hpcmdf.engine.storage.attempts import Attempt
-from hpcmdf.engine.storage.checkpoints import CheckpointRules
+from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 from hpcmdf.engine.storage.folder import RunFolder, digest_of
 from hpcmdf.engine.storage.lock import claimed
+from hpcmdf.engine.storage.output_index import current_state
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import RunError
 
 
 @dataclass
 class Run:
+    """One attempt at a campaign, or at one slice of it."""
+
     plan: Plan
     folder: RunFolder
     pool: Pool
@@ -34,14 +38,15 @@ class Run:
     part: Slice = WHOLE
     checkpoint_seconds: float | None = None
     gathered: bool = False
+    """Whether the attempt ended with the folder's archive up to date."""
 
     def carry_out(self) -> Ending:
-        """Compute what is missing and, for a whole campaign, gather. Says how it went."""
+        """Compute what is missing and, for a whole campaign, gather. Prints how it went."""
         try:
             self.folder.create()
-            with claimed(self.folder, self.part, lambda: self.stop.request(Ending.LOCK_LOST)):
+            with claimed(self.folder, self.part, self._lose_claim) as claim:
                 attempt = Attempt(self.folder, self.part, str(self.pool))
-                ending = self._attempt(attempt)
+                ending = self._attempt(attempt, claim)
                 with suppress(OSError):
                     attempt.note(ending=ending)
         except OSError as error:
@@ -50,57 +55,57 @@ class Run:
             print(f"Paused ({ending}). Saved work is kept, and the same command resumes.")
         return ending
 
-    def _attempt(self, attempt: Attempt) -> Ending:
+    def _attempt(self, attempt: Attempt, claim: Path) -> Ending:
         try:
-            scheduler = self._compute(attempt)
-            ending = self._ending_of(scheduler)
-            if self.part.is_whole and not scheduler.halted and ending.exit_status != PAUSED:
-                self._gather()
+            remove_partials(self.folder.shards, f"*_{self.part}_*")
+            remove_partials(self.folder.slices, str(self.part))
+            if self.part.is_whole:
+                remove_partials(self.folder.checkpoints, "*")
+            recorder = Recorder(self.plan, self.folder, self.part, attempt)
+            self._compute(recorder, attempt, claim)
+            ending = self._ending_of(recorder.scheduler)
+            cut_short = recorder.scheduler.halted or ending.exit_status == PAUSED
+            if self.part.is_whole and not cut_short:
+                self._gather(recorder, attempt)
             return ending
         except Paused:
             return self.stop.reason or Ending.INTERRUPTED
-        except WorkerDied as death:
-            print(death, file=sys.stderr)
-            return Ending.WORKER_DIED
-        except RunError as error:
+        except (WorkerDied, RunError) as error:
             print(error, file=sys.stderr)
-            return Ending.FAILED
+            return Ending.WORKER_DIED if isinstance(error, WorkerDied) else Ending.FAILED
         except OSError as error:
             return self._cannot_write(error)
 
-    def _compute(self, attempt: Attempt) -> Scheduler:
-        started = time.monotonic()
-        remove_partials(self.folder.shards, f"*_{self.part}_*")
-        remove_partials(self.folder.slices, str(self.part))
-        if self.part.is_whole:
-            remove_partials(self.folder.checkpoints, "*")
-        recorder = Recorder(self.plan, self.folder, self.part, attempt)
-        scheduler = recorder.scheduler
+    def _compute(self, recorder: Recorder, attempt: Attempt, claim: Path) -> None:
+        started, scheduler = time.monotonic(), recorder.scheduler
         software = digest_of(attempt.software)
-        rules = CheckpointRules(self.folder.checkpoints, software, self.checkpoint_seconds)
+        checkpoints = CheckpointOptions(self.folder.checkpoints, software, self.checkpoint_seconds)
 
         def save() -> float:
             began = time.thread_time()
+            if not (holds_claim := claim.exists()):
+                self._lose_claim()
             try:
-                recorder.save(self.pool.size)
+                recorder.save(meter.measure(), holds_claim)
             except OSError as error:
                 if self.stop.reason is not Ending.CANNOT_WRITE:
                     self.stop.request(self._cannot_write(error))
-            return max(recorder.gap(), 50 * (time.thread_time() - began))
+            return max(recorder.seconds_to_next_save(), 50 * (time.thread_time() - began))
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
         scheduler.advance()
+        meter = ProgressMeter(scheduler, self.pool)
         try:
-            with repeating(save, 0.0), showing_progress(scheduler, self.pool.size):
-                dispatch(scheduler, self.pool, self.stop, rules)
+            with repeating(save, 0.0), showing_progress(meter):
+                dispatch(scheduler, self.pool, self.stop, checkpoints)
         finally:
             save()
         attempt.note(computed=scheduler.computed, reused=scheduler.reused)
         took = duration(time.monotonic() - started)
         print(f"Units: {scheduler.computed} computed in {took}, {scheduler.reused} reused.")
-        return scheduler
 
     def _ending_of(self, scheduler: Scheduler) -> Ending:
+        """Decide how the attempt ended, and print what failed or did not converge."""
         states = [state for state in scheduler.states.values() if state.owned]
         failures: dict[Failure, str] = {}
         for state in scheduler.states.values():
@@ -125,12 +130,20 @@ class Run:
             print(f"Not converged ({len(unconverged)}): {names}", file=sys.stderr)
         return Ending.NOT_CONVERGED if unconverged else Ending.DONE
 
-    def _gather(self) -> None:
-        from hpcmdf.engine.storage.gather import gather
+    def _gather(self, recorder: Recorder, attempt: Attempt) -> None:
+        _, state = current_state(self.folder)
+        if recorder.archive_is_current(state):
+            print(f"{self.folder.archive} is up to date.")
+        else:
+            from hpcmdf.engine.storage.gather import gather  # loads h5py
 
-        with self.stop.computing():
-            gather(self.folder, self.pool)
+            with self.stop.computing():
+                gather(self.folder, self.pool)
+        attempt.note(gathered=state, files=recorder.files_stamp())
         self.gathered = True
+
+    def _lose_claim(self) -> None:
+        self.stop.request(Ending.LOCK_LOST)
 
     def _cannot_write(self, error: OSError) -> Ending:
         print(

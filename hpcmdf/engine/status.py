@@ -4,8 +4,7 @@ import time
 from collections import Counter
 from typing import Any
 
-from hpcmdf.engine.outcomes import PAUSED, Ending
-from hpcmdf.engine.scheduling.progress import MOST_FAILURES, TASK_STATES
+from hpcmdf.engine.outcomes import MOST_FAILURES, PAUSED, TASK_STATES, Ending
 from hpcmdf.engine.slurm.queue import job_states, submitted_jobs
 from hpcmdf.engine.storage.attempts import read_attempts
 from hpcmdf.engine.storage.folder import RunFolder, read_json
@@ -14,19 +13,20 @@ from hpcmdf.engine.storage.lock import ARCHIVE, claims
 
 def status_of(folder: RunFolder) -> dict[str, Any]:
     """The document that `hpcmdf status --json` prints."""
-    manifest = folder.require_manifest()
+    plan = folder.require_run_file()
     writers = {
         claim.scope: claim.writer for claim in claims(folder) if not claim.is_dead(time.time())
     }
-    tallies = {name: Counter[str]() for name in manifest["analyses"]}
+    tallies = {name: Counter[str]() for name in plan["analyses"]}
     failures: list[str] = []
+    silent: list[str] = []
     estimates = []
     attempts = []
     units = 0
     for part in folder.known_slices():
         running = str(part) in writers
         progress = read_json(folder.progress(part))
-        if not isinstance(progress, dict) or progress.get("plan") != manifest["plan"]:
+        if not isinstance(progress, dict) or progress.get("plan") != plan["plan"]:
             attempts += read_attempts(folder, part)[-1:] if part.is_whole else []
             continue
         attempts += read_attempts(folder, part)[-1:]
@@ -34,11 +34,14 @@ def status_of(folder: RunFolder) -> dict[str, Any]:
             tallies[name].update(states if running else states | {"running": 0})
         failures += progress["failures"]
         units += progress["computed"] + progress["reused"]
-        if running and progress["seconds_left"] is not None:
-            estimates.append(max(0.0, progress["seconds_left"] - (time.time() - progress["time"])))
+        if running:
+            silent += progress.get("silent", [])
+            # An estimate that has run out, with no newer one, says nothing.
+            left = (progress["seconds_left"] or 0.0) - max(0.0, time.time() - progress["time"])
+            estimates += [left] if left > 0 else []
 
     analyses = {}
-    for name, totals in manifest["analyses"].items():
+    for name, totals in plan["analyses"].items():
         counts = {state: tallies[name][state] for state in TASK_STATES}
         counts["waiting"] += totals["tasks"] - sum(counts.values())
         analyses[name] = totals | counts
@@ -57,6 +60,7 @@ def status_of(folder: RunFolder) -> dict[str, Any]:
         "units_saved": units,
         "failures": failures[:MOST_FAILURES],
         "writers": [str(writer) for writer in writers.values()],
+        "silent_workers": silent,
         "jobs": jobs,
         "seconds_left": max(estimates, default=None),
         "archive": str(folder.archive) if folder.archive.exists() else None,

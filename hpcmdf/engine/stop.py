@@ -1,4 +1,4 @@
-"""Why and when a run should pause."""
+"""Pauses a run on a signal or at its time limit."""
 
 import signal
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ REASONS = {
     signal.SIGALRM: Ending.TIME_IS_UP,
     signal.SIGUSR1: Ending.TIME_IS_UP,
     signal.SIGTERM: Ending.TERMINATED,
+    signal.SIGHUP: Ending.TERMINATED,
     signal.SIGINT: Ending.INTERRUPTED,
 }
 
@@ -26,6 +27,7 @@ class Stop:
         self.reason: Ending | None = None
         self._listening = False
         self.overdue = False
+        """Whether the grace has run out."""
         self._grace = grace
         self._in_unit = False
 
@@ -33,7 +35,7 @@ class Stop:
         return bool(self.reason)
 
     def request(self, reason: Ending) -> None:
-        """Any later reason replaces "time is up", the only one after which a job requeues."""
+        """Ask to pause. Any other reason overrides "time is up", which requeues a job."""
         if self.reason is None and self._listening:
             grace = min(self._grace, 2.0) if reason is Ending.INTERRUPTED else self._grace
             signal.setitimer(signal.ITIMER_REAL, max(grace, 1e-3))
@@ -44,14 +46,15 @@ class Stop:
         """Take over this process's signals."""
         self._listening = True
         for number in REASONS:
-            signal.signal(number, self._on_signal)
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, self._on_signal)
         if time_limit is not None:
             signal.setitimer(signal.ITIMER_REAL, max(time_limit, 1e-3))
         # A batch script may block SIGUSR1 until there is a handler for it.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, REASONS)
 
     def release(self) -> None:
-        """The run is over. No late warning may kill it, but Ctrl-C may end what follows."""
+        """Ignore late warnings now that the run is over. Ctrl-C may still end what follows."""
         signal.setitimer(signal.ITIMER_REAL, 0)
         for number in REASONS:
             signal.signal(number, signal.SIG_IGN)
@@ -78,6 +81,6 @@ class Stop:
 
 
 def leave_signals_to_the_dispatcher() -> None:
-    """Workers get the same signals, and wait to be told what to do."""
-    for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
+    """Make a worker ignore the signals that pause a run. The dispatcher tells it when to pause."""
+    for number in REASONS.keys() - {signal.SIGALRM}:
         signal.signal(number, signal.SIG_IGN)

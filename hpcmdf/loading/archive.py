@@ -3,14 +3,18 @@
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 
-from hpcmdf.archive import writing as archive
+from hpcmdf.archive.checksum import fails_checksum
+from hpcmdf.archive.hdf5 import open_hdf5
 from hpcmdf.archive.spec import ResultSpec
+from hpcmdf.archive.writing import FORMAT, VERSION, write_archive
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.result import Result, Stored
 from hpcmdf.engine.storage.folder import RunFolder
@@ -18,7 +22,7 @@ from hpcmdf.engine.storage.gather import FinishedWork
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.loading.sweep import NotFound, Sweep
 
-EAGER_BYTES = 1 << 16
+EAGER_BYTES = 200_000
 """A smaller dataset is given as an array, and a larger one is left in its file."""
 
 
@@ -27,6 +31,7 @@ class ArchivedData(Mapping[str, Stored]):
 
     def __init__(self, file: h5py.File, group: str) -> None:
         self._file = file
+        self._path = file.filename
         self._group = group
 
     @cached_property
@@ -37,14 +42,21 @@ class ArchivedData(Mapping[str, Stored]):
             if info.type == h5py.h5o.TYPE_DATASET:
                 names[name.decode()] = None
 
-        h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
+        with _blaming_damage(self._path):
+            h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
         return names
 
     def __getitem__(self, name: str) -> Stored:
         if name not in self._names:
             raise KeyError(name)
-        dataset = self._file[f"{self._group}/{name}"]
-        return dataset[...] if dataset.nbytes < EAGER_BYTES else dataset
+        with _blaming_damage(self._path):
+            # The low-level calls are three times as quick, which counts in a large sweep.
+            dataset = h5py.h5d.open(self._file.id, f"{self._group}/{name}".encode())
+            if dataset.get_storage_size() >= EAGER_BYTES:
+                return h5py.Dataset(dataset, readonly=True)
+            array = np.empty(dataset.shape, dataset.dtype)
+            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+            return array
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -60,10 +72,14 @@ class ArchivedData(Mapping[str, Stored]):
 
 
 class Archive(Mapping[str, Any]):
-    """Each analysis that has anything finished, in the config's order: a `Result` or a `Sweep`."""
+    """The results of a campaign by the names of their analyses, in the config's order.
 
-    def __init__(self, file: h5py.File) -> None:
-        records = {name: json.loads(data[()]) for name, data in file["provenance"].items()}
+    Each value is a `Result`, or a `Sweep` of them. An analysis with nothing finished is left out.
+    """
+
+    def __init__(self, file: h5py.File, records: dict[str, Any], state: str) -> None:
+        self.state = state
+        """Identifies the state of the run's folder that was gathered."""
         self.config: dict[str, Any] = records.pop("config")
         """The seed, and under "results" each planned result's name, kind and settings."""
         self.provenance: dict[str, Any] = records
@@ -76,8 +92,13 @@ class Archive(Mapping[str, Any]):
             if "unfinished" in entry:
                 self.unfinished.append((spec, entry["unfinished"]))
                 continue
+            try:
+                make_result = analysis_of(spec.kind).result
+            except InputError as error:  # The results of the other kinds can still be used.
+                self.unfinished.append((spec, str(error)))
+                continue
             data = ArchivedData(file, entry["group"])
-            result = analysis_of(spec.kind).result(spec.settings, data, self.config["seed"])
+            result = make_result(spec.settings, data, self.config["seed"])
             cases.setdefault(spec.name, []).append((spec.at, result))
         self._analyses = {
             name: Sweep(found, self._unfinished_of(name)) if found[0][0] else found[0][1]
@@ -107,37 +128,50 @@ class Archive(Mapping[str, Any]):
 
 
 def load(path: str | Path) -> Archive:
+    """Open an archive, or whatever is finished in a run's folder."""
     path = Path(path).expanduser()
     if not path.is_dir():
-        return Archive(_open(path))
+        return _open(path)
     folder = RunFolder(path)
-    if folder.archive.exists() and not folder.read_manifest():
-        return Archive(_open(folder.archive))
+    if folder.archive.exists() and not folder.read_run_file():
+        return _open(folder.archive)
     finished = FinishedWork(folder)
     if folder.archive.exists():
-        file = _open(folder.archive)
-        if file.attrs["state"] == finished.state or not finished.journal.plan:
-            return Archive(file)
-        file.close()
+        archive = _open(folder.archive)
+        if archive.state == finished.state or not finished.index.plan:
+            return archive
     # The run has moved on since its last gather. The folder may be in use, or not ours to write.
     with tempfile.TemporaryDirectory(prefix="hpcmdf-", ignore_cleanup_errors=True) as scratch:
-        archive.write_archive(Path(scratch) / "archive.h5", finished.contents())
-        return Archive(_open(Path(scratch) / "archive.h5"))
+        write_archive(Path(scratch) / "archive.h5", finished.contents())
+        return _open(Path(scratch) / "archive.h5")
 
 
-def _open(path: Path) -> h5py.File:
+def _open(path: Path) -> Archive:
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a run's folder, or an archive.")
+    with _blaming_damage(path):
+        if fails_checksum(path):
+            raise OSError("it is damaged, and fails its checksum")
+        file = open_hdf5(path)
+        if file.attrs.get("format") != FORMAT:
+            raise InputError(f"{path} is an HDF5 file, but not an archive that hpcmdf wrote.")
+        if file.attrs["format_version"] > VERSION:
+            version = file.attrs["hpcmdf_version"]
+            raise InputError(f"{path} was written by hpcmdf {version}. Upgrade to open it.")
+        records = {name: json.loads(data[()]) for name, data in file["provenance"].items()}
+        state = file.attrs["state"]
+    return Archive(file, records, state)
+
+
+@contextmanager
+def _blaming_damage(path: str | Path) -> Iterator[None]:
+    """h5py raises errors of many types on a damaged file, and none of them names it."""
     try:
-        file = h5py.File(path, "r")
-    except OSError as error:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
         raise InputError(
             f"{path} is not a readable archive: {error}. "
             "If its run's folder is still there, `hpcmdf gather` writes it again."
         ) from None
-    if file.attrs.get("format") != archive.FORMAT:
-        raise InputError(f"{path} is an HDF5 file, but not an archive that hpcmdf wrote.")
-    if file.attrs["format_version"] > archive.VERSION:
-        version = file.attrs["hpcmdf_version"]
-        raise InputError(f"{path} was written by hpcmdf {version}. Upgrade to open it.")
-    return file

@@ -25,7 +25,10 @@ class NotFound(KeyError):
 
 
 class Sweep:
-    """Iterating gives the finished results in the sweep's order, its last key changing fastest."""
+    """The results of one analysis at each combination of its swept settings.
+
+    Iterating gives the finished results in the sweep's order, with its last key changing fastest.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,7 @@ class Sweep:
         unfinished: Sequence[tuple[ResultSpec, str]] = (),
     ) -> None:
         self.cases = cases
-        """Each finished result, after its swept values."""
+        """A pair for each finished result: its swept values, and the result."""
         self.unfinished = unfinished
         self.keys = list(cases[0][0])
 
@@ -48,12 +51,22 @@ class Sweep:
 
     @property
     def converged(self) -> bool:
+        """Whether every finished result converged."""
         return all(result.converged for result in self)
 
     def at(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Result | Self:
-        """The result at these values or, if they leave some keys free, the sweep over those.
+        """Pick results by their swept values.
 
-        A dotted key goes by its last part, `at(seed=3)`, or whole, `at({"mock.seed": 3})`.
+        Parameters
+        ----------
+        values, **named
+            A value for some or all of the swept keys. Give a dotted key by its last part, as in
+            ``at(mock=3)``, or whole, as in ``at({"stars.mock": 3})``.
+
+        Returns
+        -------
+        Result or Sweep
+            The one result or, if some keys were left out, the smaller sweep over those.
         """
         wanted = {self._key(key): value for key, value in {**(values or {}), **named}.items()}
 
@@ -75,7 +88,7 @@ class Sweep:
         return type(self)([({key: at[key] for key in free}, each) for at, each in cases], missing)
 
     def table(self) -> Table:
-        """A row for each result: its swept values, then its headline numbers."""
+        """Return a table with a row for each result: its swept values, then its main numbers."""
         from astropy.table import Table
 
         table = Table(rows=[result.row() for result in self])

@@ -3,11 +3,13 @@ import pty
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from harness import wait_until
 
 from hpcmdf.api import compute
 from hpcmdf.engine.scheduling import display
+from hpcmdf.engine.scheduling.progress import TimeLeft, likely_done
 from hpcmdf.engine.status import status_of
 from hpcmdf.engine.storage.folder import RunFolder
 
@@ -20,7 +22,7 @@ def test_status_follows_a_live_run_and_writes_nothing(campaign):
     )
     run = campaign.run(workers=2)
     folder = RunFolder(campaign.folder)
-    wait_until(folder.manifest.exists)
+    wait_until(folder.run_file.exists)
     wait_until(lambda: sum(row["done"] for row in status_of(folder)["analyses"].values()) == 3)
     status = campaign.status()
     assert status["state"] == "running"
@@ -79,6 +81,26 @@ def test_a_terminal_gets_a_bar(campaign, monkeypatch):
     os.close(screen)
     assert "━" in shown
     assert "of 2 tasks" in shown
+
+
+@pytest.mark.parametrize("surprise", ["a further round", "a unit that is late", "a slow machine"])
+def test_the_time_left_neither_jumps_nor_stands_still(surprise):
+    def work_at(now):
+        if surprise == "a further round":
+            return now, (20 if now < 19.5 else 60) - now
+        done = likely_done(now, 10) if surprise == "a unit that is late" else now / 3
+        return done, (10 if surprise == "a unit that is late" else 20) - done
+
+    meter, shown = TimeLeft(workers=1), []
+    for now in np.arange(0, 59, 0.5):
+        meter.update(now, *work_at(now))
+        shown.append((meter.fraction, meter.seconds))
+    fraction, seconds = np.array(shown).T
+    assert np.all(np.diff(fraction) > 0)
+    assert np.all(np.diff(seconds) != 0)
+    assert np.abs(np.diff(seconds)).max() < 5
+    if surprise != "a unit that is late":
+        assert seconds[80] == pytest.approx(20, rel=0.3)  # at 40 s of 60
 
 
 def test_a_quick_call_prints_nothing(campaign, capsys):

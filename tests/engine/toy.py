@@ -65,7 +65,7 @@ def hold(context, key, state):
 def read(context, path):
     log("read -")
     try:
-        return {"offset": np.array(float(path.read_text()))}
+        return {"offset": np.array(float(path.read_text())), "source": pack_json(path.name)}
     except ValueError:
         raise InputError(f"{path} must hold one number.") from None
 
@@ -106,7 +106,7 @@ def summarise(context, scale, converges, label):
 
 
 READ = Step("toy read", 1, read)
-WALK = Step("toy walk", 1, walk)
+WALK = Step("toy walk", int(os.environ.get("TOY_WALK_VERSION", 1)), walk)
 SUMMARISE = Step("toy summary", 1, summarise)
 
 
@@ -129,7 +129,7 @@ def chain_task(settings, chain):
         rising = not finished or finished[0].arrays["position"][0, 0] > 0
         last = walk_unit("up" if rising else "down", inputs)
         yield [last]
-        return {"walks": [*units, last]}
+        return {"walks": [*units, last], **({"input": inputs} if inputs else {})}
 
     return Task(f"chain {chain}", rounds, seconds=seconds * settings.units)
 
@@ -191,6 +191,8 @@ ANALYSIS = Analysis(
     datasets={
         "position": Dataset("m", "(walk, axis): where each walk ended"),
         "key": Dataset("text", "(walk): its unit"),
+        "offset": Dataset("m", "(chain): the number in the input file"),
+        "source": Dataset("text", "(chain): JSON, the input file's name"),
         "total": Dataset("m", "sum of all positions"),
         "label": Dataset("text", "JSON: the label"),
         CONVERGED: Dataset("1", "as the settings say"),

@@ -29,4 +29,9 @@ def hold_in_mid_gather():
 if __name__ == "__main__":
     if os.environ.get("TOY_HOLD") == "gather":
         hold_in_mid_gather()
+    if "TOY_SILENT_SECONDS" in os.environ:
+        from hpcmdf.engine.pools import base
+
+        base.SILENT_SECONDS = float(os.environ["TOY_SILENT_SECONDS"])
+        base.HEARTBEAT_SECONDS = base.SILENT_SECONDS / 10
     sys.exit(main())

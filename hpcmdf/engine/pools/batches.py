@@ -11,13 +11,13 @@ import numpy as np
 from hpcmdf.core.work import Arrays, unit_rng
 from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.stop import Paused
-from hpcmdf.engine.storage.checkpoints import CheckpointRules, CheckpointSlot
+from hpcmdf.engine.storage.checkpoints import CheckpointOptions, CheckpointSlot
 from hpcmdf.engine.storage.shards import PackedUnit
 
 POLL_SECONDS = 0.05
 MAX_REPLY_BYTES = 32 << 20
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +33,22 @@ class Request:
 
 @dataclass(frozen=True)
 class Batch:
+    """The units of one message to a worker."""
+
     requests: Sequence[Request]
     seed: int
-    checkpoints: CheckpointRules | None
+    checkpoints: CheckpointOptions | None
     seconds: float
-    """Orders that have not started after this long are handed back."""
+    """Units that have not started after this long are handed back."""
 
 
 @dataclass(slots=True)
 class Reply:
-    """With neither arrays nor a failure, the unit is still to be done."""
+    """What became of a unit. If it has neither arrays nor a failure, it is still to be done."""
 
     fingerprint: str
     arrays: Arrays | None = None
     failure: Failure | None = None
-    seconds: float = 0.0
     checkpointed: bool = False
     write_error: OSError | None = None
 
@@ -101,25 +102,24 @@ class UnitContext:
 def compute_batch(
     batch: Batch, time_is_up: Callable[[], bool], mapper: Mapper = map_here
 ) -> list[Reply]:
+    """Compute the units in order, until one does not finish. Each gets a reply."""
     replies = [Reply(request.fingerprint) for request in batch.requests]
     deadline = time.monotonic() + batch.seconds
     size = 0
     for order, reply in zip(batch.requests, replies, strict=True):
-        began = time.monotonic()
         context = UnitContext(order, batch, time_is_up, mapper)
         _compute(order, context, reply)
         if reply.failure and context.slot and context.slot.restored and not context.slot.advanced:
+            # The checkpoint may be to blame, so try once without it.
             context.slot.discard(reply.failure.message)
             reply.failure = None
             _compute(order, UnitContext(order, batch, time_is_up, mapper), reply)
-        now = time.monotonic()
-        reply.seconds = now - began
         if reply.arrays is None:
             break
         size += sum(array.nbytes for array in reply.arrays.values())
-        if batch.checkpoints:  # The run has a folder.
+        if batch.checkpoints:  # The run has a folder, so the unit is bound for a shard.
             reply.arrays = PackedUnit.of(reply.arrays)
-        if now > deadline or size > MAX_REPLY_BYTES:
+        if time.monotonic() > deadline or size > MAX_REPLY_BYTES:
             break
     return replies
 

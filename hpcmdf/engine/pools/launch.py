@@ -1,4 +1,4 @@
-"""What kind of job this process is part of. It loads nothing heavy unless there are MPI ranks."""
+"""Finds out how this process was launched. It loads MPI only if it is one of several ranks."""
 
 import os
 from typing import TYPE_CHECKING
@@ -9,8 +9,6 @@ if TYPE_CHECKING:
     from hpcmdf.engine.pools.mpi import MpiPool
 
 MOST_WORKERS = 1024
-# Not SLURM_NTASKS, which is also set for a plain command in a batch script.
-WORLD_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 THREAD_COUNTS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -20,27 +18,30 @@ THREAD_COUNTS = (
 
 
 def prepare_libraries() -> None:
-    """Call this before NumPy is imported. Threads would crowd the ranks, and reorder sums."""
+    """Set the variables that libraries read as they load. Call this before NumPy is imported."""
+    # Threads would crowd the ranks, and change the order of sums.
     os.environ.update(dict.fromkeys(THREAD_COUNTS, "1"))
-
-
-def allowed_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Some clusters refuse file locks, and no file is ever read while it is being written.
+    os.environ["HDF5_USE_FILE_LOCKING"] = "FALSE"
+    # A notebook passes its own back end to `!hpcmdf report`, which may not have it installed.
+    os.environ.pop("MPLBACKEND", None)
 
 
 def launched_ranks() -> int:
     """How many copies of this command a launcher started."""
-    in_a_shell = "SLURM_PTY_PORT" in os.environ  # `srun --pty bash` starts one, whatever its size
-    for name in WORLD_SIZES[:-1] if in_a_shell else WORLD_SIZES:
-        if name in os.environ:
-            return int(os.environ[name])
-    return 1
+    # SLURM_NTASKS is no guide, since it is also set for a plain command in a batch script.
+    names = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"]
+    if "SLURM_PTY_PORT" in os.environ and os.environ.get("SLURM_TASK_PID") != str(os.getpid()):
+        # This command was typed in an `srun --pty` shell, so srun's sizes are that shell's. Only
+        # an mpiexec can have made copies of it, and MPICH's sets MPI_LOCALNRANKS.
+        names = names[:2] if "MPI_LOCALNRANKS" in os.environ else ["OMPI_COMM_WORLD_SIZE"]
+    return next((int(os.environ[name]) for name in names if name in os.environ), 1)
 
 
 def join_ranks() -> MpiPool | None:
     """The pool, if a launcher started several ranks. Only rank 0 returns."""
     launched = launched_ranks()
-    if launched == 1 and "PMIX_RANK" not in os.environ:
+    if launched == 1:
         return None
     try:
         from mpi4py import MPI
@@ -57,8 +58,6 @@ def join_ranks() -> MpiPool | None:
             f"({MPI.get_vendor()[0]}). Use that MPI's own mpiexec, or give srun the right --mpi= "
             "(see `srun --mpi=list`; usually pmi2 or pmix), as `launcher:` in the site profile."
         )
-    if MPI.COMM_WORLD.size == 1:
-        return None
     from hpcmdf.engine.pools.mpi import MpiPool
 
     return MpiPool()

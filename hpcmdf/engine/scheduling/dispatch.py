@@ -1,24 +1,25 @@
-"""The one loop that feeds a pool from a scheduler."""
+"""The loop that takes units from the scheduler and gives them to the pool."""
 
 from contextlib import suppress
 
-from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
-from hpcmdf.engine.pools.local import Pool
+from hpcmdf.engine.pools.base import SILENT, Pool
+from hpcmdf.engine.pools.batches import Batch, Reply, Request, compute_batch
 from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
-from hpcmdf.engine.storage.checkpoints import CheckpointRules
+from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 
 
 def message_seconds(workers: int) -> float:
-    """How much work a message carries: enough to hold the dispatcher to 1,000 a second."""
+    """How much work a message carries: enough to keep the dispatcher to 1,000 messages a second."""
     return max(1.0, workers / 1000)
 
 
 def dispatch(
-    scheduler: Scheduler, pool: Pool, stop: Stop, checkpoints: CheckpointRules | None = None
+    scheduler: Scheduler, pool: Pool, stop: Stop, checkpoints: CheckpointOptions | None = None
 ) -> None:
     """Compute units until none is left, the scheduler halts, or `stop` is requested."""
     seconds = message_seconds(pool.size)
+    sent: dict[int, list[Request]] = {}
 
     def batch_of(requests: list[Request]) -> Batch:
         return Batch(requests, scheduler.seed, checkpoints, 4 * seconds)
@@ -29,11 +30,17 @@ def dispatch(
             pool.pause()
         else:
             while pool.idle and (requests := scheduler.take(pool.size, seconds)):
-                pool.send(compute_batch, batch_of(requests))
+                sent[pool.send(compute_batch, batch_of(requests))] = requests
         if pool.busy:
-            if answer := pool.receive(timeout=0.2):
-                scheduler.settle(answer[1])
-        elif not stop.is_requested() and (requests := scheduler.take_driver()):
+            worker, replies = pool.receive(timeout=0.2) or (-1, None)
+            if worker in sent and replies == SILENT:
+                # Its units go back in the queue. Whichever copy of each ends first is used.
+                scheduler.settle(Reply(request.fingerprint) for request in sent[worker])
+            elif worker in sent:
+                del sent[worker]
+                scheduler.settle(replies or [])
+        elif not stop.is_requested() and (requests := scheduler.take_for_dispatcher()):
+            sent.clear()  # `Pool.map` discards any late answer of a silent worker.
             with suppress(Paused):
                 with stop.computing():
                     replies = compute_batch(batch_of(requests), stop.is_requested, pool.map)

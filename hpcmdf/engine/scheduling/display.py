@@ -1,4 +1,4 @@
-"""Progress for people: a bar on a terminal, one line in a notebook, sparse lines in a log."""
+"""Shows progress: a bar on a terminal, one line in a notebook, sparse lines in a log."""
 
 import sys
 import time
@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from hpcmdf.engine.durations import duration
+from hpcmdf.engine.outcomes import Progress
 from hpcmdf.engine.periodic import repeating
-from hpcmdf.engine.scheduling.progress import Progress, measure
-from hpcmdf.engine.scheduling.scheduler import Scheduler
+from hpcmdf.engine.scheduling.progress import ProgressMeter
 
 QUIET_SECONDS = 2.0
 """Shorter runs show nothing."""
@@ -18,7 +18,8 @@ LOG_SECONDS = 10.0, 1800.0
 
 
 @contextmanager
-def showing_progress(scheduler: Scheduler, workers: int) -> Iterator[None]:
+def showing_progress(meter: ProgressMeter) -> Iterator[None]:
+    """Show the progress from another thread, for as long as the block runs."""
     started = time.monotonic()
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     show: Callable[[Progress], None] | None = None
@@ -27,7 +28,7 @@ def showing_progress(scheduler: Scheduler, workers: int) -> Iterator[None]:
         nonlocal show
         began = time.monotonic()
         elapsed = began - started
-        progress = measure(scheduler, workers)
+        progress = meter.measure()
         if not live:
             print(f"[{duration(elapsed)}] {progress}", file=sys.stderr, flush=True)
             return min(elapsed, LOG_SECONDS[1])

@@ -1,10 +1,11 @@
-"""Names for units that change exactly when their numbers could."""
+"""A unit's fingerprint is a hash of everything that its arrays depend on."""
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from enum import Enum
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,7 +18,7 @@ from hpcmdf.engine.storage.folder import digest_of
 
 
 class Fingerprints:
-    """With no `checksums`, nothing big is hashed, and the names hold only in this process."""
+    """Without `checksums` no file or array is hashed, so fingerprints hold only in this process."""
 
     def __init__(self, seed: int, checksums: Checksums | None) -> None:
         self._seed = seed
@@ -29,7 +30,6 @@ class Fingerprints:
     def of(self, unit: Unit) -> str:
         fingerprint = self._of_unit.get(unit)
         if fingerprint is None:
-            file_name = self._checksums.of if self._checksums else str
             fingerprint = self._of_unit[unit] = digest_of(
                 [
                     self._seed,
@@ -37,13 +37,22 @@ class Fingerprints:
                     unit.step.version,
                     unit.key,
                     self._plain(unit.arguments),
-                    [file_name(path) for path in unit.files],
+                    self._files(unit.files),
                     [self.of(source) for source in unit.inputs],
                 ]
             )
         return fingerprint
 
+    def _files(self, paths: Sequence[Path]) -> list[Any]:
+        """Results quote the names of files, so those count. Where the project lies does not."""
+        if not (paths and self._checksums):
+            return [*map(str, paths)]
+        common = os.path.commonpath([path.absolute().parent for path in paths])
+        known = self._checksums.known
+        return [[os.path.relpath(path, common), known[str(path)]] for path in paths]
+
     def _plain(self, value: Any) -> Any:
+        """The value in a form that JSON can hold."""
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, tuple | list):

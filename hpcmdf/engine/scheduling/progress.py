@@ -1,72 +1,99 @@
-"""How far a scheduler has come, in plain values."""
+"""How far a run has come, and how long it has left."""
 
+import math
+import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from hpcmdf.engine.durations import duration
+from hpcmdf.engine.outcomes import MOST_FAILURES, Progress
+from hpcmdf.engine.pools.base import Pool
+from hpcmdf.engine.scheduling.scheduler import Scheduler
 
-if TYPE_CHECKING:
-    from hpcmdf.engine.scheduling.scheduler import Scheduler
-
-TASK_STATES = ("done", "running", "waiting", "failed", "not_converged")
-MOST_FAILURES = 20
+PRIOR_SECONDS = 2.0
+"""The estimate starts as if the pool had already run at its stated speed for this long."""
 
 
-@dataclass
-class Progress:
-    tasks: dict[str, Counter[str]] = field(default_factory=dict)
-    """For each analysis, how many tasks are in each of `TASK_STATES`."""
-    computed: int = 0
-    reused: int = 0
-    fraction: float = 0.0
-    seconds_left: float | None = None
-    failures: list[str] = field(default_factory=list)
+class TimeLeft:
+    """Turns the work done and left, in the seconds that units state, into a steady countdown."""
 
-    def __str__(self) -> str:
-        states = sum(self.tasks.values(), Counter())
-        ended = states.total() - states["running"] - states["waiting"]
-        text = f"{self.fraction:.0%}: {ended} of {states.total()} tasks, {self.computed} units"
-        if self.seconds_left is not None:
-            text += f", about {duration(self.seconds_left)} left"
-        return text
+    def __init__(self, workers: int) -> None:
+        self.seconds: float | None = None
+        self.fraction = 0.0
+        self._elapsed = 0.0
+        self._done: float | None = None
+        self._recent_work, self._recent_seconds = PRIOR_SECONDS * workers, PRIOR_SECONDS
+
+    def update(self, elapsed: float, done: float, left: float, overdue: float = 0.0) -> None:
+        """`overdue` is how far the slowest running unit is past its stated time."""
+        step, self._elapsed = elapsed - self._elapsed, elapsed
+        if self._done is None:  # Work that was reused says nothing about the speed.
+            self._done, self.fraction = done, done / (done + left or 1)
+        # The speed forgets its past, so that a slow start is not held against the rest.
+        memory = math.exp(-step / max(elapsed / 2, PRIOR_SECONDS))
+        self._recent_work = memory * self._recent_work + max(done - self._done, 0.0)
+        self._recent_seconds = memory * self._recent_seconds + step
+        self._done = done
+        if left < 0.01:
+            self.seconds = None
+            return
+        estimate = max(left * self._recent_seconds / self._recent_work, overdue / 2)
+        # Count down, and lean towards the new estimate. A further round then lengthens the time
+        # left gradually, and slows the fraction without turning it back.
+        counted = max(self.seconds - step, 0.0) if self.seconds else estimate
+        lean = 1 - math.exp(-step / max(elapsed / 10, PRIOR_SECONDS))
+        self.seconds = counted + lean * (estimate - counted)
+        self.fraction += (1 - self.fraction) * step / (step + estimate)
 
 
-def measure(scheduler: Scheduler, workers: int) -> Progress:
-    """Safe to call from another thread than the dispatcher's."""
-    progress = Progress(computed=scheduler.computed, reused=scheduler.reused)
-    works = [*scheduler.running.values()]
-    running = {state for work in works for state in work.waiting[:]}
-    failures: dict[str, None] = {}
-    done = left = 0.0
-    for state in scheduler.states.values():
-        if not state.owned:
-            continue
-        done += state.seconds_done
-        if state.failure:
-            stage = "failed"
-            if len(failures) < MOST_FAILURES:
-                failures[f"{state.spec}: {state.failure}"] = None
-        elif state.output is not None:
-            stage = "done" if state.converged else "not_converged"
-        else:
-            stage = "running" if state in running else "waiting"
-            left += max(state.task.seconds, state.seconds_planned) - state.seconds_done
-        if state.spec.name not in progress.tasks:
-            progress.tasks[state.spec.name] = Counter()
-        progress.tasks[state.spec.name][stage] += 1
-    progress.failures = list(failures)
-    if not done + left:
+class ProgressMeter:
+    """Measures a scheduler's progress. Any thread may call it."""
+
+    def __init__(self, scheduler: Scheduler, pool: Pool) -> None:
+        self._scheduler = scheduler
+        self._pool = pool
+        self._started = time.monotonic()
+        self._time_left = TimeLeft(pool.size)
+        self._lock = threading.Lock()
+
+    def measure(self) -> Progress:
+        with self._lock:
+            return self._measure()
+
+    def _measure(self) -> Progress:
+        scheduler = self._scheduler
+        progress = Progress(computed=scheduler.computed, reused=scheduler.reused)
+        progress.silent = [*map(self._pool.name_of, sorted(self._pool.silent))]
+        units = [*scheduler.running.values()]
+        running = {state for unit in units for state in unit.waiting[:]}
+        failures: dict[str, None] = {}
+        done = left = 0.0
+        for state in scheduler.states.values():
+            if not state.owned:
+                continue
+            done += state.seconds_done
+            if state.failure:
+                column = "failed"
+                if len(failures) < MOST_FAILURES:
+                    failures[f"{state.spec}: {state.failure}"] = None
+            elif state.output is not None:
+                column = "done" if state.converged else "not_converged"
+            else:
+                column = "running" if state in running else "waiting"
+                left += max(state.task.seconds, state.seconds_planned) - state.seconds_done
+            if state.spec.name not in progress.tasks:
+                progress.tasks[state.spec.name] = Counter()
+            progress.tasks[state.spec.name][column] += 1
+        progress.failures = list(failures)
+
+        now = time.monotonic()
+        under_way = sum(likely_done(now - unit.started, unit.seconds) for unit in units)
+        overdue = max((now - unit.started - unit.seconds for unit in units), default=0.0)
+        left = max(left - under_way, 0.01 * bool(units))
+        self._time_left.update(now - self._started, done + under_way, left, overdue)
+        progress.fraction, progress.seconds_left = self._time_left.fraction, self._time_left.seconds
         return progress
-    # The stated costs stand until enough has been measured to overrule them.
-    trust = (done + left) / 50
-    pace = (scheduler.seconds_taken + trust) / (scheduler.seconds_stated + trust)
-    now = time.monotonic()
-    under_way = sum(min((now - work.started) / pace, 0.9 * work.seconds) for work in works)
-    progress.fraction = min((done + under_way) / (done + left), 1.0)
-    if left > 0.01:
-        progress.seconds_left = (
-            pace * max(left - under_way, 0.0) / (min(len(works), workers) or workers)
-        )
-    return progress
+
+
+def likely_done(age: float, stated: float) -> float:
+    """How much of a running unit is done. It nears the whole ever more slowly if it is late."""
+    return age if age < 0.75 * stated else stated - (stated / 4) ** 2 / (age - stated / 2)

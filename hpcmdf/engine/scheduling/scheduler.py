@@ -1,16 +1,16 @@
-"""Steps every task through its rounds, and keeps the queue of units that are ready."""
+"""Steps every task through its rounds, and keeps the queue of units that are ready to compute."""
 
 import heapq
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from hpcmdf.core.work import CONVERGED, Arrays, Finished, Output, Task, Unit
+from hpcmdf.core.work import CONVERGED, Arrays, Finished, RoundStepper, Unit
 from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.pools.batches import Reply, Request
@@ -25,7 +25,7 @@ LEAST_SECONDS = 1e-4
 
 
 class UnitStore(Protocol):
-    """Where finished units are kept, by fingerprint."""
+    """Where finished units are kept, by fingerprint: a dictionary, or shards on disk."""
 
     def get(self, fingerprint: str, /) -> Arrays | None: ...
 
@@ -51,6 +51,8 @@ class PendingUnit:
 
 
 class Scheduler:
+    """Hands out units with `take`, and is given their outcomes with `settle`."""
+
     def __init__(
         self,
         plan: Plan,
@@ -61,121 +63,124 @@ class Scheduler:
     ) -> None:
         self.seed = plan.seed
         self.states = task_states(plan, part)
-        self.fingerprints = Fingerprints(plan.seed, checksums)
         self.running: dict[str, PendingUnit] = {}
         self.halted = False
-        """Set by input so bad that nothing more should be computed."""
+        """Set when bad input means that nothing more should be computed."""
         self.has_read_its_input = False
-        """Until it has, only units that read files are started."""
+        """Until this is true, only units that read files are started."""
         self.computed = self.reused = 0
         self.checkpointed = False
-        self.seconds_stated = self.seconds_taken = 0.0
-        """What the units computed so far were to cost, and did."""
+        self.step_versions: dict[str, int] = {}
+        self._fingerprints = Fingerprints(plan.seed, checksums)
         self._store = store
         self._checksums = checksums
         self._on_end = on_end
-        self._open: dict[str, PendingUnit] = {}
+        self._pending: dict[str, PendingUnit] = {}
         self._failed: dict[str, Failure] = {}
         self._seen: set[str] = set()
-        self._ready: list[tuple[bool, float, int, int, PendingUnit]] = []
-        self._drivers: deque[PendingUnit] = deque()
+        self._queue: list[tuple[bool, float, int, int, PendingUnit]] = []
+        self._pool_drivers: deque[PendingUnit] = deque()
         self._arrivals = itertools.count()
-        self._reading = 0
-        self._agenda = deque(state for state in self.states.values() if not state.awaited)
+        self._pending_reads = 0
+        self._unblocked = deque(state for state in self.states.values() if not state.awaited)
 
     def advance(self) -> None:
-        """Move on every task that is not waiting, until it needs a unit that is not finished."""
-        while self._agenda:
-            state = self._agenda.popleft()
+        """Step each task that waits for nothing, until it needs a unit that is not finished."""
+        while self._unblocked:
+            state = self._unblocked.popleft()
             try:
                 self._step(state)
             except Exception as error:
                 self._fail(state, Failure.of(error, f"planning {state.task.name!r}"))
                 self.halted |= isinstance(error, InputError) and not self.has_read_its_input
-        self.has_read_its_input |= not (self._reading or self.halted)
+        self.has_read_its_input |= not (self._pending_reads or self.halted)
 
     def take(self, workers: int, seconds: float) -> list[Request]:
-        """About `seconds` of work, but less as the queue drains, so that workers end together.
+        """About `seconds` of work, but less as the queue empties, so that workers end together.
 
-        A unit that states no cost goes alone, lest it hold up the answers of others.
+        A unit that states no cost is sent alone, because it might delay the answers of others.
         """
         requests: list[Request] = []
-        most = len(self._ready) // (2 * workers) + 1
+        most = len(self._queue) // (2 * workers) + 1
         room = seconds
-        while self._ready and len(requests) < most:
-            work = self._ready[0][-1]
-            room -= work.unit.seconds or float("inf")
-            if (requests and room < 0) or not (work.reads_input or self.has_read_its_input):
+        while self._queue and len(requests) < most:
+            pending = self._queue[0][-1]
+            room -= pending.unit.seconds or float("inf")
+            if (requests and room < 0) or not (pending.reads_input or self.has_read_its_input):
                 break
-            heapq.heappop(self._ready)
-            requests.append(self._start(work))
+            heapq.heappop(self._queue)
+            if pending.fingerprint in self._pending:  # A silent worker may have answered by now.
+                requests.append(self._start(pending))
         return requests
 
-    def take_driver(self) -> list[Request]:
-        return [self._start(self._drivers.popleft())] if self._drivers else []
+    def take_for_dispatcher(self) -> list[Request]:
+        """A unit that drives the pool, or one that is left over because every worker is silent."""
+        if requests := self.take(1, 0.0):
+            return requests
+        return [self._start(self._pool_drivers.popleft())] if self._pool_drivers else []
 
     def settle(self, replies: Iterable[Reply]) -> None:
+        """Store the units that finished, queue again those that did not, and advance."""
         for reply in replies:
-            work = self.running.pop(reply.fingerprint)
+            was_running = self.running.pop(reply.fingerprint, None)
+            if (pending := self._pending.get(reply.fingerprint)) is None:
+                continue  # A second copy of a silent worker's unit.
             self.checkpointed |= reply.checkpointed
             if reply.arrays is not None:
-                self._finish(work, reply.arrays, reply.seconds)
+                self._finish(pending, reply.arrays)
             elif reply.failure:
-                self._reject(work, reply.failure)
-            else:
-                self._enqueue(work)
+                self._reject(pending, reply.failure)
+            elif was_running:
+                self._enqueue(pending)
             if reply.write_error:
                 raise reply.write_error
         self.advance()
 
-    def _start(self, work: PendingUnit) -> Request:
-        work.started = time.monotonic()
-        self.running[work.fingerprint] = work
-        unit = work.unit
+    def _start(self, pending: PendingUnit) -> Request:
+        pending.started = time.monotonic()
+        self.running[pending.fingerprint] = pending
+        unit = pending.unit
         inputs = [self._finished(source).arrays for source in unit.inputs]
-        return Request(work.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
+        return Request(pending.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
 
-    def _finish(self, work: PendingUnit, arrays: Arrays, seconds: float) -> None:
+    def _finish(self, pending: PendingUnit, arrays: Arrays) -> None:
         try:
             if self._checksums:
-                self._checksums.require_unchanged(work.unit)
+                self._checksums.require_unchanged(pending.unit)
         except InputError as error:
-            self._reject(work, Failure.of(error, work.unit.key))
+            self._reject(pending, Failure.of(error, pending.unit.key))
             return
-        self._store[work.fingerprint] = arrays
-        self._close(work)
-        self.computed += work.unit.step is not CHECKSUM
-        self.seconds_stated += work.unit.seconds
-        # A small unit that had to import or compile says nothing of the pace.
-        self.seconds_taken += min(seconds, 10 * work.unit.seconds)
-        work.waiting[0].seconds_done += work.seconds
-        for state in work.waiting:
+        self._store[pending.fingerprint] = arrays
+        self._close(pending)
+        self.computed += pending.unit.step is not CHECKSUM
+        pending.waiting[0].seconds_done += pending.seconds
+        for state in pending.waiting:
             self._release(state)
 
-    def _reject(self, work: PendingUnit, failure: Failure) -> None:
-        self._close(work)
-        self._failed[work.fingerprint] = failure
-        self.halted |= failure.bad_input and work.reads_input
-        for state in work.waiting:
+    def _reject(self, pending: PendingUnit, failure: Failure) -> None:
+        self._close(pending)
+        self._failed[pending.fingerprint] = failure
+        self.halted |= failure.bad_input and pending.reads_input
+        for state in pending.waiting:
             self._fail(state, failure)
 
-    def _close(self, work: PendingUnit) -> None:
-        del self._open[work.fingerprint]
-        self._reading -= work.reads_input
+    def _close(self, pending: PendingUnit) -> None:
+        del self._pending[pending.fingerprint]
+        self._pending_reads -= pending.reads_input
 
-    def _enqueue(self, work: PendingUnit) -> None:
-        if work.unit.drives_pool:
-            self._drivers.append(work)
+    def _enqueue(self, pending: PendingUnit) -> None:
+        if pending.unit.drives_pool:
+            self._pool_drivers.append(pending)
             return
         # Long tasks go first, so that the run does not end with one worker on one of them.
-        state = work.waiting[0]
-        rank = (not work.reads_input, -state.task.seconds, state.number, next(self._arrivals))
-        heapq.heappush(self._ready, (*rank, work))
+        state = pending.waiting[0]
+        rank = (not pending.reads_input, -state.task.seconds, state.number, next(self._arrivals))
+        heapq.heappush(self._queue, (*rank, pending))
 
     def _release(self, state: TaskState) -> None:
         state.awaited -= 1
         if not state.awaited:
-            self._agenda.append(state)
+            self._unblocked.append(state)
 
     def _fail(self, state: TaskState, failure: Failure) -> None:
         if state.failure is None:
@@ -183,41 +188,40 @@ class Scheduler:
             self._on_end(state)
 
     def _step(self, state: TaskState) -> None:
-        try:
-            if state.rounds is None:
-                state.rounds = self._all_rounds(state.task)
-                self._admit(state, next(state.rounds))
-            while not state.awaited:
-                self._admit(state, state.rounds.send([*map(self._finished, state.round)]))
-        except StopIteration as end:
-            self._complete(state, end.value)
+        """Go through the task's rounds for as long as all their units are already stored."""
+        while not state.awaited:
+            if state.stepper is None:
+                outputs = (self.states[need].output for need in state.task.needs)
+                state.stepper = RoundStepper(state.task.rounds(*outputs))
+            elif not state.hashing:
+                state.stepper.send([*map(self._finished, state.stepper.units or ())])
+            if (units := state.stepper.units) is None:
+                self._complete(state, state.stepper.outcome)
+                return
+            # A unit has no fingerprint until the files that it reads have been hashed.
+            hashes = self._checksums.units_for(units) if self._checksums else []
+            if self._checksums and state.hashing:
+                self._checksums.learn([*map(self._finished, hashes)])
+                hashes = []
+            state.hashing = bool(hashes)
+            self._wait_for(state, hashes or units)
 
-    def _all_rounds(self, task: Task) -> Generator[Sequence[Unit], Sequence[Finished], Output]:
-        """The task's rounds, each after a round that hashes the files which it reads."""
-        rounds = task.rounds(*(self.states[need].output for need in task.needs))
-        finished = None
-        while True:
-            try:
-                units = list(rounds.send(finished))  # type: ignore[arg-type]
-            except StopIteration as end:
-                return {group: [*map(self._finished, units)] for group, units in end.value.items()}
-            if self._checksums and (hashing := self._checksums.units_for(units)):
-                self._checksums.learn((yield hashing))
-            finished = yield units
-
-    def _admit(self, state: TaskState, units: Sequence[Unit]) -> None:
-        state.round = units
+    def _wait_for(self, state: TaskState, units: Sequence[Unit]) -> None:
         for unit in units:
-            fingerprint = self.fingerprints.of(unit)
-            if fingerprint in self._open:
-                self._open[fingerprint].waiting.append(state)
+            fingerprint = self._fingerprints.of(unit)
+            self.step_versions[unit.step.name] = unit.step.version
+            if fingerprint in self._pending:
+                self._pending[fingerprint].waiting.append(state)
                 state.awaited += 1
             elif self._store.get(fingerprint) is None:
                 state.awaited += 1
                 if fingerprint in self._failed:
                     self._fail(state, self._failed[fingerprint])
                 elif state.owned or unit.step is CHECKSUM:
-                    self._add(PendingUnit(unit, fingerprint, [state]))
+                    pending = self._pending[fingerprint] = PendingUnit(unit, fingerprint, [state])
+                    self._pending_reads += pending.reads_input
+                    state.seconds_planned += pending.seconds
+                    self._enqueue(pending)
             else:
                 state.seconds_planned += unit.seconds
                 state.seconds_done += unit.seconds
@@ -225,30 +229,20 @@ class Scheduler:
                 self.reused += state.owned and is_new
             self._seen.add(fingerprint)
 
-    def _add(self, work: PendingUnit) -> None:
-        self._open[work.fingerprint] = work
-        self._reading += work.reads_input
-        work.waiting[0].seconds_planned += work.seconds
-        self._enqueue(work)
-
     def _finished(self, unit: Unit) -> Finished:
-        arrays = self._store.get(self.fingerprints.of(unit))
+        arrays = self._store.get(self._fingerprints.of(unit))
         if arrays is None:
             raise LookupError(f"the unit {unit.key!r} is used before a round has computed it")
         return Finished(unit, arrays)
 
-    def _complete(self, state: TaskState, output: Output) -> None:
-        state.converged = all(
-            np.all(item.arrays[CONVERGED])
-            for group in output.values()
-            for item in group
-            if CONVERGED in item.arrays
-        )
-        state.output_names = {
-            group: [self.fingerprints.of(item.unit) for item in items]
-            for group, items in output.items()
+    def _complete(self, state: TaskState, groups: Mapping[str, Sequence[Unit]]) -> None:
+        output = {group: [*map(self._finished, units)] for group, units in groups.items()}
+        arrays = (item.arrays for items in output.values() for item in items)
+        state.converged = all(np.all(each[CONVERGED]) for each in arrays if CONVERGED in each)
+        state.output_fingerprints = {
+            group: [*map(self._fingerprints.of, units)] for group, units in groups.items()
         }
-        state.output, state.rounds, state.round = output, None, ()
+        state.output, state.stepper = output, None
         self._on_end(state)
         for dependent in state.dependents:
             self._release(dependent)

@@ -1,10 +1,9 @@
 """The tasks that one job follows, and how far each has come."""
 
-from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.core.work import Finished, Output, Task, Unit
+from hpcmdf.core.work import Output, RoundStepper, Task
 from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.storage.slices import Slice
@@ -12,30 +11,30 @@ from hpcmdf.engine.storage.slices import Slice
 
 @dataclass(eq=False)
 class TaskState:
-    """A task on its way. It ends with an `output` or a `failure`."""
+    """How far a task has come. It ends with an `output` or a `failure`."""
 
     task: Task
     number: int
     """Its place among all the tasks of the plan."""
     spec: ResultSpec
     owned: bool
-    """If not, its rounds are only replayed from the work that another slice saved."""
-    output: Output | None = None
-    output_names: dict[str, list[str]] = field(default_factory=dict)
-    """The fingerprints of the output's units."""
-    failure: Failure | None = None
-    converged: bool = True
+    """If false, another slice computes it, and this job only replays it from saved units."""
+    stepper: RoundStepper | None = None
+    awaited: int = 0
+    """How many units of its round are unfinished or, before it starts, how many needed tasks."""
+    hashing: bool = False
+    """Whether it waits for the checksums of its round's files, and not yet for the round."""
+    dependents: list[TaskState] = field(default_factory=list)
     seconds_planned: float = 0.0
     seconds_done: float = 0.0
-    rounds: Generator[Sequence[Unit], Sequence[Finished], Output] | None = None
-    round: Sequence[Unit] = ()
-    awaited: int = 0
-    """Unfinished units of its round or, before it starts, unfinished tasks that it needs."""
-    dependents: list[TaskState] = field(default_factory=list)
+    output: Output | None = None
+    output_fingerprints: dict[str, list[str]] = field(default_factory=dict)
+    converged: bool = True
+    failure: Failure | None = None
 
 
 def task_states(plan: Plan, part: Slice) -> dict[Task, TaskState]:
-    """A state for each task that the slice owns or needs."""
+    """A fresh state for each task that the slice owns, and for each task that those need."""
     if part.is_whole:
         owned = set(plan.tasks)
     else:
@@ -47,8 +46,8 @@ def task_states(plan: Plan, part: Slice) -> dict[Task, TaskState]:
         if task in wanted:
             wanted.update(task.needs)
     states: dict[Task, TaskState] = {}
-    headed = ((case.spec, task) for case in plan.results for task in case.tasks)
-    for number, (spec, task) in enumerate(headed):
+    tasks = ((result.spec, task) for result in plan.results for task in result.tasks)
+    for number, (spec, task) in enumerate(tasks):
         if task in wanted:
             states[task] = TaskState(task, number, spec, task in owned, awaited=len(task.needs))
             for need in task.needs:

@@ -1,16 +1,26 @@
 """Runs SLURM's commands, and reads the states of jobs."""
 
+import os
+import re
 import subprocess
 from collections.abc import Iterable
 
 from hpcmdf.engine.storage.folder import RunFolder, read_json
 from hpcmdf.errors import RunError
 
+_MISLEADING = re.compile(
+    r"SLURM_(?!CONF|CLUSTERS$|JWT$|MPI_TYPE$|HINT$)|SLURMD_|SRUN_DEBUG|PMIX?_(?!MCA_)"
+    r"|OMPI_COMM_|SQUEUE_|SCONTROL_|SCANCEL_"
+)
+"""Variables that describe the job we are in, which a new job would inherit and mistake for its own,
+and those that change what SLURM's commands print."""
+
 
 def slurm(*command: str, timeout: float = 120) -> str:
-    """What one of SLURM's commands prints."""
+    """Run one of SLURM's commands, and return what it prints."""
+    env = {name: value for name, value in os.environ.items() if not _MISLEADING.match(name)}
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=env)
     except FileNotFoundError:
         raise RunError(f"There is no {command[0]} here. Use a cluster's login node.") from None
     except subprocess.TimeoutExpired:

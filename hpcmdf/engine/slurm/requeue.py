@@ -16,7 +16,10 @@ TRIES = 4
 
 
 def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most: int) -> int:
-    """Returns the exit status. Launchers garble a run's own, so the history is asked first."""
+    """Requeue this job if its run was cut short and is making progress. Returns the exit status.
+
+    Launchers garble a run's own status, so the log of attempts is trusted before `launcher_status`.
+    """
     us = Writer.here()
     attempts = [each for each in read_attempts(folder, part) if each["writer"]["job"] == us.job]
     current = next((each for each in attempts[::-1] if each["writer"]["restart"] == us.restart), {})
@@ -28,12 +31,12 @@ def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most
         return status
 
     job = _ask("scontrol", "show", "job", "--oneliner", us.job)
-    preempted = re.search(r"\bPreemptTime=\d", job)
+    preempted = re.search(r"\bPreemptTime=(?!None)", job)
     if "JobState=RUNNING" not in job or (ending is Ending.TERMINATED and not preempted):
         print("Not requeuing: the job was cancelled, or SLURM is requeuing it.")
         return status
-    fruitful = [each["writer"]["restart"] for each in attempts if each.get("progressed")]
-    if us.restart - max(fruitful, default=-1) >= MOST_IDLE_ATTEMPTS:
+    progressed = [each["writer"]["restart"] for each in attempts if each.get("progressed")]
+    if us.restart - max(progressed, default=-1) >= MOST_IDLE_ATTEMPTS:
         print(
             f"Not requeuing: {MOST_IDLE_ATTEMPTS} attempts in a row saved nothing. "
             "Look for an error above, or submit with more time or memory."
@@ -48,7 +51,7 @@ def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most
 
 
 def _ask(*command: str) -> str:
-    """A busy controller drops requests, and a lost one would strand the campaign."""
+    """Run a command, with retries: a busy controller drops requests, which would end the run."""
     for _ in range(TRIES - 1):
         try:
             return slurm(*command, timeout=20)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shlex
 import time
@@ -22,7 +23,7 @@ from hpcmdf.errors import InputError, RunError
 
 
 @dataclass(frozen=True)
-class Job:
+class SbatchCall:
     """One call of sbatch. Each job of an array's chain waits for the one before."""
 
     options: tuple[str, ...] = ()
@@ -31,20 +32,22 @@ class Job:
 
 @dataclass(frozen=True)
 class Submission:
+    """A campaign, and the cluster that is to run it."""
+
     plan: Plan
     config: Path
     folder: RunFolder
     site: Site
     report: bool = False
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[SbatchCall]:
         if not self.site.array:
-            return [Job()]
+            return [SbatchCall()]
         arrays = [
-            Job((f"--array=0-{min(len(tasks), self.site.array) - 1}",), (str(stage),))
+            SbatchCall((f"--array=0-{min(len(tasks), self.site.array) - 1}",), (str(stage),))
             for stage, tasks in enumerate(self.plan.stages())
         ]
-        return [*arrays, Job(("--array=0", "--cpus-per-task=1"), ("gather",))]
+        return [*arrays, SbatchCall(("--array=0", "--cpus-per-task=1"), ("gather",))]
 
     def script(self) -> str:
         site = self.site
@@ -71,17 +74,23 @@ class Submission:
             uses_srun=uses_srun,
             jobs=self.jobs(),
             report=self.report,
+            variables=self._config_variables() | site.environment,
         )
 
+    def _config_variables(self) -> dict[str, str]:
+        """The variables that the config's paths use, which `--export=NONE` would not pass on."""
+        names = re.findall(r"\$\{([A-Za-z_]\w*)\}", self.plan.config_text, re.ASCII)
+        return {name: os.environ[name] for name in names if name in os.environ}
+
     def submit(self) -> list[str]:
-        """Returns the jobs' ids."""
+        """Hand the script to sbatch, and return the jobs' ids."""
         folder = self.folder
         self._require_idle()
         script = self.script()
         folder.create()
         folder.slurm.mkdir(exist_ok=True)
         write_atomically(folder.script, [script.encode()])
-        if folder.read_manifest() is None:
+        if folder.read_run_file() is None:
             StoredPlan(self.plan).write(folder)
         ids: list[str] = []
         try:

@@ -1,4 +1,4 @@
-"""Each attempt at a slice: where it ran, on what software, what it achieved and how it ended."""
+"""The log of attempts: where each ran, on what software, what it did and how it ended."""
 
 import platform
 from contextlib import suppress
@@ -22,27 +22,29 @@ def processor() -> str:
 
 
 def read_attempts(folder: RunFolder, part: Slice) -> list[dict[str, Any]]:
-    """Oldest first. An attempt that was killed has no "ending"."""
+    """The attempts at a slice, oldest first. One that was killed has no "ending"."""
     attempts: dict[str, dict[str, Any]] = {}
-    for record in read_json_lines(folder.history(part)):
+    for record in read_json_lines(folder.attempts(part)):
         attempts.setdefault(record.get("started", ""), {}).update(record)
     return [attempt for attempt in attempts.values() if "software" in attempt]
 
 
 class Attempt:
-    """This process's entry in the history."""
+    """This process's entry in the log."""
 
     def __init__(self, folder: RunFolder, part: Slice, pool: str) -> None:
-        self._path = folder.history(part)
+        self._path = folder.attempts(part)
         self._started = datetime.now(UTC).isoformat()
         self.software = software()
         now = {**self.software, "processor": processor()}
         earlier = read_attempts(folder, part)
-        then = {**earlier[-1]["software"], "processor": earlier[-1]["processor"]} if earlier else {}
-        self.changes = [
+        self.previous = earlier[-1] if earlier else {}
+        """What the attempt before this one noted."""
+        then = {**self.previous.get("software", {}), "processor": self.previous.get("processor")}
+        self.software_changes = [
             f"{name} was {then[name]}, and is {now[name]}; saved work is still used"
             for name in now
-            if then.get(name, now[name]) != now[name]
+            if then.get(name) not in (None, now[name])
         ]
         self.note(
             slice=str(part),

@@ -18,7 +18,9 @@ LONGEST_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
-class CheckpointRules:
+class CheckpointOptions:
+    """Where a run keeps its checkpoints, and how often it saves them."""
+
     folder: Path
     software: str
     """A digest of package versions: a checkpoint is only read by the software that wrote it."""
@@ -29,17 +31,18 @@ class CheckpointRules:
 class CheckpointSlot:
     """The one checkpoint of one unit."""
 
-    def __init__(self, rules: CheckpointRules, fingerprint: str) -> None:
-        self._rules = rules
-        self._path = rules.folder / fingerprint
+    def __init__(self, options: CheckpointOptions, fingerprint: str) -> None:
+        self._options = options
+        self._path = options.folder / fingerprint
         self._started = time.monotonic()
-        self._due = self._started + (FIRST_SECONDS if rules.every is None else rules.every)
+        self._due = self._started + (FIRST_SECONDS if options.every is None else options.every)
         self._header = b""
         self.restored = False
         self.advanced = False
         """Whether a new state was saved."""
 
     def restore(self) -> Any | None:
+        """The saved state, or None if there is none that can be trusted."""
         try:
             header, _, body = self._path.read_bytes().partition(b"\n")
             if header != self._header_of(body):
@@ -71,7 +74,7 @@ class CheckpointSlot:
         now = time.monotonic()
         by_age = min((now - self._started) / 10, LONGEST_SECONDS)
         automatic = max(FIRST_SECONDS, by_age, (now - began) / COST_SHARE)
-        self._due = now + (automatic if self._rules.every is None else self._rules.every)
+        self._due = now + (automatic if self._options.every is None else self._options.every)
 
     def _header_of(self, body: bytes) -> bytes:
-        return f"hpcmdf checkpoint {self._rules.software} {zlib.crc32(body)}".encode()
+        return f"hpcmdf checkpoint {self._options.software} {zlib.crc32(body)}".encode()

@@ -19,13 +19,18 @@ class RunFolder:
     root: Path
 
     @property
-    def manifest(self) -> Path:
-        """Names the current plan, and is all of it that `status` needs."""
+    def run_file(self) -> Path:
+        """Names the current plan, and holds as much of it as `status` needs."""
         return self.root / "run.json"
 
     @property
     def archive(self) -> Path:
         return self.root / "archive.h5"
+
+    @property
+    def summary(self) -> Path:
+        """What `hpcmdf run` printed of the results in the archive."""
+        return self.root / "summary.txt"
 
     @property
     def shards(self) -> Path:
@@ -63,13 +68,13 @@ class RunFolder:
     def plan(self, plan_id: str) -> Path:
         return self.plans / f"{plan_id}.json"
 
-    def journal(self, part: Slice) -> Path:
+    def output_index(self, part: Slice) -> Path:
         return self.slices / f"{part}.journal"
 
     def progress(self, part: Slice) -> Path:
         return self.slices / f"{part}.progress"
 
-    def history(self, part: Slice) -> Path:
+    def attempts(self, part: Slice) -> Path:
         return self.slices / f"{part}.history"
 
     def known_slices(self) -> list[Slice]:
@@ -79,10 +84,10 @@ class RunFolder:
 
     def create(self) -> None:
         """Make the folder, unless that would put someone else's files at risk."""
-        for path in (self.archive, self.manifest):
+        for path in (self.archive, self.run_file):
             if path.exists() and not self.plans.exists():
                 raise InputError(f"{path} is not part of a run. Move it, or name another folder.")
-        self.read_manifest()
+        self.read_run_file()
         try:
             for folder in (self.plans, self.shards, self.checkpoints, self.locks, self.slices):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -91,19 +96,19 @@ class RunFolder:
                 f"Cannot make {self.root} a run's folder: {error.strerror}. Name another with -o."
             ) from None
 
-    def read_manifest(self) -> dict[str, Any] | None:
-        manifest = read_json(self.manifest)
-        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+    def read_run_file(self) -> dict[str, Any] | None:
+        record = read_json(self.run_file)
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
             return None
-        if manifest["version"] > VERSION:
+        if record["version"] > VERSION:
             raise InputError(f"{self.root} was written by a later hpcmdf. Upgrade to open it.")
-        return manifest
+        return record
 
-    def require_manifest(self) -> dict[str, Any]:
-        if manifest := self.read_manifest():
-            return manifest
+    def require_run_file(self) -> dict[str, Any]:
+        if record := self.read_run_file():
+            return record
         raise InputError(
-            f"{self.root} holds no run: it has no readable {self.manifest.name}. "
+            f"{self.root} holds no run: it has no readable {self.run_file.name}. "
             "Name the folder that was given to `hpcmdf run -o`, or run that command again."
         )
 
@@ -114,7 +119,7 @@ def digest_of(plain: Any) -> str:
 
 
 def read_json(path: Path) -> Any | None:
-    """None if the file is absent or damaged: the next run writes every such file anew."""
+    """The file's value, or None if it is absent or damaged. The next run writes it anew."""
     try:
         return json.loads(path.read_bytes())
     except FileNotFoundError, NotADirectoryError, ValueError:
@@ -122,7 +127,7 @@ def read_json(path: Path) -> Any | None:
 
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """The file's records, less any line that a kill has torn."""
+    """The file's records, leaving out any line that a kill cut short."""
     try:
         lines = path.read_bytes().splitlines()
     except FileNotFoundError:

@@ -1,7 +1,7 @@
 """Joins a run's finished units into its archive."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,32 @@ from hpcmdf.archive.joining import pieces_by_dataset
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.archive.writing import Block, Contents, ResultData, fill, fill_alone, write_archive
 from hpcmdf.engine.storage.attempts import read_attempts
-from hpcmdf.engine.storage.folder import RunFolder, digest_of, read_json
+from hpcmdf.engine.storage.folder import RunFolder, read_json
 from hpcmdf.engine.storage.lock import ARCHIVE, claimed
-from hpcmdf.engine.storage.output_index import OutputIndex, read_journals
+from hpcmdf.engine.storage.output_index import current_state
 from hpcmdf.engine.storage.shards import Piece, ShardStore
+from hpcmdf.engine.storage.stored_plan import id_of_plan
 from hpcmdf.errors import RunError
 
 NOT_FINISHED = "not finished"
 
 
 def gather(folder: RunFolder, pool: Any = None) -> int:
-    """Replace the archive by one of all that is finished. Returns how many results are not."""
-    filler: Callable[[Path, Sequence[Block]], None]
-    on_ranks = hasattr(pool, "on_every_rank")
-    if on_ranks and h5py.get_config().mpi:
-        filler, how = partial(_fill_together, pool), f"parallel HDF5 (mpio, {pool.size + 1} ranks)"
-    else:
-        filler, how = fill_alone, "one process" + (" (this h5py has no MPI)" if on_ranks else "")
-    folder.require_manifest()
+    """Write the archive anew, from all that is finished. Returns how many results are missing."""
+    filler: Callable[[Path, Sequence[Block]], None] = fill_alone
+    how = "one process"
+    if hasattr(pool, "on_every_rank"):
+        if not h5py.get_config().mpi:
+            how += " (this h5py has no MPI)"
+        elif pool.all_respond():
+            filler = partial(_fill_together, pool)
+            how = f"parallel HDF5 (mpio, {pool.size + 1} ranks)"
+    folder.require_run_file()
     folder.create()
     with claimed(folder, ARCHIVE):
         remove_partials(folder.root, folder.archive.name)
         finished = FinishedWork(folder)
+        folder.summary.unlink(missing_ok=True)
         write_archive(folder.archive, finished.contents(), filler)
     total, missing = len(finished.plan["results"]), finished.count_unfinished()
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
@@ -46,20 +50,19 @@ class FinishedWork:
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
-        plan_id = folder.require_manifest()["plan"]
-        self.journal: OutputIndex = read_journals(folder, plan_id)
-        tasks = [sorted(self.journal.outputs.items()), sorted(self.journal.failures.items())]
-        self.state = f"{plan_id}/{digest_of(tasks)}"
-        self.plan: dict[str, Any] = read_json(folder.plan(plan_id)) or {}
-        if not self.plan:
-            raise self._damaged(f"{folder.plan(plan_id)} cannot be read")
+        self.index, self.state = current_state(folder)
+        path = folder.plan(plan_id := self.state.partition("/")[0])
+        self.plan: Any = read_json(path)
+        if not isinstance(self.plan, dict) or id_of_plan(self.plan) != plan_id:
+            raise self._damaged(f"{path} is missing or damaged")
 
     def count_unfinished(self) -> int:
-        return sum(bool(self._why_unfinished(tasks)) for _, tasks in self._cases())
+        return sum(bool(self._why_unfinished(tasks)) for _, tasks in self._results())
 
     def contents(self) -> Contents:
+        """What to write in the archive. No array is read until it is written."""
         folder = self._folder
-        if not self.journal.plan and folder.archive.exists():
+        if not self.index.plan and folder.archive.exists():
             raise self._damaged(f"{folder.slices} does not say what is finished")
         attempts = (read_attempts(folder, part) for part in folder.known_slices())
         history = sorted(itertools.chain(*attempts), key=lambda attempt: attempt["started"])
@@ -67,39 +70,37 @@ class FinishedWork:
         provenance = {
             "config_text": self.plan["config_text"],
             "versions": history[-1]["software"] if history else {},
-            "inputs": self.journal.inputs,
+            "inputs": self.index.inputs,
             "history": history,
         }
         return Contents(self.plan["seed"], self._entries(), labels, provenance, self.state)
 
-    def _cases(self) -> Iterator[tuple[ResultSpec, range]]:
+    def _results(self) -> Iterator[tuple[ResultSpec, range]]:
+        """Each planned result, and the numbers of its tasks."""
         first = 0
         for result in self.plan["results"]:
             yield ResultSpec.of(result), range(first, first + result["tasks"])
             first += result["tasks"]
 
     def _why_unfinished(self, tasks: range) -> str:
-        missing = [task for task in tasks if task not in self.journal.outputs]
-        failures = (self.journal.failures.get(task) for task in missing)
+        missing = [task for task in tasks if task not in self.index.outputs]
+        failures = (self.index.failures.get(task) for task in missing)
         return next(filter(None, failures), NOT_FINISHED) if missing else ""
 
     def _entries(self) -> Iterator[ResultData]:
         units = ShardStore(self._folder.shards).units
 
-        def pieces(output: Mapping[str, list[str]]) -> dict[str, list[dict[str, Piece]]]:
-            try:
-                return {group: [units[name].pieces() for name in output[group]] for group in output}
-            except KeyError:
-                raise self._damaged(
-                    f"finished work is missing from {self._folder.shards}"
-                ) from None
+        def pieces_of(fingerprint: str) -> dict[str, Piece]:
+            if fingerprint not in units:
+                raise self._damaged(f"finished work is missing from {self._folder.shards}")
+            return units[fingerprint].pieces()
 
-        for spec, tasks in self._cases():
+        for spec, tasks in self._results():
             if why := self._why_unfinished(tasks):
                 yield ResultData(spec, unfinished=why)
             else:
-                outputs = (pieces(self.journal.outputs[task]) for task in tasks)
-                yield ResultData(spec, pieces_by_dataset(outputs))
+                outputs = (self.index.outputs[task] for task in tasks)
+                yield ResultData(spec, pieces_by_dataset(outputs, pieces_of))
 
     def _damaged(self, what: str) -> RunError:
         return RunError(f"Cannot gather: {what}. Run again, which redoes only what is lost.")
@@ -116,7 +117,7 @@ def _fill_together(pool: Any, path: Path, blocks: Sequence[Block]) -> None:
 def _fill_share(
     share: tuple[Path, Sequence[Block]], time_is_up: Callable[[], bool]
 ) -> Exception | None:
-    """Opening and closing are the only collective calls, and every rank reaches both."""
+    """Write one rank's blocks. Every rank reaches the only collective calls: open, flush, close."""
     from mpi4py import MPI
 
     path, blocks = share

@@ -1,7 +1,8 @@
 """One writer to a run's folder, or to each slice of it.
 
 File locks do not hold on every cluster's file system, and can outlive a dead node. So a writer
-leaves a claim, and touches it while it lives. It goes ahead if no living writer's claim overlaps.
+leaves a small file, its claim, and touches it every few seconds. It goes ahead if no living writer
+has an overlapping claim. Claims only prevent wasted work: results are safe without them.
 """
 
 import json
@@ -9,6 +10,7 @@ import os
 import random
 import secrets
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +25,7 @@ from hpcmdf.errors import InputError
 
 BEAT_SECONDS = 5.0
 SILENT_SECONDS = 60.0
-"""A claim on another host is dead once it has not been touched for this long."""
+"""A claim whose process cannot be seen from here is dead after this long without a touch."""
 DYING_SECONDS = 2.0
 """How long to wait for a writer that may have only just been killed."""
 ARCHIVE = "archive"
@@ -36,25 +38,38 @@ def slurm_job() -> str:
     return os.environ.get("SLURM_JOB_ID", "")
 
 
+def _pid_namespace() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    except OSError:
+        return sys.platform
+
+
 @dataclass(frozen=True)
 class Writer:
+    """The process that made a claim."""
+
     host: str
     pid: int
     since: float
     job: str
     restart: int
+    namespace: str = ""
+    """Where `pid` means this process. A container may share a host's name but not its pids."""
 
     @classmethod
     def here(cls) -> Writer:
         restart = int(os.environ.get("SLURM_RESTART_COUNT", 0))
-        return cls(socket.gethostname(), os.getpid(), time.time(), slurm_job(), restart)
+        host = socket.gethostname()
+        return cls(host, os.getpid(), time.time(), slurm_job(), restart, _pid_namespace())
 
     def lives(self) -> bool | None:
-        """None if only its heartbeat can tell."""
+        """Whether the process is alive, or None if that cannot be seen from here."""
         us = Writer.here()
         if self.job and self.job == us.job and self.restart < us.restart:
             return False
-        if self.host != us.host:
+        if (self.host, self.namespace) != (us.host, us.namespace):
             return None
         import psutil
 
@@ -110,8 +125,11 @@ def _overlap(ours: str, theirs: str) -> bool:
 @contextmanager
 def claimed(
     folder: RunFolder, scope: Slice | str, on_loss: Callable[[], None] = lambda: None
-) -> Iterator[None]:
-    """Hold a slice, or `ARCHIVE`. A taken slice is refused, and a taken archive is waited for."""
+) -> Iterator[Path]:
+    """Claim a slice, or `ARCHIVE`, and yield the claim's path.
+
+    A slice that another writer holds is refused. The archive is waited for.
+    """
     path = folder.locks / f"{scope}_{secrets.token_hex(6)}.claim"
 
     def beat() -> float:
@@ -126,7 +144,7 @@ def claimed(
     try:
         _acquire(folder, str(scope), path)
         with repeating(beat, BEAT_SECONDS):
-            yield
+            yield path
     finally:
         path.unlink(missing_ok=True)
 

@@ -28,7 +28,7 @@ from hpcmdf.errors import RunError
 
 
 class Piece(NamedTuple):
-    """One array of one unit."""
+    """Where one array of one unit lies in a shard."""
 
     shard: str
     dtype: str
@@ -52,7 +52,11 @@ class Piece(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class PackedUnit(Mapping[str, np.ndarray]):
-    """Its arrays are read when asked for. Once it is in a closed shard, it holds only its place."""
+    """A finished unit's arrays as bytes, which are unpacked only when asked for.
+
+    Its worker packs it, to spare the dispatcher. Once its shard is full, the bytes are dropped from
+    memory and read from the file.
+    """
 
     listing: bytes
     """JSON: each array's dtype, shape, offset within the unit, and CRC."""
@@ -109,6 +113,8 @@ MOST_UNSAVED_BYTES = 64 << 20
 
 @dataclass
 class OpenShard:
+    """The shard that new units are added to. Each save writes all of it again."""
+
     path: str
     opened: float = field(default_factory=time.monotonic)
     units: dict[str, PackedUnit] = field(default_factory=dict)
@@ -131,16 +137,17 @@ class OpenShard:
 class ShardStore:
     """The units in a folder of shards. One thread may add units while another saves them."""
 
-    def __init__(self, folder: Path, part: Slice = WHOLE) -> None:
+    def __init__(self, folder: Path, part: Slice = WHOLE, verify: bool = True) -> None:
         self._folder = folder
         self._unchecked: dict[str, dict[str, PackedUnit]] = {}
         self.units: dict[str, PackedUnit] = {}
-        """Every unit that an index lists. Only `get` vouches for its bytes."""
+        """Every unit that an index lists, whether or not its bytes are sound."""
         # Each run's shards sort after all earlier ones, so redone work hides its damaged copy.
         paths = sorted(folder.glob("[0-9]*_*.shard"))
         for path in paths:
-            self._unchecked[str(path)] = _read_index(path)
-            self.units |= self._unchecked[str(path)]
+            self.units |= (listed := _read_index(path))
+            if verify:
+                self._unchecked[str(path)] = listed
         generation = int(paths[-1].name.partition("_")[0]) + 1 if paths else 1
         self._prefix = f"{generation:08}_{part}_{secrets.token_hex(4)}"
         self._count = 0
@@ -150,6 +157,7 @@ class ShardStore:
         self.newly_saved: list[str] = []
 
     def get(self, fingerprint: str) -> PackedUnit | None:
+        """The unit, if it is saved. The first use of a shard checks all of its bytes."""
         unit = self.units.get(fingerprint)
         if unit is not None and unit.shard in self._unchecked:
             self._drop_damaged(unit.shard)

@@ -32,6 +32,7 @@ class Slice:
         return self.count == 0
 
     def overlaps(self, other: Self) -> bool:
+        """Whether the two could own the same task."""
         return self == other or self.count != other.count
 
     def __str__(self) -> str:

@@ -13,29 +13,34 @@ from hpcmdf.engine.storage.folder import FORMAT, VERSION, RunFolder, digest_of, 
 MOST_CHANGES = 10
 
 
+def id_of_plan(contents: Mapping[str, Any]) -> str:
+    """A hash of a stored plan's seed, and of every result's name, kind and settings."""
+    return digest_of([contents.get("seed"), contents.get("results")])[:16]
+
+
 class StoredPlan:
     """All of a plan that gathering needs, so that it reads neither the config nor the inputs."""
 
     def __init__(self, plan: Plan) -> None:
-        results = [{**vars(case.spec), "tasks": len(case.tasks)} for case in plan.results]
+        results = [{**vars(result.spec), "tasks": len(result.tasks)} for result in plan.results]
         labels = {
             kind: {name: asdict(label) for name, label in datasets.items()}
             for kind, datasets in plan.datasets.items()
         }
-        self.id = digest_of([plan.seed, results])[:16]
         self.contents = {
             "seed": plan.seed,
             "results": results,
             "datasets": labels,
             "config_text": plan.config_text,
         }
+        self.id = id_of_plan(self.contents)
         analyses: dict[str, dict[str, Any]] = {}
-        for case in plan.results:
-            blank = {"kind": case.spec.kind, "results": 0, "tasks": 0}
-            totals = analyses.setdefault(case.spec.name, blank)
+        for result in plan.results:
+            blank = {"kind": result.spec.kind, "results": 0, "tasks": 0}
+            totals = analyses.setdefault(result.spec.name, blank)
             totals["results"] += 1
-            totals["tasks"] += len(case.tasks)
-        self._manifest = {
+            totals["tasks"] += len(result.tasks)
+        self._run_file = {
             "format": FORMAT,
             "version": VERSION,
             "plan": self.id,
@@ -47,17 +52,18 @@ class StoredPlan:
         """Make this the folder's current plan. Earlier plans are kept."""
         for path, record in [
             (folder.plan(self.id), self.contents),
-            (folder.manifest, self._manifest),
+            (folder.run_file, self._run_file),
         ]:
             text = json.dumps(record).encode()
             if not path.exists() or path.read_bytes() != text:
                 write_atomically(path, [text])
 
     def changes(self, folder: RunFolder) -> list[str]:
-        manifest = folder.read_manifest()
-        if not manifest or manifest["plan"] == self.id:
+        """Sentences that say how this plan differs from the folder's current one."""
+        current = folder.read_run_file()
+        if not current or current["plan"] == self.id:
             return []
-        before = read_json(folder.plan(manifest["plan"]))
+        before = read_json(folder.plan(current["plan"]))
         if not before:
             return []
         changes = list(_changes(before, self.contents))

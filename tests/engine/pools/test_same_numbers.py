@@ -18,7 +18,7 @@ def test_every_pool_gives_the_same_archive_and_uses_every_worker(campaign):
         campaign.environment["TOY_LOG"] = f"{campaign.folder}.log"
         campaign.run(**pool).expect(0)
         assert datasets(campaign.archive) == serial
-        assert len({process for _, process in campaign.events("stride")}) == workers
+        assert len({process for _, process in campaign.events("stride")}) >= workers
 
 
 @pytest.mark.parametrize("workers", [1, 2])

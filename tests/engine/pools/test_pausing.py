@@ -14,6 +14,7 @@ from hpcmdf.api import compute
     [
         ("serial", signal.SIGINT, 0),
         ("processes", signal.SIGTERM, 0),
+        ("processes", signal.SIGHUP, 0),
         ("mpi", signal.SIGUSR1, 0),
         ("mpi", signal.SIGTERM, 4),
     ],
@@ -33,6 +34,15 @@ def test_a_signal_saves_a_checkpoint_and_exits_75(campaign, pool, number, queue)
     assert set(campaign.counts("start").values()) == {1}
     assert campaign.counts("resume")["1/0"] == 1
     assert datasets(campaign.archive) == campaign.serial_datasets()
+
+
+def test_a_run_under_nohup_outlives_its_terminal(campaign):
+    campaign.write(walks={}).hold("1/0")
+    run = campaign.run(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    wait_until(lambda: campaign.counts("start")["1/0"])
+    run.process.send_signal(signal.SIGHUP)
+    campaign.release()
+    run.expect(0)
 
 
 def test_the_time_limit_pauses_the_run(campaign):

@@ -1,5 +1,7 @@
 """Profiles, scripts and the rules for requeuing. Nothing here reaches a scheduler."""
 
+import os
+import re
 import subprocess
 
 import pytest
@@ -8,6 +10,7 @@ import yaml
 from hpcmdf.cli import main
 from hpcmdf.engine.durations import parse_duration
 from hpcmdf.engine.slurm import requeue
+from hpcmdf.engine.slurm.queue import slurm
 from hpcmdf.engine.slurm.site import SHIPPED
 from hpcmdf.engine.storage.attempts import Attempt
 from hpcmdf.engine.storage.folder import RunFolder
@@ -90,6 +93,28 @@ def test_submit_reads_the_inputs_first(dry_run, campaign):
     assert "must hold one number" in dry_run("generic", status=2)
 
 
+def test_the_script_gives_srun_its_environment_and_not_an_outer_jobs(
+    dry_run, campaign, monkeypatch
+):
+    (campaign.home / "offset.txt").write_text("1")
+    monkeypatch.setenv("TOY_DATA", str(campaign.home))
+    campaign.write(walks={"file": "${TOY_DATA}/offset.txt"})
+    script = dry_run({"launcher": "env", "cores_per_node": 1, "command": "bash -c env"})
+    outer = {"PATH": os.environ["PATH"], "SLURM_MEM_PER_NODE": "1", "SLURM_CPU_BIND_LIST": "0x1"}
+    done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, env=outer)
+    assert {"SLURM_EXPORT_ENV=ALL", f"TOY_DATA={campaign.home}"} <= set(done.stdout.splitlines())
+    assert not re.search("SLURM_(MEM|CPU)", done.stdout)
+
+
+def test_slurms_commands_see_neither_an_outer_job_nor_the_users_formats(monkeypatch):
+    dropped = ["SLURM_ARRAY_TASK_ID", "SLURM_TIME_FORMAT", "SQUEUE_PARTITION", "PMIX_RANK"]
+    kept = ["SLURM_CONF", "SBATCH_ACCOUNT", "PMIX_MCA_gds"]
+    for name in dropped + kept:
+        monkeypatch.setenv(name, "set")
+    seen = slurm("env").splitlines()
+    assert [name for name in dropped + kept if f"{name}=set" in seen] == kept
+
+
 def test_lengths_of_time():
     written = {"90s": 90, "1.5h": 5400, "1h30m": 5400, "2 Hours": 7200, "1-00:01:01": 86461}
     assert {text: parse_duration(text) for text in written} == written
@@ -98,7 +123,7 @@ def test_lengths_of_time():
             parse_duration(ambiguous)
 
 
-RUNNING, PREEMPTED = "JobState=RUNNING", "JobState=RUNNING PreemptTime=2030-01-01"
+RUNNING, PREEMPTED = "JobState=RUNNING PreemptTime=None", "JobState=RUNNING PreemptTime=Ystday"
 SAVED, IDLE = {"progressed": True}, {}
 
 

@@ -61,6 +61,16 @@ def test_a_silent_writer_on_another_node_is_waited_out(folder):
         assert not path.exists()
 
 
+def test_a_claim_from_a_container_on_this_host_expires(folder):
+    writer = vars(lock.Writer.here()) | {"namespace": "a container's"}
+    path = folder.locks / "all_container.claim"
+    path.write_text(json.dumps(writer))
+    assert not lock.claims(folder)[0].is_dead(time.time())
+    os.utime(path, (time.time() - lock.SILENT_SECONDS - 1,) * 2)
+    with lock.claimed(folder, WHOLE):
+        assert not path.exists()
+
+
 def test_a_requeued_job_takes_over_its_own_claim_however_fresh(folder, monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     monkeypatch.setenv("SLURM_RESTART_COUNT", "1")

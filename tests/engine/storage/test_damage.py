@@ -4,13 +4,14 @@ import pickle
 import random
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from harness import datasets, wait_until
 
 import hpcmdf
 from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
-from hpcmdf.engine.storage.checkpoints import CheckpointRules, CheckpointSlot
+from hpcmdf.engine.storage.checkpoints import CheckpointOptions, CheckpointSlot
 from hpcmdf.engine.storage.shards import ShardStore
 
 
@@ -90,6 +91,26 @@ def test_gather_keeps_the_archive_when_the_shards_are_gone(campaign):
     assert hpcmdf.load(campaign.folder)["walks"].answer() == "6 walks."
 
 
+def test_a_damaged_archive_is_refused_wherever_the_damage_is(campaign):
+    campaign.write(walks={}).run().expect(0)
+    whole = campaign.archive.read_bytes()
+    for offset in range(0, len(whole) - 12, 97):
+        campaign.archive.write_bytes(whole)
+        flip(campaign.archive, offset)
+        with pytest.raises(hpcmdf.InputError, match="not a readable archive"):
+            hpcmdf.load(campaign.archive)
+    campaign.archive.write_bytes(whole[: len(whole) // 2])
+    assert "`hpcmdf gather` writes it" in campaign.start("report", campaign.folder).expect(2)
+
+
+def test_an_archive_that_its_owner_has_annotated_still_opens(campaign):
+    campaign.write(walks={}).run().expect(0)
+    with h5py.File(campaign.archive, "r+") as file:
+        file.attrs["note"] = "mine"
+        file["results/walks/total"][()] = 7
+    assert hpcmdf.load(campaign.archive)["walks"].row()["total"] == 7
+
+
 def test_a_damaged_checkpoint_costs_only_its_unit(campaign):
     campaign.write(walks={}).hold("1/0")
     run = campaign.run("--checkpoint-every", "0.3s")
@@ -104,7 +125,7 @@ def test_a_damaged_checkpoint_costs_only_its_unit(campaign):
 
 
 def test_a_kill_during_a_checkpoint_leaves_the_one_before(tmp_path, monkeypatch):
-    rules = CheckpointRules(tmp_path, "software")
+    rules = CheckpointOptions(tmp_path, "software")
     CheckpointSlot(rules, "unit").save(lambda: "earlier")
 
     def killed(*arguments, **options):
@@ -119,15 +140,15 @@ def test_a_kill_during_a_checkpoint_leaves_the_one_before(tmp_path, monkeypatch)
 
 
 def test_a_checkpoint_of_other_versions_is_not_even_unpickled(tmp_path, monkeypatch):
-    CheckpointSlot(CheckpointRules(tmp_path, "old"), "unit").save(lambda: "state")
+    CheckpointSlot(CheckpointOptions(tmp_path, "old"), "unit").save(lambda: "state")
     loaded = []
     monkeypatch.setattr(pickle, "loads", loaded.append)
-    assert CheckpointSlot(CheckpointRules(tmp_path, "new"), "unit").restore() is None
+    assert CheckpointSlot(CheckpointOptions(tmp_path, "new"), "unit").restore() is None
     assert not loaded
 
 
 def test_a_unit_that_chokes_on_its_checkpoint_starts_again(tmp_path):
-    rules = CheckpointRules(tmp_path, "software")
+    rules = CheckpointOptions(tmp_path, "software")
     CheckpointSlot(rules, "unit").save(lambda: "not a number")
     request = Request("unit", "key", lambda context: {"x": 1 + (context.restore() or 0)}, (), [])
     [reply] = compute_batch(Batch([request], 0, rules, 1.0), lambda: False)

@@ -100,6 +100,7 @@ def test_the_job_outlives_a_crash_of_the_node_that_holds_its_lock(slurm, campaig
 
 
 def test_a_preempted_job_comes_back(slurm, campaign):
+    campaign.environment["SLURM_TIME_FORMAT"] = "%a"
     job = submit_and_hold(campaign, partition="scavenger")
     slurm.call("srun", "--nodes=2", "--exclusive", "true")
     campaign.release()
@@ -129,6 +130,22 @@ def test_requeues_stop_when_nothing_is_saved(slurm, campaign):
     slurm.wait_for_end(job)
     assert (slurm.job(job)["JobState"], slurm.job(job)["Restarts"]) == ("FAILED", "2")
     assert "3 attempts in a row saved nothing" in log(campaign)
+
+
+def test_a_job_submitted_from_inside_another_with_no_exports(slurm, campaign, monkeypatch):
+    outer = {"JOB_ID": 999, "ARRAY_JOB_ID": 998, "ARRAY_TASK_ID": 3, "MEM_PER_NODE": 4000}
+    outer |= {"NTASKS": 1, "CPUS_PER_TASK": 3, "PTY_PORT": 1, "TIME_FORMAT": "relative"}
+    (campaign.home / "offset.txt").write_text("1")
+    campaign.write(walks={"file": "${TOY_DATA}/offset.txt"})
+    monkeypatch.setenv("TOY_DATA", str(campaign.home))
+    for options in ([], ["--export=NONE"]):
+        campaign.folder = campaign.home / f"run-{len(options)}"
+        with monkeypatch.context() as patch:
+            for name, value in outer.items():
+                patch.setenv(f"SLURM_{name}", str(value))
+            submit(campaign, memory_per_core="500M", sbatch=options)
+        assert_ends_as_a_serial_run(slurm, campaign)
+        assert "4 MPI ranks" in log(campaign)
 
 
 def test_a_wrong_launcher_is_explained(slurm, campaign):

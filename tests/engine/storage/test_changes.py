@@ -11,7 +11,7 @@ from toy import WALK, Walk
 
 import hpcmdf
 from hpcmdf.core.work import Step, Unit
-from hpcmdf.engine.scheduling.checksums import Checksums
+from hpcmdf.engine.scheduling.checksums import HEAD_BYTES, Checksums
 from hpcmdf.engine.scheduling.fingerprints import Fingerprints
 
 
@@ -38,6 +38,75 @@ def test_changed_data_is_noticed_even_with_the_same_size_and_date(campaign):
     os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "offset.txt has new contents" in campaign.run().expect(0)
     assert datasets(campaign.archive) == campaign.serial_datasets()
+
+
+def test_a_renamed_input_has_its_new_name_in_the_results(campaign):
+    (campaign.home / "old.txt").write_text("1")
+    campaign.write(walks={"file": "old.txt"}).run().expect(0)
+    (campaign.home / "old.txt").rename(campaign.home / "new.txt")
+    campaign.write(walks={"file": "new.txt"}).run().expect(0)
+    assert datasets(campaign.archive) == campaign.serial_datasets()
+
+
+@pytest.mark.parametrize("change", ["repoint a link", "rewrite the start", "rewrite the end"])
+def test_a_change_within_one_tick_of_a_coarse_clock_is_noticed(tmp_path, monkeypatch, change):
+    def coarse(descriptor, fstat=os.fstat):
+        facts = fstat(descriptor)
+        times = {"st_mtime_ns": facts.st_mtime_ns, "st_ctime_ns": facts.st_ctime_ns}
+        return os.stat_result(facts, {name: ns - ns % 10**9 for name, ns in times.items()})
+
+    def hashing():
+        [unit] = Checksums().units_for([Unit(WALK, "a", files=(tmp_path / "link",))])
+        return unit
+
+    monkeypatch.setattr(os, "fstat", coarse)
+    zeros = bytes(HEAD_BYTES)
+    (tmp_path / "v1").write_bytes(b"1" + zeros + b"1")
+    (tmp_path / "v2").write_bytes(b"1" + zeros + b"2")
+    (tmp_path / "link").symlink_to("v1")
+    first = hashing()
+    if change == "repoint a link":
+        (tmp_path / "link").unlink()
+        (tmp_path / "link").symlink_to("v2")
+    elif change == "rewrite the start":
+        (tmp_path / "v1").write_bytes(b"2" + zeros + b"1")
+    else:
+        first.step.compute(None, *first.arguments)
+        (tmp_path / "v1").write_bytes(b"1" + zeros + b"2")
+    assert hashing().arguments != first.arguments
+
+
+@pytest.mark.parametrize(("path", "message"), [(".", "a folder"), ("/dev/zero", "a device")])
+def test_only_a_file_is_hashed(campaign, path, message):
+    assert f"is {message}" in campaign.write(walks={"file": path}).run().expect(2)
+
+
+@pytest.mark.parametrize("edit", ["config", "data"])
+def test_lines_that_another_attempt_wrote_change_no_result(campaign, edit):
+    index, data = campaign.folder / "slices" / "all.journal", campaign.home / "offset.txt"
+    data.write_text("1")
+    campaign.write(walks={"file": data.name}).run().expect(0)
+    _, *stale = index.read_text().strip().splitlines()
+    if edit == "data":
+        data.write_text("2")
+    campaign.write(walks={"file": data.name, "scale": 1 + (edit == "config")}).run().expect(0)
+    good = datasets(campaign.archive)
+    header, *fresh = index.read_text().strip().splitlines()
+    index.write_text("\n".join([header, *stale, *fresh, *stale]))
+    campaign.start("gather", campaign.folder, "--strict").expect(0)
+    assert datasets(campaign.archive) == good
+
+
+def test_a_finished_run_is_gathered_again_only_if_something_changed(campaign):
+    first = campaign.write(walks={}).run().expect(0)
+    written = campaign.archive.stat().st_mtime_ns
+    again = campaign.run().expect(0)
+    assert "is up to date" in again
+    assert again.partition("\nwalks\n")[2] == first.partition("\nwalks\n")[2] == "6 walks.\n"
+    assert campaign.archive.stat().st_mtime_ns == written
+    campaign.archive.write_text("damaged")
+    assert "Gathered" in campaign.run().expect(0)
+    assert "9 walks" in campaign.write(walks={"chains": 3}).run().expect(0)
 
 
 def test_a_moved_project_resumes_and_gathers_without_its_inputs(campaign, tmp_path_factory):

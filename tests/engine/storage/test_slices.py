@@ -28,6 +28,14 @@ def test_slices_and_a_gather_equal_one_run(campaign):
     assert campaign.status()["analyses"]["walks"]["done"] == 4
 
 
+def test_slices_that_ran_different_versions_of_a_step_are_not_mixed(campaign):
+    campaign.write(walks={"summary": False})
+    run_slices(campaign, "0-0-2")
+    campaign.environment["TOY_WALK_VERSION"] = "2"
+    run_slices(campaign, "0-1-2")
+    assert not hpcmdf.load(campaign.folder)
+
+
 def test_slices_that_read_different_data_are_not_mixed(campaign):
     data = campaign.home / "offset.txt"
     campaign.write(walks={"file": data.name, "summary": False})

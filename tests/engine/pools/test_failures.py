@@ -127,6 +127,6 @@ def test_the_python_function_raises_what_went_wrong(campaign, monkeypatch, worke
 
 
 def test_the_python_function_raises_when_a_worker_dies(campaign, monkeypatch):
-    monkeypatch.setenv("TOY_DIE", "stride")
+    monkeypatch.setenv("TOY_DIE", "0/0")
     with pytest.raises(RunError, match="died with status -9"):
-        compute("toy", {"walk": {"queue": 2}}, workers=2)
+        compute("toy", {}, workers=2)

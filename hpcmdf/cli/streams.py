@@ -1,0 +1,34 @@
+"""Keeps a terminal, a locale or a broken log from stopping a command."""
+
+import io
+import os
+import sys
+from typing import Any
+
+
+def use_utf8() -> None:
+    """Read file names and write output as UTF-8, which is the default from Python 3.15."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+
+class _LossyFile(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data) or len(data)
+        except OSError:
+            return len(data)
+
+
+def ignore_output_errors() -> None:
+    """Drop what cannot be printed. A full or closed log is no reason to stop a run."""
+    for name, number in [("stdout", 1), ("stderr", 2)]:
+        stream = getattr(sys, name)
+        if stream is None:  # It was closed, and a file opened later must not take its number.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+        if stream is getattr(sys, f"__{name}__"):
+            file = io.BufferedWriter(_LossyFile(number, "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(file, "utf-8", "replace", line_buffering=True))

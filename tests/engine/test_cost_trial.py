@@ -1,0 +1,35 @@
+"""The trial corrects stated costs. Its clock is simulated, so no test depends on a real timing."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from hpcmdf.core.work import Step, Task, Unit
+from hpcmdf.engine import cost_trial
+from hpcmdf.engine.in_memory import UnitComputer
+
+
+@pytest.mark.parametrize(
+    ("unit_seconds", "rounds", "compiling"), [(0.1, 1, 0), (2.0, 1, 40), (0.01, 1, 0), (0.1, 4, 0)]
+)
+def test_the_estimate_is_what_the_units_really_take(monkeypatch, unit_seconds, rounds, compiling):
+    spent = []
+
+    def work(context):
+        spent.append(unit_seconds + compiling * (not spent))
+        return {}
+
+    def task_rounds(number):
+        for place in range(rounds):
+            yield [Unit(step, f"{number}/{place}/{copy}", seconds=0.1) for copy in range(5)]
+        return {}
+
+    clock = SimpleNamespace(process_time=lambda: sum(spent), monotonic=lambda: 0.0)
+    monkeypatch.setattr(cost_trial, "time", clock)
+    step, workload = Step("work", 1, work), cost_trial.Workload("kind")
+    for number in range(1000):
+        workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=0.5)
+    loading = cost_trial.time_workloads([workload], UnitComputer(0))
+    assert workload.seconds == pytest.approx(5000 * rounds * unit_seconds, rel=0.3)
+    assert loading == min(compiling, cost_trial.MOST_LOADING_SECONDS)
+    assert sum(spent) - compiling < 25
