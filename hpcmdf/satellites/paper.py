@@ -6,6 +6,8 @@ TOLLERUD_CITATION = "Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277"
 SOLAR_RADIUS = 8.0
 OBSERVERS = 6
 CONCENTRATION, ALPHA = 4.9, 0.24
+LAST_MAGNITUDE = 0.2
+"""The M_V of the last draw in the authors' program, at which no satellite was seen."""
 ULTRAFAINT, HYPERFAINT = (-8.0, -3.0), (-3.0, 0.0)
 
 RESPONSES = {"K08": (0.205, 1.72), "W09": (0.187, 1.58), "J16": (0.228, 1.45)}

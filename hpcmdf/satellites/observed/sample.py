@@ -1,13 +1,15 @@
-"""Which of the known satellites go into a census, and which surveys found them."""
+"""Which of the known satellites go into a count, and which surveys found them."""
 
+import copy
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.observed import catalogue
 from hpcmdf.satellites.surveys.coverage import Coverage
-from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
+from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Efficiency
 from hpcmdf.satellites.surveys.sky import unit_vectors
 
 NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
@@ -17,35 +19,59 @@ NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
 )
 """The reasons for leaving a satellite out that may be a slip in its table."""
 
+LIKELY = 0.5
+"""Where a table does not say who found a satellite, a survey did if it had this chance to."""
+NEAREST_OF_ANOTHER_HOST = 300
+"""The kpc from the Sun within which a table of the Milky Way's satellites has at least one."""
+
 
 class SatelliteSample:
-    """The satellites from the brightest on, and a record of those that were left out."""
+    """The satellites that a count uses, from the brightest on, and a record of the others.
+
+    Call `keep_within` and then `keep_found`.
+    """
 
     def __init__(self, sources: Sequence[catalogue.SatelliteTable], complete_to: float) -> None:
         read = [catalogue.read_satellites(source) for source in sources]
+        for source, (rows, _) in zip(sources, read, strict=True):
+            _refuse_another_host(source, rows)
         rows = np.concatenate([rows for rows, _ in read]) if read else catalogue.of_paper()
         names, counts = np.unique(rows["name"], return_counts=True)
         if repeated := [n for n in names[counts > 1] if n and not n.startswith("row ")]:
             raise InputError(
-                f"{sources[-1].file}: {repeated[0]!r} is listed twice. Keep one row, and name all"
+                f"{sources[-1].label}: {repeated[0]!r} is listed twice. Keep one row, and name all"
                 " the surveys that found it there, as in SDSS+DES."
             )
         self.satellites = rows[np.lexsort([rows[n] for n in ("p_lmc", "distance", "m_v")])]
+        """Rows of `catalogue.SATELLITE`."""
+        self.found_by = np.zeros((len(rows), 0), bool)
+        """Which surveys (columns) found each satellite."""
+        self.left_out = rows[:0]
+        """The known satellites that are in range, but that none of the surveys found."""
         self.dropped = [("satellites", *cut) for _, cuts in read for cut in cuts.items()]
+        """The source, reason and number of each set of rows that is not used."""
+        self.citations = [cited for source in sources for cited in catalogue.citations(source)]
         self._complete_to = complete_to
 
     @property
     def classical(self) -> np.ndarray:
+        """Which satellites are so bright that all of their kind are taken to be known."""
         return self.satellites["m_v"].round(6) <= self._complete_to
 
+    @property
+    def by_position(self) -> np.ndarray:
+        """Which satellites come from a table that does not say who found them."""
+        return np.array([surveys is None for surveys in self.satellites["surveys"]], bool)
+
     def drop(self, unwanted: np.ndarray, reason: str) -> None:
+        """Take these satellites out of the sample, and record why."""
         if unwanted.any():
             listing = ", ".join(self.satellites["name"][unwanted])
             self.dropped.append(("satellites", f"{reason}: {listing}", int(unwanted.sum())))
-            self.satellites = self.satellites[~unwanted]
+            self.satellites, self.found_by = self.satellites[~unwanted], self.found_by[~unwanted]
 
     def keep_within(self, outer_radius: float, faintest: float) -> None:
-        """One whose errors could carry it inside stays, and is judged in each realization."""
+        """Drop those that are too far or too faint, unless their errors could carry them in."""
         self.drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
         self.drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
         for name in ("m_v_err", "distance_err", "p_lmc"):
@@ -58,45 +84,71 @@ class SatelliteSample:
             self.drop(self.satellites[name] - 4 * self.satellites[f"{name}_err"] > limit, reason)
 
     def keep_found(self, coverages: Sequence[Coverage]) -> np.ndarray:
-        """Keep the classical ones and the surveys' finds. Returns which surveys found each."""
-        unplaced = np.isnan(self.satellites["ra"] + self.satellites["dec"])
-        self.drop(unplaced & _by_position(self.satellites), NO_POSITION)
-        member = np.transpose([_found_by(coverage, self.satellites) for coverage in coverages])
-        kept = self.classical | member.any(axis=1)
+        """Keep the classical satellites and those that the surveys found. Returns `found_by`."""
+        unplaced = self.by_position & np.isnan(self.satellites["ra"] + self.satellites["dec"])
+        self._leave_out(unplaced, NO_POSITION)
+        self.found_by = np.transpose([self._found_by(coverage) for coverage in coverages])
+        kept = self.classical | self.found_by.any(axis=1)
         elsewhere = ~kept & np.array([bool(each) for each in self.satellites["surveys"]], bool)
         others = ", ".join(sorted(set().union(*self.satellites["surveys"][elsewhere])))
-        if not member.any():
+        if not self.found_by.any():
             names = " or ".join(coverage.survey.name for coverage in coverages)
             listed = f" Their surveys are named: {others}." if others else ""
             raise InputError(
                 f"None of the satellites was found by {names}.{listed} Check the surveys' names,"
                 " or give your own `satellites`."
             )
-        self.drop(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
-        self.drop(~kept[~elsewhere], "found by none of the surveys")
-        return member[kept]
+        self._leave_out(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
+        self._leave_out(~kept[~elsewhere], "found by none of the surveys")
+        return self.found_by
+
+    def selections(self, coverages: Sequence[Coverage]) -> list[Coverage]:
+        """Return the surveys as they selected this sample, which is how to correct its count.
+
+        A sample chosen by position has none of the finds that were less than `LIKELY`. So the
+        same cut is made in each response. Otherwise the count would run low.
+        """
+        selections = list(map(copy.copy, coverages))
+        if self.by_position[~self.classical].all():
+            for selection in selections:
+                selection.efficiency = partial(_only_if_likely, selection.efficiency)
+        return selections
+
+    def _leave_out(self, unwanted: np.ndarray, reason: str) -> None:
+        self.left_out = np.concatenate([self.left_out, self.satellites[unwanted]])
+        self.drop(unwanted, reason)
+
+    def _found_by(self, coverage: Coverage) -> np.ndarray:
+        labels = coverage.survey.labels
+        found = np.array([bool(labels & (s or set())) for s in self.satellites["surveys"]], bool)
+        if (by_position := self.by_position).any():
+            if not coverage.survey.placed:
+                raise InputError(
+                    f"The satellites have no survey column, so survey {coverage.survey.name!r}"
+                    " needs its real `footprint`, or the `ra` and `dec` of its cone. Or name the"
+                    " `survey` column."
+                )
+            rows = self.satellites[by_position]
+            chance = coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
+            inside = coverage.covers(unit_vectors(rows["ra"], rows["dec"]))
+            found[by_position] = inside & (chance >= LIKELY)
+        return found
 
 
-def _by_position(satellites: np.ndarray) -> np.ndarray:
-    return np.array([surveys is None for surveys in satellites["surveys"]], bool)
+def assumed_sizes(satellites: np.ndarray) -> np.ndarray:
+    """Return the satellites' half-light radii, with a typical one for any that is missing."""
+    return np.nan_to_num(satellites["size"], nan=PIVOT_SIZE)
 
 
-def _found_by(coverage: Coverage, satellites: np.ndarray) -> np.ndarray:
-    """By position, a survey found those in its footprint that it had an even chance to see.
+def _only_if_likely(efficiency: Efficiency, *satellite: np.ndarray) -> np.ndarray:
+    chance = efficiency(*satellite)
+    return chance * (chance >= LIKELY)
 
-    The others are the finds of deeper searches.
-    """
-    name = coverage.survey.name
-    labels = coverage.survey.labels
-    found = np.array([bool(labels & (each or set())) for each in satellites["surveys"]], bool)
-    if (by_position := _by_position(satellites)).any():
-        if not coverage.survey.placed:
-            raise InputError(
-                f"The satellites have no survey column, so survey {name!r} needs its real"
-                " `footprint`, or the `ra` and `dec` of its cone. Or name the `survey` column."
-            )
-        rows = satellites[by_position]
-        size = np.nan_to_num(rows["size"], nan=PIVOT_SIZE)
-        visible = coverage.efficiency(rows["m_v"], rows["distance"], size) >= 0.5
-        found[by_position] = visible & coverage.covers(unit_vectors(rows["ra"], rows["dec"]))
-    return found
+
+def _refuse_another_host(source: catalogue.SatelliteTable, rows: np.ndarray) -> None:
+    distances = rows["distance"][np.isfinite(rows["distance"])]
+    if len(distances) >= 5 and distances.min() > NEAREST_OF_ANOTHER_HOST:
+        raise InputError(
+            f"{source.label}: the nearest galaxy is {distances.min():.0f} kpc from the Sun, so"
+            " these are not the Milky Way's satellites. Give a table of those, in kpc."
+        )

@@ -6,6 +6,7 @@ from functools import partial
 
 from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, run_rounds, unpack_json
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.forecast import counts as forecasts
 from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
 from hpcmdf.satellites.hosts.preparation import (
     describe_hosts,
@@ -20,6 +21,10 @@ from hpcmdf.satellites.realizations.settings import CensusSettings
 from hpcmdf.satellites.realizations.views.census import Census
 
 TEMPLATE = """\
+# This repeats the count of 2018, which takes the satellites' radial profile from simulations.
+# With today's catalogues, use `hpcmdf init population`. It fits the profile and the sizes
+# through the surveys' measured selection functions, and in its simplest form it is:
+#   today: {kind: population, satellites: {file: delve_census_galaxies.csv}}
 seed: 1
 analyses:
   milky-way:
@@ -39,15 +44,15 @@ analyses:
     # satellites:
     #   file: satellites.csv # columns name, M_V, distance (kpc) and survey
 
-    # forecast: lsst         # count what a planned survey would add
+    # forecast: [lsst]       # count what planned surveys would add
 """
 
 
 def _observation(settings: CensusSettings) -> Unit:
     scope = Scope.of(settings)
-    files = [file for survey in settings.all_surveys for file in survey.files]
+    files = [file for survey in settings.surveys + settings.forecast for file in survey.files]
     files += [file for table in settings.satellites for file in table.files]
-    arguments = (scope, settings.satellites, settings.lmc)
+    arguments = (scope, settings.satellites, settings.lmc, settings.forecast)
     return Unit(INPUTS, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
 
 
@@ -98,11 +103,14 @@ def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outl
     seconds = realizations * sum(each) + len(hosts) * paper.OBSERVERS * costs.BLOCK
     seconds += observed.unit.seconds + sum(unit.seconds for unit, _ in catalogue_units(settings))
     classical, found = observed.arrays["classical"].sum(), observed.arrays["member"].sum(axis=0)
-    finds = [f"{n} in {survey.name}" for n, survey in zip(found, settings.surveys, strict=True)]
+    surveys = zip(settings.surveys, observed.arrays["area"], found, strict=True)
+    planned = zip(settings.forecast, observed.arrays.get("forecast_area", ()), strict=True)
     lines = [
         describe_hosts(settings, hosts),
-        f"{len(observed.arrays['m_v'])} satellites: {classical} classical, {', '.join(finds)}",
+        f"{len(observed.arrays['m_v'])} satellites, of which {classical} are classical",
+        *(f"  {n} found by {survey.name}, in {area:,.0f} deg²" for survey, area, n in surveys),
         *(f"  left out, {why}" for _, why, _ in unpack_json(observed.arrays["dropped"])),
+        *(f"a forecast for {survey.name}, in {area:,.0f} deg²" for survey, area in planned),
         f"{realizations * len(hosts):,} realizations:"
         f" {len(hosts)} x {paper.OBSERVERS} observers x {settings.pointings:,} pointings",
     ]
@@ -116,6 +124,6 @@ ANALYSIS = Analysis(
     plan=plan,
     outline=outline,
     result=Census,
-    datasets=datasets.BLOCKS | datasets.HOSTS | datasets.OBSERVED,
+    datasets=datasets.BLOCKS | datasets.HOSTS | datasets.OBSERVED | forecasts.DATASETS,
     template=TEMPLATE,
 )

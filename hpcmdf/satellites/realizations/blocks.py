@@ -3,12 +3,76 @@
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Context, Step
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.realizations.kernel.layout import ADDED, EXTRAPOLATED, LEFT_OUT
 
 POINTINGS_IN_BLOCK = 10_000
+MODULUS_PER_E_FOLD = 5 / np.log(10)
+"""The change in distance modulus when the distance grows by a factor of e."""
+
+
+def observer_position(observer: int) -> np.ndarray:
+    """Return one of the six corners of an octahedron about the centre, in kpc."""
+    position = np.zeros(3, np.float32)
+    position[observer // 2] = paper.SOLAR_RADIUS * (-1) ** observer
+    return position
 
 
 def has_errors(observed: Arrays) -> bool:
     return bool(observed["m_v_err"].any() or observed["distance_err"].any())
+
+
+def draw_satellites(
+    observed: Arrays, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw each realization's magnitudes and roles, for the satellites that are not classical.
+
+    The last column is the magnitude at which the count ends. If the satellites have no errors,
+    the magnitudes have just one row.
+    """
+    brightest, faintest, outer_radius = observed["limits"].tolist()
+    m_v, m_v_err, distance, distance_err, p_lmc, p_galaxy = (
+        observed[name][~observed["classical"]].astype(np.float32)
+        for name in ("m_v", "m_v_err", "distance", "distance_err", "p_lmc", "p_galaxy")
+    )
+    role = np.full((size, len(m_v) + 1), EXTRAPOLATED, np.uint8)
+    unsure = np.flatnonzero((p_lmc > 0) | (p_galaxy < 1))
+    chance = rng.random((size, len(unsure)), np.float32)
+    galaxy, lmc = chance < p_galaxy[unsure], chance < (p_galaxy * p_lmc)[unsure]
+    role[:, unsure] = galaxy * np.uint8(EXTRAPOLATED) + lmc * np.uint8(ADDED - EXTRAPOLATED)
+    m_v = np.append(m_v, np.float32(faintest))
+    if not has_errors(observed):
+        return m_v[np.newaxis], role
+
+    # A satellite that is farther than it seems is also brighter. Its distance is drawn only if
+    # it may lie beyond the outer radius. For the others, one error in M_V covers both.
+    modulus_err = np.float32(MODULUS_PER_E_FOLD) * distance_err / distance
+    room = MODULUS_PER_E_FOLD * np.log(outer_radius / distance)
+    near_edge = room < 5 * modulus_err
+    drawn = rng.standard_normal(role.shape, np.float32)
+    drawn *= np.append(np.hypot(m_v_err, modulus_err * ~near_edge), np.float32(0))
+    drawn += m_v
+    for satellite in np.flatnonzero(near_edge):
+        farther = modulus_err[satellite] * rng.standard_normal(size, np.float32)
+        drawn[:, satellite] -= farther
+        role[farther > room[satellite], satellite] = LEFT_OUT
+    role[drawn > m_v[-1]] = LEFT_OUT
+    drawn.clip(brightest + 0.01, m_v[-1], out=drawn)
+    _sort_together(drawn[:, :-1], role[:, :-1])
+    return drawn, role
+
+
+def _sort_together(m_v: np.ndarray, role: np.ndarray) -> None:
+    """Sort each row by magnitude, in place.
+
+    A plain sort is many times quicker than an argsort. So each role rides in the lowest bits of
+    its magnitude, which a float32 leaves empty when it is widened.
+    """
+    keys = m_v.astype(float)
+    bits = keys.view(np.uint64)
+    bits |= role
+    keys.sort(axis=1)
+    m_v[:], role[:] = keys, bits
 
 
 def _block(
@@ -20,28 +84,27 @@ def _block(
     method: str,
     isotropic: bool,
 ) -> Arrays:
-    from hpcmdf.satellites.realizations.estimator import SurveyedHost, draw_satellites, estimate
+    from hpcmdf.satellites.realizations.kernel.calling import estimate, host_from, sky_from
 
-    observed, host = context.inputs
+    observed, prepared = context.inputs
+    brightest, _, outer_radius = observed["limits"].tolist()
     size = min(POINTINGS_IN_BLOCK, pointings - first)
-    view = SurveyedHost.of(host, observer, observed, isotropic)
+    host = host_from(prepared, observer_position(observer), outer_radius, isotropic)
     m_v, role = draw_satellites(observed, size, context.rng)
     classical = int(observed["classical"].sum())
-    found = estimate(
-        view, view.satellites(m_v, role), classical, method, context.rng, first, pointings
+    counts, ran_out = estimate(
+        method, host, sky_from(observed), m_v, role, classical, (first, pointings), context.rng
     )
     arrays = {
-        "counts": found["counts"],
+        "counts": counts,
         "block_host": np.array([host_number]),
         "block_observer": np.array([observer]),
         "block_size": np.array([size]),
-        "block_ran_out": np.array([np.count_nonzero(found["ran_out"])]),
+        "block_ran_out": np.array([ran_out]),
     }
     if has_errors(observed):
-        arrays["drawn_m_v"] = np.insert(m_v, 0, observed["limits"][0], axis=1)
-    if observed["planned"].any():
-        arrays["new"] = found["new"]
+        arrays["drawn_m_v"] = np.insert(m_v, 0, brightest, axis=1)
     return arrays
 
 
-BLOCK = Step("block of pointings", 1, _block)
+BLOCK = Step("block of pointings", 2, _block)

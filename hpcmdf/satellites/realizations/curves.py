@@ -1,4 +1,4 @@
-"""Each realization's N(<M_V), read from its counts at the satellites' magnitudes."""
+"""Each realization's N(<M_V) at any magnitude, from its counts at the satellites' own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,58 +6,61 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Stored
 
-ROWS_AT_ONCE = 1 << 14
+ROWS_AT_ONCE = 1 << 13
 VALUES_AT_ONCE = 50_000_000
 
 
 @dataclass(frozen=True)
 class Curves:
-    """Between its points log N is linear in M_V. Past the last point N is level."""
+    """N(<M_V) in each realization. Between its points log N is linear, and past the last level."""
 
     counts: Stored
     """A row for each realization. Between the first and last columns, 0 marks no point."""
     m_v: Stored
-    """The columns' magnitudes: one row for all realizations, or one for each."""
-    classical: np.ndarray
-    """The rising magnitudes of the satellites that are brighter than the first column."""
+    """The columns' magnitudes, with one row for all realizations or one for each."""
+    floor: np.ndarray
+    """The rising magnitudes of satellites that surely exist. No curve falls below their number.
+
+    Brighter than the first column, their number is the count.
+    """
 
     def __len__(self) -> int:
         return self.counts.shape[0]
 
     def at(self, magnitudes: ArrayLike, dtype: type = float) -> np.ndarray:
-        """A row for each magnitude, and a column for each realization."""
-        # Magnitudes are compared as they are stored, so that a satellite's own includes it.
-        magnitudes = np.round(np.atleast_1d(magnitudes), 6).astype(np.float32)
-        values: np.ndarray = np.empty((len(magnitudes), len(self)), dtype)
-        for start in range(0, len(self), ROWS_AT_ONCE):
-            rows = slice(start, min(start + ROWS_AT_ONCE, len(self)))
-            counts = self.counts[rows]
-            m_v = self.m_v[rows if self.m_v.shape[0] > 1 else slice(0, 1)]
-            for row, magnitude in zip(values, magnitudes, strict=True):
-                if magnitude < m_v[0, 0]:
-                    row[rows] = np.searchsorted(self.classical, magnitude, "right")
-                else:
-                    row[rows] = _interpolate(counts, m_v, magnitude)
+        """Return the counts, with a row for each magnitude and a column for each realization."""
+        values: np.ndarray = np.empty((np.size(magnitudes), len(self)), dtype)
+        for rows, counts in self.slices(magnitudes):
+            values[:, rows] = counts
         return values
 
-    def columns(self, magnitudes: np.ndarray) -> Iterator[np.ndarray]:
-        """The counts at each magnitude in turn, in bounded memory."""
-        together = max(1, VALUES_AT_ONCE // len(self))
-        for start in range(0, len(magnitudes), together):
-            yield from map(np.copy, self.at(magnitudes[start : start + together], np.float32))
+    def slices(self, magnitudes: ArrayLike) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few realizations at a time, and their columns of `at`."""
+        # Magnitudes are compared as they are stored, so that a satellite's own includes it.
+        magnitudes = np.round(np.atleast_1d(magnitudes), 6).astype(np.float32)
+        least = np.searchsorted(self.floor, magnitudes, "right")[:, np.newaxis]
+        together = max(1, ROWS_AT_ONCE * 8 // max(8, len(magnitudes)))
+        for start in range(0, len(self), together):
+            rows = slice(start, min(start + together, len(self)))
+            m_v = self.m_v[rows if self.m_v.shape[0] > 1 else slice(0, 1)]
+            yield rows, np.maximum(_interpolate(self.counts[rows], m_v, magnitudes), least)
 
     def percentiles(self, magnitudes: np.ndarray, percents: Sequence[float]) -> np.ndarray:
-        """A row for each magnitude, over every realization."""
-        # NumPy sorts several times faster than its `percentile` selects.
-        below, share = np.divmod(np.array(percents) / 100 * (len(self) - 1), 1)
-        around = np.minimum(np.add.outer([0, 1], below.astype(int)), len(self) - 1)
-        low, high = np.stack([np.sort(column)[around] for column in self.columns(magnitudes)], 1)
-        return low + share * (high - low)
+        """Return percentiles (columns) over all the realizations, at each magnitude."""
+        # Sorting is several times quicker than taking percentiles, so take them once, of ranks.
+        ranks = percentiles(np.arange(len(self), dtype=np.uint32), percents)
+        together, parts = max(1, VALUES_AT_ONCE // len(self)), []
+        for start in range(0, len(magnitudes), together):
+            counts = self.at(magnitudes[start : start + together], np.float32)
+            counts.sort(axis=1)
+            parts.append(counts[:, ranks].astype(float))
+        return np.vstack(parts)
 
     def thinned(self, most: int) -> Curves:
-        """Evenly spaced realizations, in memory: enough for a figure."""
+        """Return at most this many evenly spaced realizations, held in memory."""
         step = -(-len(self) // most)
         chunk = step * max(1, ROWS_AT_ONCE // step)
 
@@ -65,30 +68,35 @@ class Curves:
             starts = range(0, stored.shape[0], chunk)
             return np.concatenate([stored[i : i + chunk][::step].copy() for i in starts])
 
-        return Curves(thin(self.counts), thin(self.m_v), self.classical)
+        return Curves(thin(self.counts), thin(self.m_v), self.floor)
 
 
-def _interpolate(counts: np.ndarray, m_v: np.ndarray, magnitude: np.float32) -> np.ndarray:
+def _interpolate(counts: np.ndarray, m_v: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+    """Return each row's count (columns) at each magnitude, which is 0 before the first point."""
     width = counts.shape[1]
-    if magnitude >= m_v[0, -1]:
-        return counts[:, -1]
-    after = np.count_nonzero(m_v <= magnitude, axis=1)
-    starts = np.arange(len(counts)) * width
+    magnitudes = magnitudes[:, np.newaxis]
+    reached = np.array([np.einsum("ij->i", m_v <= each, dtype=int) for each in magnitudes])
+    row_starts = np.arange(len(counts)) * width
 
     def nearest_point(column: np.ndarray, step: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        places = starts + column
+        """Step from this column towards `end`, past any satellite that was not extrapolated."""
+        places = row_starts + column
         count = counts.take(places)
-        gaps = np.flatnonzero(count == 0)
-        while len(gaps := gaps[places[gaps] != starts[gaps] + end]):
-            places[gaps] += step
-            count[gaps] = found = counts.take(places[gaps])
+        flat_places, flat_count = places.reshape(-1), count.reshape(-1)
+        gaps = np.flatnonzero(flat_count == 0)
+        while len(gaps := gaps[flat_places[gaps] % width != end]):
+            flat_places[gaps] += step
+            flat_count[gaps] = found = counts.take(flat_places[gaps])
             gaps = gaps[found == 0]
-        return m_v.take(places if len(m_v) > 1 else places - starts), count.astype(float)
+        return m_v.take(places if len(m_v) > 1 else places - row_starts), count.astype(float)
 
-    m_before, before = nearest_point(after - 1, -1, 0)
-    m_next, following = nearest_point(after, 1, width - 1)
+    m_before, before = nearest_point(np.maximum(reached - 1, 0), -1, 0)
+    m_next, following = nearest_point(np.minimum(reached, width - 1), 1, width - 1)
     ratio = np.divide(following, before, out=np.ones_like(before), where=before > 0)
-    return before * ratio ** ((magnitude - m_before) / (m_next - m_before))
+    way = np.divide(
+        magnitudes - m_before, m_next - m_before, out=np.zeros_like(before), where=m_next > m_before
+    )
+    return before * ratio**way * (reached > 0)
 
 
 @dataclass(frozen=True)
@@ -101,7 +109,7 @@ class BrokenPowerLaw:
 
     @classmethod
     def fit(cls, curves: Curves, brightest: float, faintest: float) -> BrokenPowerLaw:
-        """Least squares on the median, with the two lines meeting at the break."""
+        """Fit the median count by least squares, with the two lines meeting at the break."""
         m_v = np.linspace(brightest, faintest, 45)
         log_n = np.log10(np.maximum(np.median(curves.at(m_v), axis=1), 1))
 

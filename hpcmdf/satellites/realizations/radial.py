@@ -5,14 +5,58 @@ from typing import Self
 
 import numpy as np
 
+from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII
 
+REJECTED_BELOW = 0.05
+"""The p-value below which the satellites' distances are said to reject a profile."""
 
-def tracer_fraction(within: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Return the fraction of tracers within these kpc of the centre, averaged over hosts.
+
+def shells(outer_radius: float) -> np.ndarray:
+    """Return the edges, in kpc from the Sun, of the shells in which completeness is kept."""
+    return np.geomspace(2, outer_radius, 40)
+
+
+def shares_by_distance(within: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return the share of each host's tracers (rows) in each bin of distance from the Sun.
 
     `within` has a row for each host, with its number of tracers inside each of `RADII`.
     """
+    # On a sphere about the centre, the square of the distance from the Sun is uniform.
+    radius = np.sqrt(RADII[1:] * RADII[:-1])[:, np.newaxis]
+    nearer = (edges**2 - (radius - paper.SOLAR_RADIUS) ** 2) / (4 * radius * paper.SOLAR_RADIUS)
+    counts = np.diff(np.diff(within) @ nearer.clip(0, 1))
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def distance_excess(
+    shares: np.ndarray,
+    seen: np.ndarray,
+    edges: np.ndarray,
+    distance: np.ndarray,
+    weight: np.ndarray,
+) -> np.ndarray:
+    """Return by how many standard deviations the satellites lie farther than each host predicts.
+
+    Each satellite's log distance is compared with that of the tracers that would be seen at its
+    magnitude, so the luminosity function does not enter. This is the score test for a steeper or
+    shallower profile.
+
+    `shares` is by host and shell, and `seen` by satellite and shell. The shells have these `edges`.
+    """
+    log_distance = np.log(edges[1:] * edges[:-1]) / 2
+    total, first, second = (shares @ (seen * log_distance**power).T for power in range(3))
+    # One that lies beyond its survey's reach, as Pegasus III does, says nothing of the profile.
+    shell = (np.searchsorted(edges, distance) - 2).clip(0, len(log_distance) - 1)
+    weight = weight * (seen[np.arange(len(seen)), shell] > 0) * (total > 0)
+    mean = first / (total + 1e-30)
+    variance = second / (total + 1e-30) - mean**2
+    excess = np.sum(weight * (np.log(distance) - mean), axis=1)
+    return excess / np.sqrt(np.sum(weight**2 * variance, axis=1) + 1e-12)
+
+
+def tracer_fraction(within: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Return the fraction of tracers within these kpc of the centre, averaged over hosts."""
     return np.interp(radii, RADII, np.mean(within / within[:, -1:], axis=0))
 
 

@@ -1,22 +1,24 @@
 """The numbers that a census gives. `views.census.Census` adds its words, tables and figures."""
 
+import math
 import warnings
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.result import Result
-from hpcmdf.errors import InputError
+from hpcmdf.core.counts import is_counted, magnitude_limits
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.forecast.counts import Forecasts, Grid
 from hpcmdf.satellites.hosts.profile import Einasto
 from hpcmdf.satellites.realizations import radial
 from hpcmdf.satellites.realizations.curves import BrokenPowerLaw, Curves
+from hpcmdf.satellites.realizations.sizes import Sizes
 
 REALIZATIONS_IN_FIGURES = 60_000
 
 
-class CensusCounts(Result):
+class CensusCounts(Forecasts):
     """The Milky Way's satellite luminosity function, once for each realization."""
 
     kind = "satellites"
@@ -36,7 +38,20 @@ class CensusCounts(Result):
         brightest, faintest, _ = self.observed("limits")
         fixed = np.array([[brightest, *m_v[~classical], faintest]], np.float32)
         drawn = self.data.get("drawn_m_v", fixed)
-        return Curves(self.data["counts"], drawn, m_v[classical].astype(np.float32))
+        sure = m_v[classical]
+        if "observed/known_m_v" in self.data:
+            known = self.known_m_v
+            sure = known[self.observed("known_is_sure") | (known <= brightest)]
+        return Curves(self.data["counts"], drawn, sure.astype(np.float32))
+
+    @property
+    def known_m_v(self) -> np.ndarray:
+        """The rising M_V of the catalogue's satellites within the outer radius, used or not."""
+        return self.data.get("observed/known_m_v", self._used_m_v)[()].round(6)
+
+    @property
+    def _used_m_v(self) -> np.ndarray:
+        return self.observed("m_v")[self.observed("distance") <= self.settings["outer_radius"]]
 
     @cached_property
     def sample(self) -> Curves:
@@ -63,11 +78,6 @@ class CensusCounts(Result):
         return [name.decode() for name in self.of_hosts("name")]
 
     @property
-    def survey_names(self) -> str:
-        """The surveys that found the satellites, as in "SDSS + DES"."""
-        return " + ".join(survey_title(survey["name"]) for survey in self.settings["surveys"])
-
-    @property
     def host(self) -> np.ndarray:
         """The index of each realization's host."""
         return np.repeat(self.data["block_host"][()].astype(np.int32), self.data["block_size"][()])
@@ -90,9 +100,7 @@ class CensusCounts(Result):
         array of shape (realizations,) or (realizations, magnitudes)
             Counts within the outer radius. They are interpolated, so need not be whole numbers.
         """
-        m_v, faintest = np.asarray(m_v, float), self.settings["faintest"]
-        if np.isnan(m_v).any():
-            raise InputError("m_v must be a magnitude, not NaN.")
+        m_v, faintest = magnitude_limits(m_v), self.settings["faintest"]
         if np.max(m_v) > faintest + 1e-6:
             warnings.warn(
                 f"The census ends at M_V = {faintest:g}, so this is the count there. To go"
@@ -117,12 +125,6 @@ class CensusCounts(Result):
         brightest, faintest = sorted([brightest, faintest])
         return self.n_brighter_than(faintest) - self.n_brighter_than(brightest)
 
-    def n_new(self) -> np.ndarray:
-        """The number that the planned survey sees and the others did not, in each realization."""
-        if "new" not in self.data:
-            raise InputError("This census has no forecast. Run it with, say, forecast='lsst'.")
-        return self.data["new"][()].astype(int)
-
     def n_observed(self, m_v: ArrayLike) -> np.ndarray:
         """Count the satellites that the census used and that are at least this bright.
 
@@ -136,9 +138,7 @@ class CensusCounts(Result):
         array of int, in the shape of `m_v`
             The classical satellites, and those that the census's surveys found.
         """
-        inside = self.observed("distance") <= self.settings["outer_radius"]
-        used = self.observed("m_v")[inside].round(6)
-        return np.searchsorted(used, np.asarray(m_v).round(6), "right")
+        return is_counted(self._used_m_v.round(6), np.asarray(m_v).round(6)).sum(axis=0)
 
     def n_by_apparent_magnitude(
         self, apparent: ArrayLike, m_v: tuple[float, float] = paper.ULTRAFAINT
@@ -202,7 +202,60 @@ class CensusCounts(Result):
         """
         return BrokenPowerLaw.fit(self.sample, self.settings["complete_to"], self.limit)
 
+    @cached_property
+    def distance_excess(self) -> np.ndarray:
+        """By how many standard deviations the satellites lie farther than the tracers predict.
 
-def survey_title(name: str) -> str:
-    """Return a survey's name for display, with a short acronym in capitals."""
-    return name.upper() if name.islower() and len(name) <= 5 else name
+        There is an entry for each host, and then one for the hosts' mean profile.
+        """
+        edges, classical = radial.shells(self.settings["outer_radius"]), self.observed("classical")
+        shares = radial.shares_by_distance(self.of_hosts("within"), edges)
+        if "observed/findable_by_shell" in self.data:
+            seen = self.observed("findable_by_shell")
+        else:  # Version 0.1.0 stored only the chance for all the surveys together.
+            seen = np.ones((len(classical), len(edges) - 1))
+            seen[~classical] = self.observed("seen_by_shell")[:-1]
+        distance = self.observed("distance")
+        weight = self.observed("p_galaxy") * (1 - self.observed("p_lmc")) * (distance <= edges[-1])
+        shares = np.vstack([shares, shares.mean(axis=0)])
+        return radial.distance_excess(shares, seen, edges, distance, weight)
+
+    @property
+    def profile_p_values(self) -> np.ndarray:
+        """The two-sided p-value of each entry of `distance_excess`."""
+        return np.array([math.erfc(abs(excess) / math.sqrt(2)) for excess in self.distance_excess])
+
+    @property
+    def profile_is_rejected(self) -> bool:
+        """Whether the satellites' distances reject the hosts' mean profile, at the 5% level."""
+        return bool(self.profile_p_values[-1] < radial.REJECTED_BELOW)
+
+    @cached_property
+    def _undiscovered(self) -> np.ndarray:
+        """Each realization's (columns) whole number of satellites beyond those used, by M_V."""
+        edges, rng = self.forecast_grid.m_v, np.random.default_rng([self.seed, 1])
+        inside = self.observed("distance") <= self.settings["outer_radius"]
+        brighter = is_counted(self.observed("m_v").round(6), edges.round(6))
+        used = (self.observed("p_galaxy") * inside) @ brighter
+        parts = []
+        for _, counts in self.curves.slices(edges):
+            beyond = np.floor(counts - used[:, np.newaxis] + rng.random(counts.shape[1])).clip(0)
+            # A curve is interpolated, so it starts to rise before each satellite's own magnitude.
+            in_bins = np.diff(np.minimum.accumulate(beyond[::-1])[::-1], axis=0)
+            parts.append(in_bins.astype(np.min_scalar_type(int(in_bins.max()))))
+        return np.hstack(parts)
+
+    def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        sizes = Sizes(**dict(zip(Sizes.model_fields, self.observed("sizes"), strict=True)))
+        by_size = sizes.shares(grid.centres()[0].ravel(), grid.size)
+        by_distance = radial.shares_by_distance(self.of_hosts("within"), grid.distance)
+        new, missed = (
+            np.einsum("mds,ms->md", cells, by_size) @ by_distance.T
+            for cells in (chance, self._forecast("missed"))
+        )
+        share_found = np.divide(new, missed, out=np.zeros_like(new), where=missed > 0).clip(0, 1)
+        host, finds = self.host, np.zeros(len(self.curves), int)
+        for undiscovered, share in zip(self._undiscovered, share_found, strict=True):
+            if share.any():
+                finds += rng.binomial(undiscovered, share[host])
+        return finds

@@ -1,40 +1,34 @@
 """The settings of a census. The defaults are those of Newton et al. (2018)."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
-from hpcmdf.core.settings import OneOrMany
+from hpcmdf.satellites import paper
+from hpcmdf.satellites.forecast.settings import PlannedSurveys
 from hpcmdf.satellites.hosts.settings import HostSettings
-from hpcmdf.satellites.observed.catalogue import SatelliteTable
-from hpcmdf.satellites.surveys.responses import Sizes
-from hpcmdf.satellites.surveys.survey import Survey, Surveys, require_centres
+from hpcmdf.satellites.observed.catalogue import SatelliteTables
+from hpcmdf.satellites.realizations.sizes import Sizes
+from hpcmdf.satellites.surveys.survey import Surveys, require_centres
 
 
 class SharedSettings(HostSettings):
-    """The hosts and the surveys: what a census shares with the mock tests of it."""
+    """The hosts and the surveys, which a census shares with its mock tests."""
 
     surveys: Surveys = Field(("sdss", "des"), validate_default=True)
     """The surveys that found the satellites. Where they overlap, the deeper one counts."""
     sizes: Sizes | None = None
-    """For responses that depend on size. By default, fitted to the satellites that were found."""
+    """For responses that depend on size. By default, fitted through the selection."""
     complete_to: float = Field(-8.8, ge=-25)
     """Every satellite this bright is taken to be known, all over the sky."""
-    faintest: float = Field(0.2, le=10)
-    """The magnitude at which the count ends."""
-
-    @property
-    def all_surveys(self) -> tuple[Survey, ...]:
-        return self.surveys
+    faintest: float = Field(paper.LAST_MAGNITUDE, le=10)
+    """The faintest M_V at which the count is given."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.faintest <= self.complete_to + 0.1:
             raise ValueError("faintest must be a fainter (larger) magnitude than complete_to")
-        require_centres(self.all_surveys)
+        require_centres(self.surveys)
         return self
 
 
@@ -43,21 +37,18 @@ class CensusSettings(SharedSettings):
 
     pointings: int = Field(1000, ge=1, le=100_000_000)
     """Realizations for each host and each of six observers."""
-    satellites: Annotated[tuple[SatelliteTable, ...], OneOrMany] = ()
-    """Tables of known satellites. By default, the paper's Table 3."""
+    satellites: SatelliteTables = ()
+    """Tables of known satellites, in files or in memory. By default, the paper's Table 3."""
     lmc: bool = True
     """Give satellites to the LMC by their chances. Those count once, and are not extrapolated."""
     method: Literal["newton", "tollerud"] = "newton"
     """The estimator. That of Tollerud et al. (2008) is for comparison: its intervals are narrow."""
-    forecast: Survey | None = None
-    """A planned survey, such as lsst, whose new satellites are to be counted."""
-
-    @property
-    def all_surveys(self) -> tuple[Survey, ...]:
-        return (*self.surveys, self.forecast) if self.forecast else self.surveys
+    forecast: PlannedSurveys = ()
+    """Planned surveys, such as lsst, whose new satellites are to be counted."""
 
     @model_validator(mode="after")
-    def _forecast_needs_newton(self) -> Self:
+    def _can_forecast(self) -> Self:
+        require_centres(self.surveys + self.forecast)
         if self.forecast and self.method != "newton":
             raise ValueError("a forecast needs method: newton")
         return self

@@ -1,67 +1,115 @@
-"""The surveys as the arrays that the kernel reads."""
+"""The surveys as the arrays that the kernel reads: where they look, and how deep."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.realizations import grids
+from hpcmdf.satellites.realizations.kernel import layout
+from hpcmdf.satellites.realizations.sizes import Sizes
 from hpcmdf.satellites.surveys.coverage import Coverage
-from hpcmdf.satellites.surveys.responses import Sizes
+from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
 
+type Limits = tuple[float, float, float]
+"""The brightest and faintest M_V that are extrapolated, and the outer radius in kpc."""
+type Chance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From lists of M_V and of kpc to the chance of detection at every pair, by M_V (rows)."""
 
-def efficiency_tables(
-    coverages: Sequence[Coverage],
-    sizes: Sizes | None,
-    brightest: float,
-    faintest: float,
-    outer_radius: float,
+
+def mean_chance(coverage: Coverage, sizes: Sizes | None, limits: Limits) -> Chance:
+    """Return a survey's chance of detection in its footprint, for the population's sizes."""
+    if not (sizes and coverage.depends_on_size):
+        return lambda m_v, kpc: coverage.efficiency(m_v[:, np.newaxis], kpc, np.array(PIVOT_SIZE))
+    # The mean over sizes is costly but smooth, so it is taken on a coarse grid and interpolated.
+    brightest, faintest, outer_radius = limits
+    magnitudes = np.linspace(brightest, faintest, 1 + int(np.ceil(5 * (faintest - brightest))))
+    distances = np.geomspace(2, outer_radius, 56)
+    size = sizes.even_sample(magnitudes)[:, np.newaxis]
+    table = coverage.efficiency(magnitudes[:, None, None], distances[:, None], size).mean(axis=2)
+    return lambda m_v, kpc: (
+        _weights(m_v, magnitudes) @ table @ _weights(np.log(kpc), np.log(distances)).T
+    )
+
+
+def _weights(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return the weights (columns) of linear interpolation between knots, at each value."""
+    place = np.interp(values, knots, np.arange(len(knots)))
+    return np.maximum(0, 1 - abs(place[:, np.newaxis] - np.arange(len(knots))))
+
+
+def efficiency_table(
+    coverages: Sequence[Coverage], chances: Sequence[Chance], limits: Limits
 ) -> np.ndarray:
-    """Each survey's chance of detection by magnitude and distance, unless all edges are sharp."""
+    """Return `layout.Sky.efficiency`."""
     if all(coverage.survey.response.sharp for coverage in coverages):
-        return np.ones((0, 0, 0), np.float32)
-    m_v, distances = grids.magnitude_grid(brightest, faintest), grids.distance_grid(outer_radius)
-    tables = np.ones((len(coverages), len(m_v), len(distances)), np.float32)
-    for table, coverage in zip(tables, coverages, strict=True):
-        if not coverage.survey.response.sharp:
-            table[:] = coverage.chance(m_v.clip(max=faintest)[:, np.newaxis], distances, sizes)
-    return tables
+        return np.zeros((0, 0), np.float32)
+    brightest, faintest, outer_radius = limits
+    m_v = layout.magnitude_grid(brightest, faintest).clip(max=faintest)
+    tables = [chance(m_v, layout.distance_grid(outer_radius)) for chance in chances]
+    return np.hstack([np.zeros((len(m_v), 1)), *tables], dtype=np.float32)
 
 
-def _mapped(coverage: Coverage, directions: np.ndarray) -> np.ndarray:
-    covered = coverage.covers(directions)
-    # On the octahedron, a cell's solid angle goes as the cube of |x| + |y| + |z|.
-    angles = abs(grids.cell_directions()).sum(axis=-1) ** 3
-    area = WHOLE_SKY * angles[covered].sum() / angles.sum()
-    if abs(area / coverage.area - 1) > 0.05:
-        raise InputError(
-            f"{coverage.survey.footprint} covers {coverage.area:.3g} square degrees, in patches too"
-            " small for a map with half-degree cells. Give that survey as a cone of the same area."
-        )
-    return covered
-
-
-def lay_out(coverages: Sequence[Coverage]) -> dict[str, np.ndarray]:
-    """The surveys as one rigid sky, turned so that the first one's axis is z."""
+def map_surveys(coverages: Sequence[Coverage]) -> Arrays:
+    """Lay the surveys out as one rigid sky, turned so that the first one's axis is z."""
     z = coverages[0].axis
     x = np.cross([1.0, 0, 0] if abs(z[0]) < 0.9 else [0, 1.0, 0], z)
     x /= np.linalg.norm(x)
     frame = np.array([x, np.cross(z, x), z])
-    responses = [coverage.survey.response for coverage in coverages]
 
     cells = np.zeros((0, 0, 0), np.min_scalar_type(1 << (len(coverages) - 1)))
-    if any(not coverage.survey.is_cone for coverage in coverages):
-        directions = grids.cell_directions() @ frame
+    if footprints := [(bit, c) for bit, c in enumerate(coverages) if not c.survey.is_cone]:
+        directions = layout.cell_directions() @ frame
         cells = np.zeros(directions.shape[:-1], cells.dtype)
-        for bit, coverage in enumerate(coverages):
-            if not coverage.survey.is_cone:
-                cells[_mapped(coverage, directions)] |= 1 << bit
-
-    everywhere = (0, -6)
+        for bit, coverage in footprints:
+            cells |= _covered_cells(coverage, directions).astype(cells.dtype) << bit
     return {
-        "cones": np.array([[*frame @ c.axis, c.cosine] for c in coverages], np.float32),
-        "reach": np.array([r.reach if r.sharp else everywhere for r in responses], np.float32),
+        # A cone of the whole sky must hold every direction, whatever the rounding.
+        "cones": np.array(
+            [[*frame @ c.axis, c.cosine if c.cosine > -0.99999 else -2] for c in coverages], "f4"
+        ),
+        "depth": np.array([_depth(coverage) for coverage in coverages], np.float32),
+        "layer": _layers(coverages, cells),
         "area": np.array([coverage.area for coverage in coverages], float),
         "cells": cells,
     }
+
+
+def _depth(coverage: Coverage) -> tuple[float, float]:
+    """Solve the paper's equation 3 for the faintest magnitude that is seen at a distance."""
+    if not coverage.survey.response.sharp:
+        return np.nan, np.nan
+    a, b = coverage.survey.response.reach
+    return (3 - b) / a, 1 / a
+
+
+def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
+    """Return `layout.Sky.layer`. Surveys that share a layer cost no more time than one."""
+    layers = np.full(len(coverages), -1)
+    in_first = 0
+    for bit, coverage in enumerate(coverages):
+        if not coverage.survey.response.sharp:
+            if coverage.survey.is_cone or np.any(cells[cells & (1 << bit) > 0] & in_first):
+                layers[bit] = max(layers.max(), 0) + 1
+            else:
+                layers[bit], in_first = 0, in_first | 1 << bit
+    return layers if in_first else np.where(layers > 0, layers - 1, -1)
+
+
+@cache
+def _cell_areas() -> np.ndarray:
+    """On the octahedron, a cell's solid angle goes as the cube of |x| + |y| + |z|."""
+    angles = abs(layout.cell_directions()).sum(axis=-1) ** 3
+    return WHOLE_SKY * angles / angles.sum()
+
+
+def _covered_cells(coverage: Coverage, directions: np.ndarray) -> np.ndarray:
+    covered = coverage.covers(directions)
+    if abs(_cell_areas()[covered].sum() / coverage.area - 1) > 0.05:
+        raise InputError(
+            f"The footprint of {coverage.survey.name} covers {coverage.area:.3g} deg², in patches"
+            " too small for a map with half-degree cells. Give it as a cone of the same area."
+        )
+    return covered

@@ -8,7 +8,6 @@ import numpy as np
 
 from hpcmdf.satellites.surveys.footprints import Footprint, read_footprint
 from hpcmdf.satellites.surveys.outlines import OUTLINES
-from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY, even_directions, unit_vectors
 from hpcmdf.satellites.surveys.survey import Survey
 
@@ -48,12 +47,6 @@ class Coverage:
         if self.survey.outline:
             return OUTLINES[self.survey.outline](directions)
         return directions @ self.axis >= self.cosine
-
-    def chance(self, m_v: np.ndarray, distance: np.ndarray, sizes: Sizes | None) -> np.ndarray:
-        """Return the chance of detection in the footprint, averaged over the population's sizes."""
-        if sizes and self.depends_on_size:
-            return sizes.average(self.efficiency, m_v, distance)
-        return self.efficiency(m_v, distance, np.array(PIVOT_SIZE))
 
 
 def regions(coverages: Sequence[Coverage]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,17 @@
 """A survey's response: its chance of detecting a satellite, by magnitude, distance and size."""
 
 from collections.abc import Callable
-from statistics import NormalDist
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from hpcmdf.core.settings import InputFile, Kpc, Settings, in_units
-from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.core.settings import InputFile, Kpc, Settings
+from hpcmdf.errors import did_you_mean
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.surveys.detection_grid import DetectionGrid
 from hpcmdf.satellites.surveys.published import SELECTIONS
 
-Parsecs = Annotated[float, in_units("pc")]
 type Efficiency = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(M_V, kpc from the Sun, half-light radius in pc) -> chance of detection. It broadcasts."""
 
@@ -145,42 +143,6 @@ class Response(Settings):
         )
         a0, m_v0, log_r0 = (np.interp(np.log(distance), np.log(listed), y) for y in columns)
         return 1.0 * (np.log10(size) < a0 / np.minimum(m_v - m_v0, -1e-9) + log_r0)
-
-
-class Sizes(Settings):
-    """The half-light radii of the population that is counted: log-normal about a line in M_V."""
-
-    median: Parsecs = Field(gt=0)
-    """At M_V = -6."""
-    slope: float
-    """The change in log10(size) for each magnitude fainter."""
-    scatter: float = Field(ge=0)
-    """In dex."""
-
-    @classmethod
-    def fit(cls, m_v: np.ndarray, size: np.ndarray) -> Sizes:
-        known = size > 0
-        m_v, log_size = m_v[known] - PIVOT_MAGNITUDE, np.log10(size[known])
-        if len(np.unique(m_v)) < 5:
-            raise InputError(
-                "A response depends on size, but under five satellites have one. Give"
-                " `satellites` a table with a size column, or set the median, slope and scatter"
-                " of `sizes`."
-            )
-        slope, intercept = np.polyfit(m_v, log_size, 1)
-        scatter = np.std(log_size - intercept - slope * m_v, ddof=2)
-        return cls(median=10**intercept, slope=slope, scatter=scatter)
-
-    def at(self, m_v: np.ndarray, deviations: np.ndarray | float = 0.0) -> np.ndarray:
-        return self.median * 10 ** (
-            self.slope * (m_v - PIVOT_MAGNITUDE) + self.scatter * deviations
-        )
-
-    def average(self, efficiency: Efficiency, m_v: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        """The chance of detection for a satellite whose size is not known."""
-        steps = 64
-        deviations = [NormalDist().inv_cdf((i + 0.5) / steps) for i in range(steps)]
-        return np.divide(sum(efficiency(m_v, distance, self.at(m_v, z)) for z in deviations), steps)
 
 
 def effective_radius(m_v: np.ndarray, a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:

@@ -5,20 +5,23 @@ none of the estimator's tables or maps.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hpcmdf.core.counts import is_counted
 from hpcmdf.core.work import Arrays, Context, Step
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.tracers import isotropic
-from hpcmdf.satellites.realizations import grids
+from hpcmdf.satellites.realizations.blocks import observer_position
 from hpcmdf.satellites.realizations.curves import Curves
-from hpcmdf.satellites.realizations.inputs import Scope, sky_of
-from hpcmdf.satellites.realizations.survey_maps import efficiency_tables
+from hpcmdf.satellites.realizations.inputs import Completeness, Scope
+from hpcmdf.satellites.realizations.kernel.layout import EXTRAPOLATED
+from hpcmdf.satellites.realizations.sizes import fit_sizes
+from hpcmdf.satellites.realizations.survey_maps import map_surveys
 from hpcmdf.satellites.surveys.coverage import Coverage
-from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Sizes
+from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 
 METHODS = ("newton", "tollerud")
 PERCENTS = (16, 50, 84)
@@ -36,7 +39,7 @@ class MockOptions:
     fit_sizes: bool
 
     def pointings_for(self, method: str) -> int:
-        """Tollerud's method costs thirty times as much, and its narrow intervals need fewer."""
+        """Tollerud's method costs more, and its narrow intervals need fewer pointings."""
         return self.pointings if method == "newton" else max(5, self.pointings // 10)
 
 
@@ -48,8 +51,9 @@ class MockSky:
     size: np.ndarray
     distance: np.ndarray
     found: np.ndarray
-    inside: np.ndarray
-    """Whether each survey (rows) covers it."""
+    """Whether any survey found it."""
+    found_by: np.ndarray
+    """Which surveys (columns) found it."""
     efficiency: np.ndarray
     """Its true chance of detection over the one that the estimator assumes, or 0 if that is 0."""
 
@@ -69,10 +73,10 @@ def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) ->
 def _offsets(
     host: Arrays, size: int, options: MockOptions, outer_radius: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Random tracers as seen by a random observer, on a sky that is turned at random."""
+    """Draw tracers' positions from a random observer, on a sky that is turned at random."""
     from scipy.spatial.transform import Rotation
 
-    observer = grids.observer_position(int(rng.integers(paper.OBSERVERS)))
+    observer = observer_position(int(rng.integers(paper.OBSERVERS)))
     tracers = rng.permutation(host["tracers"])
     positions = tracers[rng.random(len(tracers)) < tracers[:, 3], :3]
     if options.isotropic:
@@ -100,71 +104,62 @@ def make_sky(
     size = np.full(len(m_v), PIVOT_SIZE)
     if scope.sizes:
         size = scope.sizes.at(m_v, rng.standard_normal(len(m_v)))
-    inside = np.array([coverage.covers(offsets / distance[:, None]) for coverage in coverages])
-    assumed, true = np.zeros((2, len(m_v)))
-    for covered, coverage in zip(inside, coverages, strict=True):
-        response, chance = coverage.survey.response, coverage.efficiency(m_v, distance, size)
-        assumed = np.maximum(assumed, covered * chance)
+    assumed, true = np.zeros((2, len(coverages), len(m_v)))
+    for row, coverage in enumerate(coverages):
+        covered, response = coverage.covers(offsets / distance[:, None]), coverage.survey.response
+        true[row] = assumed[row] = covered * coverage.efficiency(m_v, distance, size)
         if response.sharp:
             softened, _ = response.model_copy(update={"edge": options.edge}).efficiency()
-            chance = softened(m_v, distance, size)
-        true = np.maximum(true, covered * chance)
+            true[row] = covered * softened(m_v, distance, size)
+    found_by = (rng.random(len(m_v)) < true).T
+    assumed, true = assumed.max(axis=0), true.max(axis=0)
     ratio = np.divide(true, assumed, out=np.zeros_like(true), where=assumed > 0)
-    return MockSky(m_v, size, distance, rng.random(len(m_v)) < true, inside, ratio)
-
-
-def _estimates(
-    mock: MockSky,
-    options: MockOptions,
-    scope: Scope,
-    host: Arrays,
-    sky: Arrays,
-    rng: np.random.Generator,
-) -> dict[str, np.ndarray]:
-    from hpcmdf.satellites.realizations.estimator import SurveyedHost, estimate
-
-    views = [
-        SurveyedHost.of(host, observer, sky, options.isotropic)
-        for observer in range(paper.OBSERVERS)
-    ]
-    estimates = {}
-    for method in METHODS:
-        # Tollerud's method takes only what is inside its completeness volume (appendix D).
-        used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
-        m_v = np.append(mock.m_v[used], scope.faintest)
-        pointings = options.pointings_for(method)
-        role = np.full((pointings, len(m_v)), grids.EXTRAPOLATED, np.uint8)
-        satellites = views[0].satellites(m_v, role)
-        arguments = (options.classical, method, rng, 0, pointings, mock.efficiency[used])
-        counts = np.vstack([estimate(view, satellites, *arguments)["counts"] for view in views])
-        curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
-        estimates[method] = np.percentile(curves.at(scored_magnitudes(scope)), PERCENTS, axis=1)
-    return estimates
+    return MockSky(m_v, size, distance, found_by.any(axis=1), found_by, ratio)
 
 
 def _prepare_surveys(context: Context, scope: Scope) -> Arrays:
     coverages = [Coverage(survey) for survey in scope.surveys]
     if not scope.sizes and any(coverage.depends_on_size for coverage in coverages):
         raise InputError("A response depends on size, so set the mock satellites' `sizes`.")
-    return {**sky_of(scope, coverages, scope.sizes), "m_v": scored_magnitudes(scope)}
+    completeness = Completeness(scope, coverages, scope.sizes)
+    return {**map_surveys(coverages), **completeness.arrays(), "m_v": scored_magnitudes(scope)}
 
 
 def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: int) -> Arrays:
-    sky, host = (dict(arrays) for arrays in context.inputs)
-    coverages = [Coverage(survey) for survey in scope.surveys]
+    from hpcmdf.satellites.realizations.kernel.calling import estimate, host_from, sky_from
+
+    surveys, prepared = (dict(arrays) for arrays in context.inputs)
+    scope = replace(scope, faintest=float(surveys["limits"][1]))
+    coverages, sky = [Coverage(survey) for survey in scope.surveys], sky_from(surveys)
+    hosts = [
+        host_from(prepared, observer_position(observer), scope.outer_radius, options.isotropic)
+        for observer in range(paper.OBSERVERS)
+    ]
+
+    def estimates(method: str, mock: MockSky, rng: np.random.Generator) -> np.ndarray:
+        # Tollerud's method takes only what is inside its completeness volume (appendix D).
+        used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
+        m_v, pointings = np.append(mock.m_v[used], scope.faintest), options.pointings_for(method)
+        role = np.full((pointings, len(m_v)), EXTRAPOLATED, np.uint8)
+        weight = 1 / mock.efficiency[used] if method == "tollerud" else None
+        arguments = (sky, m_v, role, options.classical, (0, pointings), rng, weight)
+        counts = np.vstack([estimate(method, host, *arguments)[0] for host in hosts])
+        curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
+        return curves.percentiles(surveys["m_v"], PERCENTS).T
+
     rows = []
     for rng in context.rng.spawn(mocks):
-        mock = make_sky(options, scope, coverages, host, rng)
+        mock = make_sky(options, scope, coverages, prepared, rng)
         if options.fit_sizes and scope.sizes:
-            sizes = Sizes.fit(mock.m_v[mock.found], mock.size[mock.found])
-            sky["efficiency"] = efficiency_tables(coverages, sizes, *sky["limits"])
+            sizes = fit_sizes(mock.m_v, mock.distance, mock.size, mock.found_by, coverages)
+            sky = sky_from({**surveys, **Completeness(scope, coverages, sizes).arrays()})
         counts = {
-            name: options.classical + np.searchsorted(m_v, sky["m_v"], "right")
+            name: options.classical + is_counted(m_v, surveys["m_v"]).sum(axis=0)
             for name, m_v in [("true", mock.m_v), ("found", mock.m_v[mock.found])]
         }
-        rows.append(counts | _estimates(mock, options, scope, host, sky, rng))
+        rows.append(counts | {method: estimates(method, mock, rng) for method in METHODS})
     return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
 
 
-MOCK_SURVEYS = Step("surveys of mock skies", 1, _prepare_surveys)
-MOCKS = Step("mock skies", 1, _score_mocks)
+MOCK_SURVEYS = Step("surveys of mock skies", 2, _prepare_surveys)
+MOCKS = Step("mock skies", 2, _score_mocks)

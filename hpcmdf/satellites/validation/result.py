@@ -7,6 +7,7 @@ import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Result, Section
 from hpcmdf.core.scoring import Scores, coverage_error
 from hpcmdf.satellites import paper
@@ -132,7 +133,7 @@ class Validation(Result):
             (self.data["found"][()], plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
-        spread = np.percentile(self._scores(method).ratios(), [16, 84], axis=0) * true
+        spread = percentiles(self._scores(method).ratios(), [16, 84]) * true
         ax.plot(m_v, spread.T, "--", color=plotting.COLOURS[1])[0].set_label("68% of all errors")
         ax.plot(m_v, true, ":", color=plotting.OBSERVED, lw=2, label="Mean truth")
         plotting.label_luminosity_function(ax)

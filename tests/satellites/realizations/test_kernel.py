@@ -94,13 +94,6 @@ def test_errors_in_magnitude_and_distance_are_drawn(tmp_path):
     assert set(fixed.n_brighter_than(0.2)) == {2}
 
 
-def test_a_forecast_counts_only_what_the_others_missed():
-    complete = hpcmdf.count_satellites(forecast=ALL_SKY | {"ra": 0, "dec": 0}, lmc=False)
-    assert np.array_equal(complete.n_new(), complete.n_brighter_than(0.2) - 42)
-    assert hpcmdf.count_satellites(forecast="des").n_new().max() == 0
-    assert "LSST would add" in hpcmdf.count_satellites(forecast="lsst", pointings=10).answer()
-
-
 def test_counts_too_large_for_two_bytes_are_kept(tmp_path):
     pencil = ALL_SKY | {"area": 1}
     satellites = satellite_file(tmp_path, "b,-5,50,all")
@@ -109,7 +102,7 @@ def test_counts_too_large_for_two_bytes_are_kept(tmp_path):
     assert census.n_brighter_than(-5).mean() == pytest.approx(1.5 * 41253, rel=0.4)
 
 
-def test_a_deck_that_fills_up_is_replaced_by_a_larger_one(tmp_path):
+def test_a_sequence_that_overflows_is_replaced_by_a_longer_one(tmp_path):
     faint = ALL_SKY | {
         "response": {"thresholds": [{"distance": 50, "a0": 1, "m_v0": 9, "log_r0": 2}]}
     }

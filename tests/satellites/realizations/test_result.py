@@ -40,7 +40,7 @@ def test_curves_match_numpys_interpolation_at_any_magnitude(drawn, monkeypatch):
     assert np.array_equal(stored.thinned(17).at(magnitudes), stored.at(magnitudes)[:, ::3])
     monkeypatch.setattr(curves, "VALUES_AT_ONCE", 120)
     medians = stored.percentiles(magnitudes, [50])[:, 0]
-    assert medians == pytest.approx(np.median(expected, axis=0), rel=1e-5)
+    assert medians == pytest.approx(np.sort(expected, axis=0)[24], rel=1e-5)
 
 
 def test_the_bright_end_is_the_observed_count(census):
@@ -69,7 +69,7 @@ def test_every_output_says_that_hosts_are_synthetic(census):
     assert all(
         "synthetic" in section.tables[name].meta["caption"] for name in ("classes", "by-host")
     )
-    assert list(stamps_of(section)) == ["synthetic hosts"] * 6
+    assert list(stamps_of(section)) == ["synthetic hosts"] * 8
 
 
 def test_a_sweep_over_halo_mass_is_drawn():

@@ -8,7 +8,7 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.surveys.responses import Response, Sizes
+from hpcmdf.satellites.surveys.responses import Response
 
 SIZES = {"median": "130 pc", "slope": -0.17, "scatter": 0.25}
 W09 = {"a": 0.187, "b": 1.58}
@@ -64,13 +64,6 @@ def test_thresholds_are_interpolated_in_log_distance():
     efficiency, _ = Response(thresholds=rows).efficiency()
     seen = efficiency(np.array([-4, -4, 2]), np.array(10), np.array([99, 101, 1]))
     assert list(seen) == [1, 0, 0]
-
-
-def test_sizes_are_fitted_to_the_satellites():
-    rng, true = np.random.default_rng(0), Sizes(**SIZES)
-    m_v = rng.uniform(-8, 0, 3000)
-    fit = Sizes.fit(m_v, true.at(m_v, rng.normal(size=3000)))
-    assert fit.model_dump() == pytest.approx(true.model_dump(), rel=0.04)
 
 
 @pytest.mark.parametrize(

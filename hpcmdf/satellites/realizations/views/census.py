@@ -3,25 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from hpcmdf.core.result import Section
+from hpcmdf.core.work import unpack_json
 from hpcmdf.plotting import axes_or_new
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.realizations.result import CensusCounts, survey_title
-from hpcmdf.satellites.realizations.views import cautions, plots, sections, tables
+from hpcmdf.satellites.forecast.views import ForecastViews
+from hpcmdf.satellites.realizations.result import CensusCounts
+from hpcmdf.satellites.realizations.views import plots, sections, tables, wording
 
 if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
 
 
-def _with_interval(percentiles: np.ndarray) -> str:
-    low, median, high = percentiles
-    return f"{median:.0f} (68%: {low:.0f} to {high:.0f})"
-
-
-class Census(CensusCounts):
+class Census(CensusCounts, ForecastViews):
     """The Milky Way's satellite luminosity function, by the method of Newton et al. (2018).
 
     `hpcmdf.count_satellites` and `hpcmdf.load` return it. Print it to see the answer and the
@@ -29,27 +24,19 @@ class Census(CensusCounts):
     """
 
     def answer(self) -> str:
-        hosts = len(self.host_names)
-        kind = ("synthetic host" if self.synthetic else "host") + "s" * (hosts > 1)
-        text = (
-            f"The Milky Way has {_with_interval(self.total)} satellites brighter than"
-            f" M_V = {self.limit:g} within {self.settings['outer_radius']:g} kpc, from"
-            f" {self.survey_names} and {hosts:,} {kind}."
-        )
-        if planned := self.settings["forecast"]:
-            new = np.percentile(self.n_new(), [16, 50, 84])
-            text += f" {survey_title(planned['name'])} would add {_with_interval(new)}."
-        return text
+        return f"{wording.answer(self)}{self.forecast_sentence()} Ranges are 68% intervals."
 
     def cautions(self) -> list[str]:
-        return [*cautions.about_hosts(self), *cautions.about_surveys(self)]
+        return [*wording.cautions(self), *self.forecast_cautions()]
 
     def stamps(self) -> list[str]:
-        return ["synthetic hosts"] if self.synthetic else []
+        return ["profile rejected"] * self.profile_is_rejected + [
+            "synthetic hosts"
+        ] * self.synthetic
 
     def row(self) -> dict[str, float | str | bool]:
         low, median, high = map(float, self.total)
-        row: dict[str, float | str | bool] = {
+        return {
             "m_v": self.limit,
             "n_median": median,
             "n_p16": low,
@@ -57,11 +44,9 @@ class Census(CensusCounts):
             "hosts": len(self.host_names),
             "synthetic": self.synthetic,
             "ran_out": self.ran_out,
+            "profile_p": float(self.profile_p_values[-1]),
+            **self.forecast_row(),
         }
-        if self.settings["forecast"]:
-            low, median, high = np.percentile(self.n_new(), [16, 50, 84]).tolist()
-            row |= {"new_median": median, "new_p16": low, "new_p84": high}
-        return row
 
     def table(self) -> Table:
         """Tabulate N(<M_V) at every half magnitude, as the paper's Table 5 does.
@@ -104,7 +89,7 @@ class Census(CensusCounts):
         return plots.luminosity_function(self, axes_or_new(ax))
 
     def section(self) -> Section:
-        return sections.census_section(self)
+        return sections.census_section(self, self.forecast_section())
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
@@ -116,4 +101,6 @@ class Census(CensusCounts):
             cited.append(paper.TOLLERUD_CITATION)
         if self.of_hosts("depleted").any():
             cited.append("Sawala et al. (2017), MNRAS 467, 4383")
-        return cited
+        if "observed/citations" in self.data:
+            cited += unpack_json(self.data["observed/citations"])
+        return list(dict.fromkeys(cited))

@@ -1,16 +1,18 @@
 """The figures of one census, numbered as in Newton et al. (2018). Each draws on given axes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import stamps
+from hpcmdf.core.counts import is_counted
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.realizations.views.tables import host_table
+from hpcmdf.satellites.realizations.views.wording import survey_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,11 +34,15 @@ def finish(ax: Axes, *censuses: CensusCounts, legend: str = "best") -> Axes:
 def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     """Figure 8."""
     m_v = magnitudes_of(census)
-    label = literal(census.survey_names)
+    label = literal(survey_names(census))
     plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, f"Total, from {label}")
-    steps = np.append(census.observed("m_v")[census.observed("m_v") < census.limit], census.limit)
-    observed = census.n_observed(steps)
-    ax.plot(steps, observed, "--", color=OBSERVED, lw=1, drawstyle="steps-post", label="Observed")
+    known = census.known_m_v
+    steps = np.append(known[known < census.limit], census.limit)
+    used = census.n_observed(steps)
+    style: dict[str, Any] = {"color": OBSERVED, "lw": 1, "drawstyle": "steps-post"}
+    if np.any((in_catalogue := is_counted(known, steps).sum(axis=0)) > used):
+        ax.plot(steps, in_catalogue, ":", label="Observed: whole catalogue", **style)
+    ax.plot(steps, used, "--", label="Observed: used", **style)
     plotting.label_luminosity_function(ax)
     ax.set_xlim(census.limit, m_v[0] - 1.2)
     ax.set_ylim(bottom=max(0.7, 0.7 * census.n_observed(m_v[:1] - 1.2)[0]))
@@ -48,8 +54,10 @@ def by_host(census: CensusCounts, ax: Axes) -> Axes:
     table.sort("median")
     places, median = np.arange(len(table)), table["median"]
     errors = [median - table["p16"], table["p84"] - median]
-    ax.errorbar(median, places, xerr=errors, fmt="o", ms=3, lw=1, color=SURVIVING)
-    ax.axvline(census.total[1], color=MUTED, ls="--", lw=1, label="All hosts")
+    ax.errorbar(
+        median, places, xerr=errors, fmt="o", ms=3, lw=1, color=SURVIVING, label="Median and 68%"
+    )
+    ax.axvline(census.total[1], color=MUTED, ls="--", lw=1, label="Median of all hosts")
     if len(table) <= MOST_NAMED_HOSTS:
         size = "small" if len(table) < 15 else "xx-small"
         ax.set_yticks(places, [literal(name[-24:]) for name in table["host"]], fontsize=size)
@@ -110,7 +118,7 @@ def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
         "--",
         color=OBSERVED,
         drawstyle="steps-post",
-        label="Observed, corrected",
+        label="Satellites used, corrected",
     )
     ax.set(xlabel="Distance (kpc)", ylabel="Fraction within", xlim=(0, outer), ylim=(0, 1.02))
     return finish(ax, census, legend="lower right")
@@ -129,8 +137,8 @@ def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
         seen = np.sort(observed[(m_v > bright) & (m_v <= faint)])
         ax.plot(apparent, np.searchsorted(seen, apparent), "--", color=colour, lw=1)
         total += np.median(counts, axis=0)
-    ax.plot(apparent, total, color=OBSERVED, lw=1, label="Both")
-    ax.plot([], [], "--", color=MUTED, lw=1, label="Observed")
+    ax.plot(apparent, total, color=OBSERVED, lw=1, label="Both: median")
+    ax.plot([], [], "--", color=MUTED, lw=1, label="Observed: used")
     for survey, limit in paper.APPARENT_LIMITS.items():
         ax.axvline(limit, color=MUTED, lw=0.5)
         place = ax.get_xaxis_transform()
@@ -153,13 +161,3 @@ def enclosed_fraction(census: CensusCounts, ax: Axes, label: str, colour: str) -
 def outer_radius(census: CensusCounts, ax: Axes) -> Axes:
     enclosed_fraction(census, ax, "Mean of the hosts' Einasto fits", SURVIVING)
     return finish(ax, census, legend="lower right")
-
-
-def forecast(census: CensusCounts, ax: Axes) -> Axes:
-    new = census.n_new()
-    low, high = np.percentile(new, [0.1, 99.5]).astype(int)
-    edges = np.arange(low, high + 2, 1 + (high - low) // 60) - 0.5
-    name = literal(census.settings["forecast"]["name"])
-    ax.hist(new, edges.tolist(), density=True, color=SURVIVING, alpha=0.7, label=name)
-    ax.set(xlabel="New satellites", ylabel="Probability")
-    return finish(ax, census)

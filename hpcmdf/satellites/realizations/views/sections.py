@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf import plotting
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.realizations.views import plots, tables
+from hpcmdf.satellites.realizations.views.wording import survey_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +23,7 @@ MOST_CURVES = 12
 _DASHES = ("-", "--", ":", "-.")
 
 
-def census_section(census: CensusCounts) -> Section:
+def census_section(census: CensusCounts, forecast: Section) -> Section:
     hosts = len(census.of_hosts("own"))
     width, height = plotting.INCHES
     charts = {
@@ -54,9 +56,6 @@ def census_section(census: CensusCounts) -> Section:
     }
     if census.synthetic or hosts == 1:
         del charts["by-host"]
-    if census.settings["forecast"]:
-        caption = "Satellites that the planned survey would see, and that the others did not."
-        charts["forecast"] = Chart.of_axes(caption, partial(plots.forecast, census))
     tabulated = {
         "luminosity-function": tables.luminosity_table(census),
         "classes": tables.range_table(census),
@@ -69,6 +68,8 @@ def census_section(census: CensusCounts) -> Section:
     if hosts > 1 and not census.synthetic:
         medians = tabulated["by-host"]["median"]
         findings.append(f"Host by host, the median is {medians.min():.0f} to {medians.max():.0f}.")
+    charts |= forecast.charts
+    tabulated |= forecast.tables
     return Section(findings, charts, tabulated, tables.dropped_table(census))
 
 
@@ -82,7 +83,7 @@ def _label(at: Mapping[str, Any], census: CensusCounts) -> str:
 
     named = ("surveys", "hosts", "method", "hosts.table")
     parts = [short(value) if key in named else f"{key} {short(value)}" for key, value in at.items()]
-    text = ", ".join(parts) or census.survey_names
+    text = ", ".join(parts) or survey_names(census)
     return plotting.literal(text if len(text) < 50 else text[:47] + "...")
 
 
@@ -97,11 +98,13 @@ def _styled(cases: Cases) -> list[tuple[CensusCounts, dict[str, Any]]]:
 def _luminosity_functions(cases: Cases, ax: Axes) -> None:
     for census, style in _styled(cases):
         m_v = plots.magnitudes_of(census)
-        low, median, high = np.percentile(census.sample.at(m_v), [16, 50, 84], axis=1)
+        low, median, high = percentiles(census.sample.at(m_v), axis=1)
         ax.plot(m_v, median, **style)
         if len(cases) <= 4:
             ax.fill_between(m_v, low, high, color=style["color"], alpha=0.15, lw=0)
     bottom = ax.dataLim.y0
+    if len(cases) <= 4:
+        ax.fill_between([], [], color=plotting.MUTED, alpha=0.15, lw=0, label="68% intervals")
     plotting.label_luminosity_function(ax)
     ax.set_ylim(bottom=max(0.7, 0.8 * bottom))
     ax.margins(x=0)

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hpcmdf.core.captions import captioned
+from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.realizations.result import CensusCounts
+from hpcmdf.satellites.realizations.views.wording import survey_names
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -24,12 +26,19 @@ def _table(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
 
 def _about(census: CensusCounts) -> str:
     hosts = " The hosts are synthetic." if census.synthetic else ""
-    return f"within {census.settings['outer_radius']:g} kpc, from {census.survey_names}.{hosts}"
+    if census.profile_is_rejected:
+        hosts += " The satellites' distances reject the hosts' profile."
+    return f"within {census.settings['outer_radius']:g} kpc, from {survey_names(census)}.{hosts}"
+
+
+def _observed(census: CensusCounts) -> str:
+    used, known = census.n_observed(np.inf), len(census.known_m_v)
+    return f" Observed are only the {used} used, of {known} in the catalogue." * bool(used < known)
 
 
 def _interval_columns(samples: list[np.ndarray]) -> dict[str, np.ndarray]:
     names = ("p16", "median", "p84")
-    limits = [np.percentile(values, [_PERCENTS[name] for name in names]) for values in samples]
+    limits = [percentiles(values) for values in samples]
     return dict(zip(names, np.transpose(limits), strict=True))
 
 
@@ -44,7 +53,7 @@ def luminosity_table(census: CensusCounts) -> Table:
             "observed": census.n_observed(m_v),
             **dict(zip(_PERCENTS, limits.T, strict=True)),
         },
-        f"Satellites at least as bright as M_V {_about(census)}",
+        f"Satellites at least as bright as M_V {_about(census)}{_observed(census)}",
     )
 
 
@@ -54,7 +63,9 @@ def range_table(census: CensusCounts) -> Table:
     counts = [census.n_between(*pair) for pair in zip(bright, faint, strict=True)]
     columns = {"dwarfs": list(ranges), "fainter_than": bright, "to_m_v": faint}
     columns["observed"] = census.n_observed(faint) - census.n_observed(bright)
-    return _table(columns | _interval_columns(counts), f"Dwarfs by class {_about(census)}")
+    return _table(
+        columns | _interval_columns(counts), f"Dwarfs by class {_about(census)}{_observed(census)}"
+    )
 
 
 def host_table(census: CensusCounts, m_v: float) -> Table:
@@ -66,6 +77,7 @@ def host_table(census: CensusCounts, m_v: float) -> Table:
         "host": census.host_names,
         **_interval_columns(counts),
         "ran_out": np.bincount(host, census.data["block_ran_out"][()]) / realizations,
+        "profile_p": census.profile_p_values[:-1],
         "tracers": census.of_hosts("own"),
         "filled": census.of_hosts("filled"),
         "extent_kpc": census.of_hosts("extent"),
@@ -77,9 +89,10 @@ def host_table(census: CensusCounts, m_v: float) -> Table:
     caption = (
         f"Each host's count at M_V = {m_v:g} {_about(census)} ran_out is the fraction of"
         " realizations that needed more tracers, and filled is how many were added beyond the"
-        " host's extent. The last columns are its Einasto fit."
+        " host's extent. profile_p tests the satellites' distances against its tracers. The last"
+        " columns are its Einasto fit."
     )
-    return _table(columns, caption, ran_out=".3f", alpha=".2f", c200=".2f")
+    return _table(columns, caption, ran_out=".3f", profile_p=".3f", alpha=".2f", c200=".2f")
 
 
 def satellite_table(census: CensusCounts) -> Table:

@@ -1,0 +1,1 @@
+"""What planned surveys would find, from the result of either method."""

@@ -1,0 +1,1 @@
+"""The compiled estimators, and the arrays that they work on."""

@@ -1,0 +1,185 @@
+"""The two estimators, which both ask which tracers of a random sequence a survey would see.
+
+`m_v` has the satellites' rising magnitudes, and then the one at which the count ends. It has a
+row for each realization, or one row for all. `role` has a row for each realization.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+
+from hpcmdf.core.jit import kernel
+from hpcmdf.satellites.realizations.kernel.layout import (
+    ADDED,
+    EXTRAPOLATED,
+    MAGNITUDE_STEP,
+    Host,
+    Sky,
+)
+from hpcmdf.satellites.realizations.kernel.sequence import (
+    DRAWN,
+    LENGTH,
+    OVERFLOWED,
+    OWN,
+    Sequence,
+    compiled,
+    extend,
+    inlined,
+    restart,
+    uniform,
+)
+
+trailing_zeros: Any = numbers.trailing_zeros
+
+WINDOW = 16
+"""How many tracers are tested at once. That mispredicts fewer branches than one at a time."""
+
+
+@inlined
+def _seen_from(sky: Sky, sequence: Sequence, start: int, m_v: float) -> int:
+    """Return a bit for each tracer in the window from `start` that is seen at this magnitude."""
+    first, seen = np.uint64(start), np.uint32(0)
+    for k in range(WINDOW):
+        seen |= np.uint32(sequence.faintest[first + np.uint64(k)] >= m_v) << np.uint32(k)
+    for layer in range(len(sequence.column)):
+        columns = sequence.column[layer]
+        chances = sky.efficiency[np.uint64((m_v - sky.brightest) * (1 / MAGNITUDE_STEP) + 0.5)]
+        for k in range(WINDOW):
+            tracer = first + np.uint64(k)
+            seen |= np.uint32(sequence.threshold[tracer] < chances[columns[tracer]]) << np.uint32(k)
+    return int(np.uint32(seen)) & ((1 << min(WINDOW, sequence.progress[LENGTH] - start)) - 1)
+
+
+@inlined
+def _find_seen(
+    host: Host, sky: Sky, sequence: Sequence, start: int, m_v: float, want_two: bool
+) -> tuple[int, int]:
+    """Return the places of the next two tracers that are seen, from `start` on.
+
+    If only one is wanted, the first place is the one before `start`.
+    """
+    first = start - 1
+    while True:
+        if start == sequence.progress[LENGTH]:
+            extend(host, sky, sequence)
+            if sequence.progress[OVERFLOWED]:
+                return start - 1, start
+        seen = _seen_from(sky, sequence, start, m_v)
+        if want_two and seen:
+            first, want_two = start + trailing_zeros(seen), False
+            seen &= seen - 1
+        if seen:
+            return first, start + trailing_zeros(seen)
+        start = min(start + WINDOW, sequence.progress[LENGTH])
+
+
+@compiled
+def _add_uncorrected(m_v: np.ndarray, role: np.ndarray, classical: int, counts: np.ndarray) -> None:
+    """Add the classical satellites, and those that count once, to one realization's counts.
+
+    A satellite's count includes any that tie with it. It is 0 if it was not extrapolated.
+    """
+    counts[0] = added = classical
+    for j in range(len(role)):
+        added += role[j] == ADDED
+    fainter = tied = 0
+    for j in range(len(role) - 1, -1, -1):
+        k = np.uint64(j)
+        counts[k + np.uint64(1)] = (counts[k + np.uint64(1)] + added - fainter) * (
+            role[k] == EXTRAPOLATED
+        )
+        tied += role[k] == ADDED
+        if j and m_v[k - np.uint64(1)] < m_v[k]:
+            fainter = tied
+
+
+@kernel(allocates=False)
+def newton(
+    host: Host,
+    sky: Sky,
+    sequence: Sequence,
+    m_v: np.ndarray,
+    role: np.ndarray,
+    classical: int,
+    pointings: tuple[int, int],
+    counts: np.ndarray,
+) -> int:
+    """Fill `counts` as in section 3.2.1 of Newton et al. (2018).
+
+    `pointings` is the first one to use and the number on the whole sky. Returns the number of
+    realizations that needed more tracers than the host has.
+    """
+    last, ran_out = role.shape[1] - 1, 0
+    for r in range(len(role)):
+        restart(sequence, pointings[0] + r, pointings[1])
+        magnitudes = m_v[r if len(m_v) > 1 else 0]
+        taken = farthest = 0
+        for j in range(last + 1):
+            if role[r, j] == EXTRAPOLATED:
+                # A satellite was seen at every magnitude but the last.
+                first, second = _find_seen(host, sky, sequence, taken, magnitudes[j], j < last)
+                taken = first + 1 + int(uniform(sequence.random_state) * (second - first))
+                farthest = max(farthest, second)
+            counts[r, j + 1] = taken
+        if sequence.progress[OVERFLOWED]:
+            break
+        ran_out += farthest >= sequence.progress[OWN]
+        _add_uncorrected(magnitudes, role[r], classical, counts[r])
+    return ran_out
+
+
+@inlined
+def _count_seen(sky: Sky, sequence: Sequence, m_v: float) -> int:
+    """Return how many of the host's own tracers are seen at this magnitude."""
+    own, total = sequence.progress[OWN], np.int32(0)
+    if not sky.efficiency.size:
+        for tracer in range(own):
+            total = np.int32(total + np.int32(sequence.faintest[tracer] >= m_v))
+        return int(total)
+    for start in range(0, own, WINDOW):
+        seen = _seen_from(sky, sequence, start, m_v) & ((1 << min(WINDOW, own - start)) - 1)
+        while seen:
+            seen &= seen - 1
+            total += 1
+    return int(total)
+
+
+@kernel(allocates=False)
+def tollerud(
+    host: Host,
+    sky: Sky,
+    sequence: Sequence,
+    m_v: np.ndarray,
+    role: np.ndarray,
+    classical: int,
+    pointings: tuple[int, int],
+    counts: np.ndarray,
+    weight: np.ndarray,
+) -> int:
+    """Fill `counts` as `newton` does, but by the estimator of Tollerud et al. (2008).
+
+    Each satellite stands for its `weight` over the fraction of tracers that are seen. Where none
+    of the host's own is seen, that fraction is one in as many as it takes to see one.
+    """
+    last, ran_out = role.shape[1] - 1, 0
+    for r in range(len(role)):
+        restart(sequence, pointings[0] + r, pointings[1])
+        magnitudes = m_v[r if len(m_v) > 1 else 0]
+        while sequence.progress[DRAWN] < len(host.tracers) and not sequence.progress[OVERFLOWED]:
+            extend(host, sky, sequence)
+        own, total = sequence.progress[OWN], 0.0
+        for j in range(last + 1):
+            if role[r, j] == EXTRAPOLATED and j < last:
+                seen = _count_seen(sky, sequence, magnitudes[j])
+                if seen:
+                    total += weight[j] * own / seen
+                else:
+                    _, place = _find_seen(host, sky, sequence, own, magnitudes[j], False)
+                    total += weight[j] * (place + 1)
+            counts[r, j + 1] = total
+        if sequence.progress[OVERFLOWED]:
+            break
+        ran_out += sequence.progress[LENGTH] > own
+        _add_uncorrected(magnitudes, role[r], classical, counts[r])
+    return ran_out

@@ -1,0 +1,79 @@
+"""The arrays that the compiled code reads, and the grids that they are on. It needs no numba."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+LEFT_OUT, EXTRAPOLATED, ADDED = range(3)
+"""A satellite's role in one realization. One that is added counts once, as the LMC's do."""
+
+SKY_CELLS = 256
+MAGNITUDE_STEP = 0.05
+DISTANCE_CELLS = 256
+CELLS_PER_DEX = 100
+"""Distance cells are even in log distance, and the last one ends at the outer radius."""
+
+
+class Host(NamedTuple):
+    """A host's tracers within the outer radius of one observer."""
+
+    tracers: np.ndarray
+    """Rows of a direction from the observer, and log10 of the distance in kpc.
+
+    If the host is `isotropic`, the last column is instead the distance from the centre in kpc.
+    """
+    survival: np.ndarray
+    """Each tracer's chance of surviving the disc. Empty if all survive."""
+    fitted_radii: np.ndarray
+    """The radii that enclose even steps in the cube root of the fitted profile's fraction."""
+    observer: np.ndarray
+    outer_radius: float
+    log_outer_radius: float
+    isotropic: bool
+
+
+class Sky(NamedTuple):
+    """The surveys, in a frame whose z axis is turned on to each pointing.
+
+    A survey is sharp if it sees everything within a distance that depends on magnitude alone.
+    """
+
+    cones: np.ndarray
+    """Rows of a survey's axis and the cosine of its radius, which is above 1 if it is no cone."""
+    cells: np.ndarray
+    """A map with a bit for each survey whose footprint covers the cell. Empty if all are cones."""
+    depth: np.ndarray
+    """Rows of (c, s) for sharp surveys, which see down to M_V = c - s log10(distance / kpc)."""
+    layer: np.ndarray
+    """Each survey's layer, or -1 if it is sharp. The surveys of one layer do not overlap."""
+    efficiency: np.ndarray
+    """The chance of detection, with a row for each magnitude. Empty if all surveys are sharp.
+
+    A row has a cell that is always 0, and then each survey's `DISTANCE_CELLS`.
+    """
+    brightest: float
+    """The magnitude of the first row of `efficiency`."""
+
+
+def magnitude_grid(brightest: float, faintest: float) -> np.ndarray:
+    return brightest + MAGNITUDE_STEP * np.arange((faintest - brightest) // MAGNITUDE_STEP + 2)
+
+
+def distance_grid(outer_radius: float) -> np.ndarray:
+    """Return the centres of the distance cells, in kpc."""
+    return outer_radius * 10 ** ((np.arange(-DISTANCE_CELLS, 0) + 0.5) / CELLS_PER_DEX)
+
+
+@cache
+def cell_directions() -> np.ndarray:
+    """Return unit vectors to the cells of an octahedral map: two hemispheres, each a square.
+
+    Cells are about half a degree across, and a direction is looked up with no trigonometry.
+    """
+    steps = (2 * np.arange(SKY_CELLS) + 1) / SKY_CELLS - 1
+    total, difference = np.meshgrid(steps, steps, indexing="ij")
+    x, y = (total + difference) / 2, (total - difference) / 2
+    north = np.stack([x, y, 1 - abs(x) - abs(y)], axis=-1)
+    north /= np.linalg.norm(north, axis=-1, keepdims=True)
+    return np.stack([north, north * [1, 1, -1]])

@@ -1,0 +1,97 @@
+"""The sizes of the satellites that are counted, which matter when detection depends on size."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from hpcmdf.core.settings import Settings, in_units
+from hpcmdf.errors import InputError
+from hpcmdf.satellites.surveys.coverage import Coverage
+from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
+
+FEWEST_TO_FIT = 5
+_EVEN_DEVIATIONS = np.array([NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)])
+_LOG_SIZES = np.linspace(-0.5, 5, 111)
+"""The log10(size / pc) over which the fit normalises each satellite's likelihood."""
+
+
+class Sizes(Settings):
+    """The half-light radii of the population that is counted: log-normal about a line in M_V."""
+
+    median: Annotated[float, in_units("pc")] = Field(gt=0)
+    """The median half-light radius at M_V = -6."""
+    slope: float
+    """The change in log10(size) for each magnitude fainter."""
+    scatter: float = Field(ge=0)
+    """The standard deviation of log10(size) about the line."""
+
+    def at(self, m_v: np.ndarray, deviations: np.ndarray | float = 0.0) -> np.ndarray:
+        """Return the size in pc that lies this many standard deviations above the line."""
+        offset = self.slope * (m_v - PIVOT_MAGNITUDE) + self.scatter * deviations
+        return self.median * 10**offset
+
+    def even_sample(self, m_v: np.ndarray) -> np.ndarray:
+        """Return equally likely sizes for each magnitude, along a new last axis."""
+        return self.at(m_v[..., np.newaxis], _EVEN_DEVIATIONS)
+
+    def shares(self, m_v: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Return the share of satellites in each bin of size (columns), at each magnitude."""
+        from scipy.special import ndtr
+
+        deviations = np.log10(edges[1:-1] / self.at(m_v[:, np.newaxis])) / max(self.scatter, 1e-6)
+        return np.diff(ndtr(deviations), prepend=0, append=1)
+
+
+TYPICAL_SIZES = Sizes(median=117, slope=-0.128, scatter=0.276)
+"""The population fit to the DELVE census. Forecasts use it if the count needs no sizes."""
+
+
+def fit_sizes(
+    m_v: np.ndarray,
+    distance: np.ndarray,
+    size: np.ndarray,
+    found_by: np.ndarray,
+    coverages: Sequence[Coverage],
+) -> Sizes:
+    """Fit the population's sizes to the satellites that were found, allowing for selection.
+
+    Surveys miss diffuse satellites, so those found are more compact than the population. The
+    likelihood is that of each size, given the satellite's magnitude and distance and that it was
+    found. So it does not depend on the luminosity function or the radial profile.
+
+    `found_by` says which surveys (columns) found each satellite. Any with none is ignored.
+    """
+    from scipy.optimize import minimize
+
+    usable = (size > 0) & found_by.any(axis=1)
+    if len(np.unique(m_v[usable])) < FEWEST_TO_FIT:
+        raise InputError(
+            "A response depends on size, but under five satellites have one. Give `satellites` a"
+            " table with a size column, or set the median, slope and scatter of `sizes`."
+        )
+    m_v, distance, size, found_by = (each[usable] for each in (m_v, distance, size, found_by))
+    # The floor keeps a satellite that lies beyond its survey's reach, as if found by chance.
+    chance = np.full((len(m_v), len(_LOG_SIZES)), 1e-3)
+    for found, coverage in zip(found_by.T, coverages, strict=True):
+        seen = coverage.efficiency(m_v[found, None], distance[found, None], 10**_LOG_SIZES)
+        chance[found] = np.maximum(chance[found], seen)
+    design, log_size = np.c_[np.ones(len(m_v)), m_v - PIVOT_MAGNITUDE], np.log10(size)
+
+    def minus_log_likelihood(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        mean, scatter = design @ parameters[:2], parameters[2]
+        actual = (log_size - mean) / scatter
+        possible = (_LOG_SIZES - mean[:, np.newaxis]) / scatter
+        weight = chance * np.exp(-(possible**2) / 2)
+        total = weight.sum(axis=1) + 1e-300
+        first, second = ((weight * possible**power).sum(axis=1) / total for power in (1, 2))
+        gradient = np.append((first - actual) @ design, np.sum(second - actual**2) - 2) / scatter
+        # The last term allows for the line's two parameters, as dividing by n - 2 does.
+        return np.sum(actual**2 / 2 + np.log(total)) - 2 * np.log(scatter), gradient
+
+    start = [*np.linalg.lstsq(design, log_size)[0], 0.25]
+    bounds = [(0, 4), (-0.4, 0.2), (0.05, 0.5)]
+    intercept, slope, scatter = minimize(minus_log_likelihood, start, jac=True, bounds=bounds).x
+    return Sizes(median=10**intercept, slope=slope, scatter=scatter)
