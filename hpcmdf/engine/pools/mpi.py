@@ -21,7 +21,7 @@ from mpi4py.util import pkl5
 from hpcmdf.engine.pools.base import SPIN_SECONDS, Job, Pool, WorkerDied, serve
 from hpcmdf.engine.stop import leave_signals_to_the_dispatcher
 
-NAP_SECONDS = 2e-5, 5e-3
+NAP_SECONDS = 2e-5, 2e-2
 """The shortest and longest sleeps of a rank that waits."""
 CLOSING_SECONDS = 3.0
 

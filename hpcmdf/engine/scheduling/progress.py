@@ -11,6 +11,8 @@ from hpcmdf.engine.scheduling.scheduler import Scheduler
 
 PRIOR_SECONDS = 2.0
 """The estimate starts as if the pool had already run at its stated speed for this long."""
+SMOOTHING_SECONDS = 5.0
+"""The time left follows a changed estimate over this long, or over a tenth of the run so far."""
 
 
 class TimeLeft:
@@ -40,7 +42,7 @@ class TimeLeft:
         # Count down, and lean towards the new estimate. A further round then lengthens the time
         # left gradually, and slows the fraction without turning it back.
         counted = max(self.seconds - step, 0.0) if self.seconds else estimate
-        lean = 1 - math.exp(-step / max(elapsed / 10, PRIOR_SECONDS))
+        lean = 1 - math.exp(-step / max(elapsed / 10, SMOOTHING_SECONDS))
         self.seconds = counted + lean * (estimate - counted)
         self.fraction += (1 - self.fraction) * step / (step + estimate)
 
