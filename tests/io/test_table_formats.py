@@ -9,7 +9,8 @@ from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 
 from hpcmdf import InputError
-from hpcmdf.io.tables import TableFile, numbers, read_chunks, read_table, source, texts
+from hpcmdf.io.tables import TableFile, binary, measurements, numbers, read_table, texts
+from hpcmdf.io.tables.reading import read_chunks
 
 
 def stars():
@@ -50,7 +51,7 @@ WRITERS = {
 @pytest.mark.parametrize("format", WRITERS)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_every_format_is_told_by_its_content(tmp_path, monkeypatch, format, pack):
-    monkeypatch.setattr(source, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(binary, "CHUNK_ROWS", 2)
     path = tmp_path / "stars.csv"
     WRITERS[format](path)
     path.write_bytes(pack(path.read_bytes()))
@@ -119,7 +120,7 @@ def test_an_unused_column_may_have_a_type_that_numpy_lacks(tmp_path):
 
 
 def test_numpy_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(binary, "CHUNK_ROWS", 2)
     np.save(tmp_path / "plain.npy", np.arange(6.0).reshape(3, 2))
     np.save(tmp_path / "records.npy", stars().as_array().filled(0))
     np.savez(tmp_path / "t.npz", pos=np.ones((3, 3)), id=np.arange(3), h=0.7)
@@ -180,3 +181,65 @@ def test_a_pattern_in_a_folder_that_looks_like_one(tmp_path):
     assert TableFile(file=folder / "halo_*/stars.csv").matches() == files
     with pytest.raises(InputError, match="No file matches"):
         TableFile(file=folder / "*.fits").matches()
+
+
+def test_a_deluxetable_as_authors_write_it(tmp_path):
+    (tmp_path / "t.tex").write_text(r"""
+\begin{deluxetable*}{lcc}[t]
+\tablecaption{Stars of 2 galaxies\label{t}}
+\tablehead{
+\colhead{Star} & \colhead{[Fe/H]\tablenotemark{a}} &
+\colhead{$v$} \\
+\colhead{} & \colhead{(dex)} & \colhead{(km s$^{-1}$)}
+}
+\startdata
+\cutinhead{Leo I}
+S\_1 & $-1.50 \pm 0.10$ & 1 \\ % a remark
+%S2 & $-9$ & 1 \\
+S3 & \phs$<-3.5$ & \nodata \\[2pt] \hline
+\cutinhead{Leo II}
+S4 & --2.25$^{+0.1}_{-0.3}$ & 3 \\
+S5 & \nodata & 4
+\enddata
+\tablenotetext{a}{From 2010}
+\end{deluxetable*}
+""")
+    table = read_table(tmp_path / "t.tex")
+    table = table[np.char.startswith(table["Star"], "S")]
+    found = measurements(table["[Fe/H]"], "feh")
+    assert texts(table, "Star").tolist() == ["S_1", "S3", "S4", "S5"]
+    assert texts(table, "section").tolist() == ["Leo I", "Leo I", "Leo II", "Leo II"]
+    np.testing.assert_array_equal(found.values, [-1.5, np.nan, -2.25, np.nan])
+    np.testing.assert_array_equal(found.errors, [0.1, np.nan, 0.2, np.nan])
+
+
+TABULAR = "\\begin{{tabular}}{{cc}}\nname & {} \\\\\na & {} \\\\\n\\end{{tabular}}\n"
+VIZIER = "#   VizieR Astronomical Server\n#Table\tt:\nname\t{}\n \t[Sun]\n---\t---\na\t{}\n\n"
+
+
+@pytest.mark.parametrize("part", [TABULAR, VIZIER])
+def test_a_second_table_is_never_lost(tmp_path, part):
+    path = tmp_path / "t"
+    path.write_text(part.format("v", 100) + part.format("feh", -1))
+    assert numbers(read_table(path, columns=["feh"]), "feh").tolist() == [-1]
+    path.write_text(part.format("feh", -2) + part.format("feh", -1))
+    assert numbers(read_table(path, table=2), "feh").tolist() == [-1]
+    with pytest.raises(InputError, match="holds two tables"):
+        read_table(path, columns=["feh"])
+
+
+def test_a_votable_field_with_no_type_keeps_its_digits(tmp_path):
+    Table({"feh": [-1.25]}).write(tmp_path / "t", format="votable")
+    (tmp_path / "t").write_text((tmp_path / "t").read_text().replace('datatype="double"', ""))
+    assert numbers(read_table(tmp_path / "t"), "feh").tolist() == [-1.25]
+
+
+def test_long_ids_stay_exact_beside_a_null_in_parquet(tmp_path):
+    pd.DataFrame({"id": pd.array([2**60 + 1, None, 2**60 + 2])}).to_parquet(tmp_path / "t")
+    table, _ = TableFile(file=tmp_path / "t", where={"id": {"not": 2**60 + 1}}).read([])
+    assert table["id"].tolist() == [None, 2**60 + 2]
+
+
+def test_ecsv_keeps_its_text_as_text(tmp_path):
+    Table({"id": ["1.10", "1.1", "1e3"], "feh": [-1, -2, -3]}).write(tmp_path / "t.ecsv")
+    assert texts(read_table(tmp_path / "t.ecsv"), "id").tolist() == ["1.10", "1.1", "1e3"]

@@ -10,10 +10,10 @@ from hpcmdf.io.tables import (
     delimited,
     header_comments,
     numbers,
-    read_chunks,
     read_table,
     texts,
 )
+from hpcmdf.io.tables.reading import read_chunks
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 
@@ -49,6 +49,14 @@ AS_SAVED = {
     "separator after the header": CLEAN.replace("err", "err,"),
     "aligned with tabs": "name\t\tfeh\terr\na\t-1.5\t0.1\nb\t\tnan\t0.2\nc\t\t-2.25\t0.125\n",
     "vizier": CLEAN.replace("err\n", "err\n,[Sun],[-]\n----,---,---\n").replace(",", "\t"),
+    "a number in the header": CLEAN.replace("\n", ",7\n").replace("err,7", "err,2019"),
+    "a title with a number": "Fornax, DR, 2\n" + CLEAN,
+    "a bad unused cell": "name,feh,err,x,y\na,-1.5,0.1,bad,?!\nb,,0.2,1,2\nc,-2.25,.125,3,4",
+    "notes": CLEAN + "Note. Errors of 0.1, or 0.2, are typical.\na From 2010, 3\n",
+    "prose below": SPACES + "\nOnly part of the table is shown.\n",
+    "numbered columns": CLEAN.replace("err\n", "err\n(1),(2),(3)\n"),
+    "errors in the cells": SPACES.replace("-1.5", "-1.5 ± 0.3").replace("-2.25", "-2.25^a"),
+    "markdown": "".join(f"| {row.replace(',', ' | ')} |\n" for row in CLEAN.split()),
     "fortran": SPACES.replace("-1.5", "-0.15D+01"),
     "repeated unused names": CLEAN.replace("\n", ",1,2\n").replace("err,1,2", "err,x,x"),
 }
@@ -86,9 +94,17 @@ def test_a_table_as_people_save_it_gives_the_clean_result(save, form, pack):
             CLEAN.replace(".", ",").replace("b,,", "b,-1,0,"),
             "Line 1 has 3 names, but the rows have 5",
         ),
-        (CLEAN + "Mean,-1.875,0.14\n", "sums up the others: 'Mean,-1.875"),
-        (CLEAN.replace("-1.5", "<-3"), "column 'feh', data row 1: '<-3' is not a number"),
-        (CLEAN + CLEAN, "data row 4: 'feh' is not a number"),
+        (CLEAN + "Mean,-1.875,0.14\n", "line 5 sums up the others"),
+        (CLEAN.replace("-1.5", "low"), "column 'feh', data row 1: 'low' is not a number"),
+        (CLEAN + CLEAN, "line 5 starts the second of two tables"),
+        (
+            CLEAN + "\nstar,v\nd,-1\n",
+            "line 7 follows 'star,v', and starts the second of two tables",
+        ),
+        ("# " + SPACES + "# name v e\nd -1 0.1\n", "line 5 starts the second of two tables"),
+        (SPACES + "Leo I star -1.5\n", "line 5 has 4 cells"),
+        (SPACES + "d -1.5\n", "line 5 has 2 cells"),
+        (CLEAN.replace("-1.5", "1_5"), "'1_5' is not a number"),
         ("name;feh\na;-1,250\nb;-2,125\n", "decimals or thousands"),
         ("name;feh\na;-1,25\nb;-2.5\n", "decimals or thousands"),
         ("feh,feh\n-1,-2\n", "2 columns that 'feh' could mean"),
@@ -103,6 +119,30 @@ def test_a_table_that_could_be_misread_names_the_cause(save, content, message):
     with pytest.raises(InputError, match=message) as refusal:
         numbers(read_table(save(content), columns=["feh"]), "feh")
     assert "stars.dat" in str(refusal.value)
+
+
+def test_a_limit_in_the_first_row_is_a_row_with_or_without_a_header(save):
+    for header, names in (("name feh\n", None), ("", ["name", "feh"])):
+        path = save(f"{header}a <-3.5\nb -1\nc >0\n")
+        stars = read_stars(StarTable(file=path, feh="feh", names=names))
+        assert (stars.feh.tolist(), stars.dropped) == ([-1], {"[Fe/H] only a limit": 2})
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["-1.5 +or- 0.2", "-1.5+/-0.2", "-1.5±.2", "-1.5 (0.2)", "-1.5^+0.1_-0.3", "-1.5 -0.3 +0.1"],
+)
+def test_a_value_and_its_error_may_share_a_cell(save, cell):
+    path = save(f"name,feh\na,{cell}\nb,-2\n")
+    stars = read_stars(StarTable(file=path, feh="feh", feh_err="FEH"))
+    assert (stars.feh.tolist(), stars.feh_err.tolist()) == ([-1.5], [0.2])
+    assert stars.dropped == {"missing error": 1}
+
+
+def test_headings_among_the_rows_become_a_column(save):
+    path = save("id\tfeh\nHydra II\t\n1\t-2\nPisces II\t\n2\t-2.5\n3\t-3\n")
+    stars = read_stars(StarTable(file=path, feh="feh", where={"section": "Pisces II"}))
+    assert stars.feh.tolist() == [-2.5, -3]
 
 
 def test_a_missing_file_gets_its_nearest_neighbour(save):

@@ -1,149 +1,135 @@
 """FITS, HDF5, NumPy and Parquet tables, of which only the wanted columns are held in memory."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.source import (
-    CHUNK_ROWS,
-    Chunk,
-    Source,
-    choose_table,
-    is_gzipped,
-    numbered_names,
-    open_bytes,
-    row_slices,
-    units_in_header,
-)
+from hpcmdf.io.tables.source import Chunk, Source, astropy_header, is_gzipped, open_bytes
+
+CHUNK_ROWS = 500_000
+CHUNK_BYTES = 64 * 2**20
 
 
-def open_fits(path: Path, table: int | str | None) -> Source:
+def open_fits(path: Path) -> Iterator[Source]:
     from astropy.io import fits
 
-    with fits.open(path) as hdus:
-        kinds = (fits.BinTableHDU, fits.TableHDU)
-        tables = {index: hdu.name for index, hdu in enumerate(hdus) if type(hdu) in kinds}
-        index = choose_table(path, tables, table)
-        header, described = hdus[index].header, hdus[index].columns
-        units = {column.name: column.unit for column in described}
-        nulls = {column.name: column.null for column in described}
-        is_ascii = type(hdus[index]) is fits.TableHDU
-
-    def take(rows: Any, name: str) -> np.ndarray:
-        if is_ascii:  # As text, because astropy turns the blank cells of such a table into zeros.
-            cells = np.char.strip(np.asarray(rows)[name].astype(str))
-            if rows[name].dtype.kind in "if":
-                return np.ma.masked_array(
-                    rows[name], np.isin(cells, ["", str(nulls[name]).strip()])
-                )
-            return cells
-        cells = np.array(rows[name])
-        if nulls[name] is None:
-            return cells
-        return np.ma.masked_array(cells, np.asarray(rows)[name] == nulls[name])
-
-    def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        whole = [slice(None)]
-        for part in whole if is_gzipped(path) else row_slices(header["NAXIS2"], header["NAXIS1"]):
-            # Mapped anew for each chunk, or the whole file would end up resident.
+    def chunks(index: int, header: Any, columns: Sequence[str]) -> Iterator[Chunk]:
+        for part in _slices(path, {"": header["NAXIS2"]}, header["NAXIS1"]):
+            # The file is mapped anew for each chunk, or all of it would end up in memory.
             with fits.open(path, character_as_bytes=True) as hdus:
-                rows = hdus[index].data[part]
-                chunk = {name: take(rows, name) for name in columns}
+                rows, is_text = hdus[index].data[part], header["XTENSION"] == "TABLE"
+                chunk = {name: _fits_column(rows, name, is_text) for name in columns}
+                # TOPCAT's "colfits" has a single row, with a whole column in each cell.
+                if header["NAXIS2"] == 1 and all(rows[name].ndim > 1 for name in rows.names):
+                    chunk = {name: cells[0] for name, cells in chunk.items()}
                 del rows
             yield chunk
 
-    return Source(list(units), chunks, units)
+    with fits.open(path) as hdus:
+        for index, hdu in enumerate(hdus):
+            if type(hdu) in (fits.BinTableHDU, fits.TableHDU):
+                units = {column.name: column.unit for column in hdu.columns}
+                yield Source(
+                    list(units), partial(chunks, index, hdu.header), units, index, hdu.name
+                )
 
 
-def open_hdf5(path: Path, table: int | str | None) -> Source:
-    """A dataset of records, or a group whose datasets are the columns."""
+def _fits_column(rows: Any, name: str, is_text: bool) -> np.ndarray:
+    stored, null = np.asarray(rows)[name], rows.columns[name].null
+    if is_text:  # Astropy turns the blank cells of an ASCII table into zeros.
+        blank = np.isin(np.char.strip(stored.astype(str)), ["", str(null).strip()])
+        return np.ma.masked_array(np.array(rows[name]), blank)
+    cells = np.array(rows[name])
+    return cells if null is None else np.ma.masked_array(cells, stored == null)
+
+
+def open_hdf5(path: Path) -> Iterator[Source]:
+    """A table is a dataset of records, or a group whose datasets are the columns."""
     import h5py
 
-    tables: dict[str, str] = {}
+    from hpcmdf.archive import hdf5
 
-    def note(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and item.ndim and "__table_column_meta__" not in name:
-            # Not by its dtype: NumPy has none for Gadget's 48-bit ids.
-            has_records = item.id.get_type().get_class() == h5py.h5t.COMPOUND
-            place = item.name if has_records else item.parent.name
-            tables[place] = place
+    def opened() -> Any:
+        return h5py.File(open_bytes(path)) if is_gzipped(path) else hdf5.open_hdf5(path)
 
-    with open_bytes(path) as raw, h5py.File(raw) as file:
-        file.visititems(note)
-        place = choose_table(path, tables, table)
-        header = file.get(f"{place}.__table_column_meta__")
-        units = units_in_header([line.decode() for line in header[()]]) if header else {}
-        if isinstance(node := file[place], h5py.Dataset):
-            lengths = dict.fromkeys(node.dtype.names, len(node))
-        else:
-            arrays = {name: item for name, item in node.items() if getattr(item, "ndim", 0)}
-            lengths = {name: len(item) for name, item in arrays.items()}
-            units = {name: item.attrs.get("unit") for name, item in arrays.items()}
-
-    def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        with open_bytes(path) as raw, h5py.File(raw if is_gzipped(path) else path) as file:
-            node = file[place]
-            for part in row_slices(_common_length(path, {name: lengths[name] for name in columns})):
-                if isinstance(node, h5py.Dataset):
+    def chunks(place: str, columns: Sequence[str]) -> Iterator[Chunk]:
+        with opened() as file:
+            if isinstance(node := file[place], h5py.Dataset):
+                for part in _slices(path, {"": len(node)}):
                     rows = node.fields(list(columns))[part]
                     yield {name: rows[name] for name in columns}
-                else:
+            else:
+                for part in _slices(path, {name: len(node[name]) for name in columns}):
                     yield {name: node[name][part] for name in columns}
 
-    return Source(list(lengths), chunks, units)
+    units_by_place: dict[str, dict[str, Any]] = {}
+
+    def note(name: str, item: Any) -> None:
+        if not isinstance(item, h5py.Dataset) or not item.ndim or "__table_column_meta__" in name:
+            return
+        # Its dtype cannot be asked for yet, because NumPy has none for Gadget's 48-bit IDs.
+        if item.id.get_type().get_class() != h5py.h5t.COMPOUND:
+            units = units_by_place.setdefault(item.parent.name, {})
+            units[name.rpartition("/")[2]] = item.attrs.get("unit")
+        elif header := item.file.get(f"{name}.__table_column_meta__"):
+            units = astropy_header([line.decode() for line in header[()]])[1]
+            units_by_place[item.name] = dict.fromkeys(item.dtype.names) | units
+        else:
+            units_by_place[item.name] = dict.fromkeys(item.dtype.names)
+
+    with opened() as file:
+        file.visititems(note)
+    for place, units in units_by_place.items():
+        yield Source(list(units), partial(chunks, place), units, place)
 
 
-def open_npy(path: Path) -> Source:
-    def load() -> np.ndarray:
-        if not is_gzipped(path):
-            return np.load(path, mmap_mode="r", allow_pickle=False)
+def open_npy(path: Path) -> Iterator[Source]:
+    def load() -> dict[str, np.ndarray]:
         with open_bytes(path) as file:
-            return np.load(file, allow_pickle=False)
-
-    array = load()
-    names, rows, row_bytes = list(_columns_of(path, array)), len(array), array[:1].nbytes
+            array = np.load(file) if is_gzipped(path) else np.load(path, mmap_mode="r")
+        if array.ndim == 1 and array.dtype.names:
+            return {name: array[name] for name in array.dtype.names}
+        if array.ndim not in (1, 2):
+            raise InputError(f"{path} holds an array of shape {array.shape}, not rows and columns.")
+        return {f"col{number}": cells for number, cells in enumerate(np.atleast_2d(array.T), 1)}
 
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        for part in [slice(None)] if is_gzipped(path) else row_slices(rows, row_bytes):
-            mapped = _columns_of(path, load())
+        first = load()[columns[0]]
+        for part in _slices(path, {"": len(first)}, first.strides[0]):
+            mapped = load()
             yield {name: np.array(mapped[name][part]) for name in columns}
 
-    return Source(names, chunks)
+    yield Source(list(load()), chunks)
 
 
-def open_npz(path: Path) -> Source:
-    with open_bytes(path) as file, np.load(file, allow_pickle=False) as arrays:
-        if not all(name.endswith(".npy") for name in arrays.zip.namelist()):
-            raise InputError(f"{path} is a spreadsheet or a zip archive. Save the table as CSV.")
-        names = list(arrays)
-
+def open_npz(path: Path) -> Iterator[Source]:
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         with open_bytes(path) as file, np.load(file, allow_pickle=False) as arrays:
             whole = {name: np.atleast_1d(arrays[name]) for name in columns}
-        lengths = {name: len(array) for name, array in whole.items()}
-        for part in row_slices(_common_length(path, lengths)):
+        for part in _slices(path, {name: len(array) for name, array in whole.items()}):
             yield {name: array[part] for name, array in whole.items()}
 
-    return Source(names, chunks)
+    with open_bytes(path) as file, np.load(file, allow_pickle=False) as arrays:
+        if not all(name.endswith(".npy") for name in arrays.zip.namelist()):
+            raise InputError(f"{path} is a spreadsheet or a zip archive. Save the table as CSV.")
+        yield Source(list(arrays), chunks)
 
 
-def open_parquet(path: Path) -> Source:
+def open_parquet(path: Path) -> Iterator[Source]:
     from pyarrow import parquet, types
-
-    with open_bytes(path) as file:
-        schema = parquet.read_schema(file)
-    header = (schema.metadata or {}).get(b"table_meta_yaml")
 
     def take(cells: Any) -> np.ndarray:
         if types.is_dictionary(cells.type):
             cells = cells.dictionary_decode()
-        values = cells.to_numpy(zero_copy_only=False)
         if not cells.null_count:
-            return values
-        return np.ma.masked_array(values, cells.is_null().to_numpy(zero_copy_only=False))
+            return cells.to_numpy(zero_copy_only=False)
+        # With a null among them, integers would become floats and lose digits.
+        filled = cells.fill_null(0) if types.is_integer(cells.type) else cells
+        return np.ma.masked_array(filled.to_numpy(False), cells.is_null().to_numpy(False))
 
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         with open_bytes(path) as file:
@@ -151,21 +137,18 @@ def open_parquet(path: Path) -> Source:
             for batch in reader.iter_batches(CHUNK_ROWS, columns=columns, use_threads=False):
                 yield {name: take(batch[name]) for name in columns}
 
-    units = units_in_header(header.decode().splitlines()) if header else {}
-    return Source(schema.names, chunks, units)
+    with open_bytes(path) as file:
+        schema = parquet.read_schema(file)
+    header = (schema.metadata or {}).get(b"table_meta_yaml")
+    units = astropy_header(header.decode().splitlines())[1] if header else {}
+    yield Source(schema.names, chunks, units)
 
 
-def _columns_of(path: Path, array: np.ndarray) -> dict[str, np.ndarray]:
-    if array.ndim == 1 and array.dtype.names:
-        return {name: array[name] for name in array.dtype.names}
-    if array.ndim not in (1, 2):
-        raise InputError(f"{path} holds an array of shape {array.shape}, not rows and columns.")
-    columns = np.atleast_2d(array.T)
-    return dict(zip(numbered_names(len(columns)), columns, strict=True))
-
-
-def _common_length(path: Path, lengths: Mapping[str, int]) -> int:
+def _slices(path: Path, lengths: Mapping[str, int], row_bytes: int = 1) -> Iterator[slice]:
+    """Part columns of these lengths into chunks. A gzipped file is unpacked once, as one chunk."""
     if len(set(lengths.values())) > 1:
         listing = ", ".join(f"{name} has {length:,} rows" for name, length in lengths.items())
         raise InputError(f"{path} has columns of different lengths: {listing}.")
-    return next(iter(lengths.values()))
+    rows = max(lengths.values())
+    step = rows + 1 if is_gzipped(path) else min(CHUNK_ROWS, 1 + CHUNK_BYTES // max(row_bytes, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))

@@ -1,80 +1,93 @@
-"""Text tables with separators (CSV, TSV, ECSV, spaces), a block of lines at a time."""
+"""Reads the rows of a text table, a block of lines at a time."""
 
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.columns import as_typed
-from hpcmdf.io.tables.layout import COMMENT, EMPTY_ROW, Layout, find_layout, is_row, split
-from hpcmdf.io.tables.source import Chunk, Source, numbered_names, open_text, units_in_header
+from hpcmdf.io.tables.cells import as_text, as_typed, typed
+from hpcmdf.io.tables.layout import (
+    COMMENT,
+    EMPTY,
+    NOTE,
+    RULER,
+    Layout,
+    find_layout,
+    is_number,
+    is_row,
+)
+from hpcmdf.io.tables.source import Chunk, Source, astropy_header
 
 BLOCK_CHARACTERS = 8 * 2**20
 MAX_LINE = 2**20
 MAX_HEADER_LINES = 50_000
 MAX_LINES_IN_CELL = 100
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 60
 
-_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY_ROW}|{COMMENT})(?=\n)")
-_SUMMARY_ROW = re.compile(
-    rf"\n{EMPTY_ROW}((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|\"].*", re.IGNORECASE
-)
+SECTION = "section"
+"""A table whose rows are parted by headings gets this column, with the heading above each row."""
+
+_SUMMARY = re.compile(r'[ \t,;|"]*((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|"]', re.I)
+_ENDING = re.compile(f"{NOTE.pattern}|{_SUMMARY.pattern}", re.I)
+_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY.pattern}|{COMMENT.pattern}.*)(?=\n)")
+_TWO_TABLES = "starts the second of two tables. Save each in its own file, or join them"
 _COMMON_BLANKS = ("", "null", "NULL", "NA", "--")
 
 
-def open_delimited(path: Path, names: Sequence[str] | None) -> Source:
-    lines = _top_lines(path)
-    layout = find_layout(lines)
-    if names is not None and len(names) == len(layout.names):
-        layout = replace(layout, names=names, hint="")
-    units = dict(zip(layout.names, layout.units, strict=False))
-    if lines[0].startswith("# %ECSV"):
-        units = units_in_header([line[2:] for line in lines[1:] if line.startswith("# ")])
+def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[str]) -> Source:
+    """Open the table in the text that `opened` returns, which is all or a part of the file."""
+    lines = top_lines(path, opened)
+    layout = _ecsv_layout(lines) if lines[0].startswith("# %ECSV") else find_layout(lines, wanted)
+    first = next((layout.split(line) for line in lines[layout.start :] if is_row(line)), [])
+    names = [
+        *layout.names,
+        *[SECTION] * (_is_heading(first, layout) and SECTION not in layout.names),
+    ]
 
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        with open_text(path) as file:
+        rows = _Rows(path, layout, [names.index(name) for name in columns])
+        with opened() as file:
             next(islice(file, layout.start, layout.start), None)
-            while block := _next_block(file):
-                block = _tidy(block, layout)
-                if summary := _SUMMARY_ROW.search(block[-4096:]):
-                    raise InputError(
-                        f"{path} has a row that sums up the others: {summary[0].strip()[:80]!r}. "
-                        "Delete it, or start it with #."
-                    )
-                if block.strip():
-                    yield _parse(path, block, layout, columns)
+            while block := as_typed(_next_block(file)):
+                yield dict(zip(columns, rows.read(block), strict=True))
 
-    return Source(layout.names, chunks, units, layout.hint)
+    return Source(names, chunks, dict(zip(names, layout.units, strict=False)), hint=layout.hint)
 
 
-def leading_comments(path: Path) -> list[str]:
-    """The comment lines above the first row, without their "#"."""
-    above = takewhile(lambda line: not is_row(line), _top_lines(path))
-    return [line.strip("# \t") for line in above if line.strip("# \t")]
-
-
-def _top_lines(path: Path) -> list[str]:
-    lines, rows = [], 0
-    with open_text(path) as file:
-        for line in islice(iter(lambda: file.readline(MAX_LINE), ""), MAX_HEADER_LINES):
+def top_lines(path: Path, opened: Callable[[], IO[str]]) -> list[str]:
+    lines, rows = list[str](), 0
+    with opened() as file:
+        while (
+            rows < SAMPLE_ROWS
+            and len(lines) < MAX_HEADER_LINES
+            and (line := file.readline(MAX_LINE))
+        ):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path} has a line of over a million characters: is it a table?")
-            lines.append(line.rstrip("\n"))
+            lines.append(as_typed(line.rstrip("\n")))
             rows += is_row(lines[-1])
-            if rows == SAMPLE_ROWS:
-                break
     if not rows:
         raise InputError(f"{path} has no rows.")
     return lines
 
 
+def _ecsv_layout(lines: Sequence[str]) -> Layout:
+    """ECSV declares its separator, and each column's name, type and unit."""
+    start = next(index for index, line in enumerate(lines) if is_row(line))
+    header, units = astropy_header([line[2:] for line in lines[1:start] if line.startswith("# ")])
+    text = [n for n, column in enumerate(header["datatype"]) if column["datatype"] == "string"]
+    layout = Layout(header.get("delimiter", " "), list(units), start + 1, text=text, declared=True)
+    return replace(layout, units=list(units.values()))
+
+
 def _next_block(file: IO[str]) -> str:
-    """Whole rows, although a quoted cell may run over several lines."""
+    """Read whole rows, although a quoted cell may run over several lines."""
     parts = [file.read(BLOCK_CHARACTERS), file.readline(MAX_LINE)]
     quotes = sum(part.count('"') for part in parts)
     while quotes % 2 and len(parts) < MAX_LINES_IN_CELL:
@@ -83,62 +96,123 @@ def _next_block(file: IO[str]) -> str:
     return "".join(parts)
 
 
-def _tidy(block: str, layout: Layout) -> str:
-    """The block's rows, each after a line end, with decimal points."""
-    block = _SKIPPED_LINE.sub("", f"\n{as_typed(block)}\n")
-    if layout.decimal_comma and layout.separator == ",":
-        block = re.sub(r'"([-+]?\d*),(\d[-+\deE]*)"', r"\1.\2", block)
-    elif layout.decimal_comma:
-        block = re.sub(r",(?=\d)", ".", block)
-    return block.replace("\t", " ") if layout.separator == " " else block
+def _is_heading(cells: Sequence[str], layout: Layout) -> bool:
+    alone = len(layout.names) > 1 and any(cells[:1]) and not any(cells[1:])
+    return alone and not layout.declared and not is_number(cells[0])
 
 
-def _parse(path: Path, block: str, layout: Layout, columns: Sequence[str]) -> Chunk:
-    from astropy.io import ascii as astropy_ascii
+class _Rows:
+    """Reads the columns in some places of one table from its blocks, in order."""
 
-    # The file's own names may be repeated or hard to quote, so astropy is given plain ones.
-    plain = numbered_names(len(layout.names))
-    wanted = {name: plain[layout.names.index(name)] for name in columns}
-    # Astropy's compiled reader takes only ASCII, so other letters pass through it escaped.
-    escaped = not block.isascii()
-    if escaped:
-        block = block.replace("\\", "\\\\").encode("ascii", "backslashreplace").decode()
-    # Each blank that is listed slows the reading of every cell. One letter is quick to look for.
-    blanks = [blank for blank in _COMMON_BLANKS if blank[:1] in block and blank in block]
-    try:
-        table = astropy_ascii.read(
-            layout.separator.join(plain) + block,
-            format="tab" if layout.separator == "\t" else "basic",
-            delimiter=layout.separator,
-            guess=False,
-            comment=None,
-            include_names=list(wanted.values()),
-            fill_values=[(blank, "0") for blank in blanks],
+    def __init__(self, path: Path, layout: Layout, places: Sequence[int]) -> None:
+        self.path, self.layout, self.places, self.width = path, layout, places, len(layout.names)
+        self.lines_read, self.section, self.notes = layout.start, "", ""
+
+    def read(self, block: str) -> list[np.ndarray]:
+        columns = self._read_plain(block) or self._read_by_line(block)
+        self.lines_read += block.count("\n")
+        return columns
+
+    def _read_plain(self, block: str) -> list[np.ndarray] | None:
+        """Read a block of full rows with astropy's compiled reader. Give up on any other."""
+        from astropy.io import ascii as astropy_ascii
+
+        layout = self.layout
+        if self.notes or layout.spans or layout.separator == "\t\t" or self.width in self.places:
+            return None
+        header_again = re.search(rf'\n[#" ]*{re.escape(layout.names[0])}\b', f"\n{block}")
+        if header_again or any(map(_ENDING.match, block[-2000:].split("\n"))):
+            return None
+        block = _SKIPPED_LINE.sub("", f"\n{block}\n")
+        if layout.decimal_comma and layout.separator != ",":
+            block = re.sub(r",(?=\d)", ".", block)
+        text = block.replace("\t", " ") if layout.separator == " " else block
+        try:
+            # The file's names may be repeated or hard to quote, so astropy is given numbers. It
+            # takes only ASCII, so other letters become question marks.
+            table = astropy_ascii.read(
+                layout.separator.join(map(str, range(self.width)))
+                + (text if text.isascii() else text.encode("ascii", "replace").decode()),
+                format="tab" if layout.separator == "\t" else "basic",
+                delimiter=layout.separator,
+                guess=False,
+                comment=None,
+                include_names=list(map(str, self.places)),
+                # Each blank that is listed slows the reading of every cell.
+                fill_values=[(b, "0") for b in _COMMON_BLANKS if b[:1] in block and b in block],
+            )
+        except astropy_ascii.InconsistentTableError:
+            return None
+        columns = []
+        for place in self.places:
+            if (cells := table[str(place)]).dtype.kind == "U":
+                cells = self._column(as_text(cells).tolist(), place)
+            is_text = cells.dtype.kind == "U"
+            lost_letters = is_text and not block.isascii() and "?" in "".join(cells.tolist())
+            lost_digits = cells.dtype.kind == "f" and np.any(np.abs(cells) > 2**53)
+            if lost_letters or lost_digits or (place in layout.text and not is_text):
+                return None
+            columns.append(cells)
+        return columns if len(table) == block.count("\n") - 1 else None
+
+    def _read_by_line(self, block: str) -> list[np.ndarray]:
+        """Read a block that may hold headings, short rows and notes."""
+        rows, lines = [], enumerate(io.StringIO(block), self.lines_read + 1)
+        for number, line in lines:
+            while line.count('"') % 2 and is_row(line) and self._ends_in_quotes(line.rstrip()):
+                if not (following := next(lines, (0, ""))[1]):
+                    raise self._error(number, line, "has a quotation mark that is never closed")
+                line += following
+            if cells := self._cells(number, line):
+                rows.append([*cells[: self.width], *[""] * (self.width - len(cells)), self.section])
+        return [self._column([row[place] for row in rows], place) for place in self.places]
+
+    def _ends_in_quotes(self, line: str) -> bool:
+        longer = f"{line}{self.layout.separator}."
+        return not self.layout.spans and len(self.layout.split(longer)) == len(
+            self.layout.split(line)
         )
-    except astropy_ascii.InconsistentTableError:
-        raise _uneven_row(path, layout) from None
-    if block.count('"') % 2 and len(table) < block.count("\n") - 1:
-        raise _uneven_row(path, layout)
-    return {
-        name: _unescape(table[alias]) if escaped else table[alias] for name, alias in wanted.items()
-    }
 
+    def _column(self, cells: list[str], place: int) -> np.ndarray:
+        if self.layout.decimal_comma:
+            cells = [cell.replace(",", ".") if is_number(cell) else cell for cell in cells]
+        return np.array(cells, str) if place in self.layout.text else typed(cells)
 
-def _unescape(column: Any) -> np.ndarray:
-    if column.dtype.kind != "U":
-        return column
-    text = np.char.decode(np.asarray(column).astype(bytes), "unicode_escape")
-    return np.ma.masked_array(text, np.ma.getmask(column))
+    def _cells(self, number: int, line: str) -> list[str] | None:
+        """Return a line's cells, or None if it is not a row."""
+        layout, text = self.layout, line.removesuffix("\n")
+        cells = layout.split(text if is_row(text) else text.lstrip("# "))
+        is_full = len(cells) == self.width
+        if not is_row(text) or RULER.fullmatch(text):
+            if is_full and cells[0] == layout.names[0] and cells != layout.names:
+                raise self._error(number, line, _TWO_TABLES)
+            return None
+        if layout.declared and is_full:
+            return cells
+        numbers, words = layout.count(cells)
+        has_number = numbers or any(map(is_number, cells))
+        if not has_number and words and set(cells) & set(layout.names):
+            raise self._error(number, line, _TWO_TABLES)
+        if numbers and _SUMMARY.match(line):
+            raise self._error(number, line, "sums up the others. Delete it, or start it with #")
+        is_sentence = len(cells[0].split()) > 2 and not (is_full and has_number)
+        if self.notes and numbers > words and not is_sentence:
+            raise self._error(number, line, f"follows {self.notes[:40]!r}, and {_TWO_TABLES}")
+        if _is_heading(cells, layout) and not (self.notes or NOTE.match(line)):
+            self.section = cells[0]
+            if is_sentence:
+                return None
+        elif self.notes or NOTE.match(line) or (words and not has_number and not is_full):
+            self.notes = self.notes or text.strip()
+            return None
+        # A short row lacks its last cells, unless white space parts them or the file was cut off.
+        is_cut_off = line == text and has_number and "\t" not in line
+        may_be_short = layout.separator not in (" ", "\t\t") and not is_cut_off
+        if any(cells[self.width :]) or (len(cells) < self.width and not may_be_short):
+            problem = f"has {len(cells)} cells, but the table has {self.width} columns"
+            cure = "Complete the row, quote text that holds the separator, or start a note with #"
+            raise self._error(number, line, f"{problem}. {cure}")
+        return cells
 
-
-def _uneven_row(path: Path, layout: Layout) -> InputError:
-    with open_text(path) as file:
-        for number, line in enumerate(islice(file, layout.start, None), layout.start + 1):
-            line = line.rstrip("\n")
-            if is_row(line) and (count := len(split(line, layout.separator))) != len(layout.names):
-                return InputError(
-                    f"{path}, line {number} has {count} cells, but the table has "
-                    f"{len(layout.names)} columns: {line[:80]!r}. Complete the row, put quotes "
-                    "round text that holds the separator, or start a line of notes with #."
-                )
-    return InputError(f"{path} has a quotation mark that is never closed.")
+    def _error(self, number: int, line: str, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {number} {problem}. It reads {line.strip()[:80]!r}.")

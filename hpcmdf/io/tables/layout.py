@@ -1,178 +1,193 @@
-"""Find the separator, the header and the first row in the top lines of a text table."""
+"""Finds the separator and the header of a text table that does not declare them.
+
+The header is the line above the rows that has a name for each of their cells. The separator is the
+first with which there is such a line. Below the header, nothing is skipped for failing to fit.
+"""
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from statistics import mode
 
-from hpcmdf.io.tables.columns import BLANKS, SPREADSHEET_ERRORS, as_typed
-from hpcmdf.io.tables.source import numbered_names
+from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS
+from hpcmdf.io.tables.names import matches
 
-SEPARATORS = ("\t", ";", "|", ",", " ")
-"""In order of trust: a comma may be a decimal mark, and a space may be part of a name."""
+SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
+"""In order of trust. Two tabs stand for any run of tabs, and a space for any white space."""
 
-EMPTY_ROW = r'[ \t,;|"]*'
-COMMENT = rf" *(?!{'|'.join(map(re.escape, SPREADSHEET_ERRORS))})#.*"
-
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d{3})*([.,]\d*)?|[.,]\d+)([ed][-+]?\d+)?|nan|inf)", re.I)
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_RULER = re.compile(r"[-=+_:|,;\s]*(---|===|___|:--|--:)[-=+_:|,;\s]*")
+COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
+EMPTY = re.compile(r'[ \t,;|"]*')
+RULER = re.compile(r"[-=+_:|,;\s]*(---|===|___|:--|--:)[-=+_:|,;\s]*")
+NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}]|\W*$))', re.I)
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    names: Sequence[str]
-    start: int
+    names: Sequence[str] = ()
+    start: int = 0
     """How many lines come before the rows."""
-    decimal_comma: bool
+    numeric: Sequence[int] = ()
+    """The columns that mostly hold numbers."""
+    text: Sequence[int] = ()
+    """The columns that stay text even where their cells look like numbers, as 007 does."""
+    spans: Sequence[tuple[int, int | None]] = ()
+    """In a table of fixed width, where each column starts and ends."""
+    decimal_comma: bool = False
     units: Sequence[str] = ()
-    """From a line of units under the header."""
     hint: str = ""
+    declared: bool = False
+    """Whether the file states all this itself, so that it has no headings or notes."""
+
+    def split(self, line: str) -> list[str]:
+        if self.spans:
+            return [line[start:end].strip() for start, end in self.spans]
+        if self.separator == " ":
+            line = re.sub(rf" +({PLUS_OR_MINUS}) +", r"\1", line.replace("\t", " ").strip())
+        elif self.separator == "\t\t":
+            line = re.sub("\t+", "\t", line.strip())
+        cells = next(csv.reader([line], delimiter=self.separator[0], skipinitialspace=True), [])
+        return [cell.strip() for cell in cells]
+
+    def count(self, cells: Sequence[str]) -> tuple[int, int]:
+        """Count the numbers, and the words, that a line has in the numeric columns."""
+        return _count([cells[column] for column in self.numeric if column < len(cells)])
 
 
-def split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = line.replace("\t", " ").strip()
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+def is_number(cell: str) -> bool:
+    return bool(MEASUREMENT.fullmatch(re.sub(r"(?<=\d),(?=\d)", "", cell)))
 
 
 def is_row(line: str) -> bool:
-    """Whether a line is neither empty nor a comment."""
-    return not (_is_comment(line) or re.fullmatch(EMPTY_ROW, line))
+    return not (COMMENT.match(line) or EMPTY.fullmatch(line))
 
 
-def find_layout(lines: Sequence[str]) -> Layout:
-    """The layout of a table that starts with these lines, of which some must be rows."""
-    lines = [as_typed(line) for line in lines]
-    readings = [_Reading(lines, separator) for separator in SEPARATORS]
-    readings = [reading for reading in readings if reading.width > 1 or reading.separator == " "]
-    readings = [reading for reading in readings if reading.numeric] or readings
-    if readings[0].separator == "\t" and readings[0].uneven and not readings[-1].uneven:
-        readings.reverse()  # The tabs only line the columns up.
-    for reading in readings:
-        if layout := reading.with_header(reading.separator):
-            return layout
-    for reading in readings:
+def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
+    """Find the layout from a table's top lines. A line with the `wanted` names is preferred."""
+    ways = [Layout(each) for each in SEPARATORS if each == " " or each in "\n".join(lines)]
+    readings = [_Reading(lines, way) for way in [*_fixed_width(lines), *ways]]
+    readings = [each for each in readings if each.width > 1 or each.way.separator == " "]
+    readings = [each for each in readings if each.way.numeric] or readings
+    attempts = [
+        *((each, each.way) for each in readings if each.is_even),
+        *((each, each.way) for each in readings if each.way.separator != "\t\t"),
         # Some headers part their names otherwise than the rows, because the names hold spaces.
-        for separator in SEPARATORS:
-            if layout := reading.with_header(separator):
-                return layout
-    return max(readings, key=lambda reading: len(reading.numeric)).without_header()
+        *((each, way) for each in readings if each.is_even for way in ways),
+    ]
+    found = next(filter(None, (each.under_header(way, wanted) for each, way in attempts)), None)
+    return found or max(readings, key=lambda each: len(each.way.numeric)).without_header()
+
+
+def _fixed_width(lines: Sequence[str]) -> list[Layout]:
+    """A row of dashes under the names declares the columns' places, if no cell crosses its gaps."""
+    for index, line in enumerate(lines):
+        if index and re.fullmatch(r" *[-=]+( +[-=]+)+ *", line) and RULER.fullmatch(line):
+            starts = [0, *(dashes.start() for dashes in re.finditer("(?<=[-=]) +", line))]
+            rows = [row for row in lines[index - 1 : index + 9] if not NOTE.match(row)]
+            if "\t" not in "".join(rows) and not any(
+                row[at : at + 1].strip() for row in rows for at in starts[1:]
+            ):
+                return [Layout("\0", spans=list(zip(starts, [*starts[1:], None], strict=True)))]
+    return []
+
+
+def _count(cells: Sequence[str]) -> tuple[int, int]:
+    filled = [is_number(cell) for cell in cells if cell.lower() not in BLANKS]
+    return sum(filled), len(filled) - sum(filled)
 
 
 class _Reading:
-    """The lines, as one separator would part them."""
+    """The top lines of a table, parted into cells in one way."""
 
-    def __init__(self, lines: Sequence[str], separator: str) -> None:
+    def __init__(self, lines: Sequence[str], way: Layout) -> None:
         self.lines = lines
-        self.separator = separator
-        rows = {index: split(line, separator) for index, line in enumerate(lines) if is_row(line)}
-        lower_half = list(rows.values())[len(rows) // 2 :]
-        self.width = Counter(map(len, lower_half)).most_common(1)[0][0]
-        self.rows = {index: row for index, row in rows.items() if len(row) == self.width}
-        body = [row for row in lower_half if len(row) == self.width]
-        shares = [_share_of_numbers(cells) for cells in zip(*body, strict=True)]
-        self.numeric = [column for column, share in enumerate(shares) if share >= 0.5]
-        self.first_row = next(
-            (
-                index
-                for index, row in self.rows.items()
-                if _share_of_numbers([row[column] for column in self.numeric]) > 0.5
-            ),
-            min(self.rows) + 1,
-        )
-        self.uneven = [
-            i for i, row in rows.items() if i not in self.rows and _share_of_numbers(row) > 0.5
+        parted = {i: way.split(line) for i, line in enumerate(lines) if is_row(line)}
+        rows = {i: row for i, row in parted.items() if not NOTE.match(lines[i])}
+        self.rows = {i: row for i, row in rows.items() if any(map(is_number, row))} or parted
+        self.width = mode(len(row) for row in reversed(self.rows.values()))
+        full = {i: row for i, row in self.rows.items() if len(row) == self.width}
+        counts = map(_count, zip(*full.values(), strict=True))
+        numeric = [
+            column for column, (values, words) in enumerate(counts) if values >= words > -values
         ]
-        self.ends_with_separator = not any(row[-1] for row in body)
+        cells = enumerate(zip(*full.values(), strict=True))
+        text = [n for n, column in cells if any(re.fullmatch(r"0\d+", cell) for cell in column)]
+        way = replace(way, numeric=numeric, text=text)
+        plain = [i for i, row in full.items() if way.count(row)[0] > way.count(row)[1]]
+        self.first, self.second, *_ = *plain, *[plain[0] if plain else min(parted) + 1] * 2
+        body = [row for i, row in self.rows.items() if i >= self.first]
+        self.is_even = all(len(row) == self.width for row in body)
+        self.filled = mode([len(_trimmed(row)) for row in body] or [self.width])
+        numbers = "\n".join(cell for row in body for cell in row if is_number(cell))
+        # In 1,250 the comma could mark thousands, so other numbers must show that it does not.
+        commas = re.search(r"(?m),(?!\d{3}\b)|\b0,|\d{4},", numbers) and "." not in numbers
+        self.way = replace(way, decimal_comma=bool(commas))
 
-    def with_header(self, separator: str) -> Layout | None:
-        """The layout, if a line above the rows names each column when parted by `separator`."""
-        headers = {
-            index: cells
-            for index, line in enumerate(self.lines[: self.first_row])
-            if self._could_be_header(cells := self._names(line, separator))
-            and not _RULER.fullmatch(line)
-        }
-        if not headers:
+    def under_header(self, way: Layout, wanted: Sequence[str]) -> Layout | None:
+        """Return the layout if one of the top lines, parted in this `way`, names the columns."""
+        found = {}
+        for index, line in enumerate(self.lines[: max(self.first + 1, self.second)]):
+            cells = way.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
+            numbers, words = self.way.count(cells) if self.way.numeric else _count(cells)
+            if self.way.separator in (" ", "\t\t") or way.separator != self.way.separator:
+                fits = len(_trimmed(cells)) == self.width
+            else:  # Rows may be short, and a separator at the end of a line is forgiven.
+                fits = len(_trimmed(cells)) >= self.filled or len(cells) == self.width
+            if fits and words and not RULER.fullmatch(line):
+                named = sum(bool(matches(cells, name)) for name in wanted)
+                is_units = index - 1 in found and self._are_units(cells)
+                if named or (index < self.first and words >= numbers and not is_units):
+                    numbered = cells[0].endswith("(0)")  # Halo finders write "x(17)".
+                    found[index] = named, not COMMENT.match(line), numbered, words, index, cells
+        if not found:
             return None
-        index = max(
-            (i for i in headers if i - 1 not in headers or not self._are_units(headers[i])),
-            key=lambda i: (not _is_comment(self.lines[i]), headers[i][0].endswith("(0)"), i),
-        )
-        start, units = index + 1, []
-        if start < self.first_row and start in self.rows and self._are_units(self.rows[start]):
-            start, units = start + 1, self.rows[start]
-        while start < self.first_row and _RULER.fullmatch(self.lines[start]):
+        *_, index, cells = max(found.values())
+        used = "\n".join(self.lines[each].strip() for each in (index, *self.rows))
+        if way.separator == "\t\t" and "\t\t" not in used:
+            return None
+        cells = [*cells, *[""] * self.width][: max(len(_trimmed(cells)), self.width)]
+        names = [re.sub(rf"\({n}\)$", "", name) or f"col{n + 1}" for n, name in enumerate(cells)]
+        start, units = index + 1, list[str]()
+        for line in self.lines[start : self.first]:
+            cells = self.way.split(line.lstrip("#"))
+            if self._are_units(cells):
+                units = units or cells * (len(cells) >= self.filled)
+            elif is_row(line) and not RULER.fullmatch(line):
+                break
             start += 1
-        names = [
-            re.sub(rf"\({column}\)$", "", name) or f"col{column + 1}"  # Rockstar writes "x(17)".
-            for column, name in enumerate(headers[index])
-        ]
-        return Layout(self.separator, names, start, self._has_decimal_commas(), units)
+        return replace(self.way, names=names, start=start, units=units)
 
     def without_header(self) -> Layout:
-        names = numbered_names(self.width)
-        layout = Layout(
-            self.separator, names, min([*self.rows, *self.uneven]), self._has_decimal_commas()
+        start = min(
+            i for i, row in self.rows.items() if i >= self.first or _count(row)[0] >= _count(row)[1]
         )
-        above = [index for index in range(layout.start) if self.lines[index].strip("# \t")]
         cause = "It has no header"
-        if above:
-            count = len(split(self.lines[above[-1]].lstrip("# "), self.separator))
+        if above := [index for index in range(start) if self.lines[index].strip("# \t")]:
+            count = len(self.way.split(self.lines[above[-1]].lstrip("# ")))
             cause = f"Line {above[-1] + 1} has {count} names, but the rows have {self.width} cells"
-        return replace(
-            layout,
-            hint=f"{cause}, so its columns are called col1 to col{self.width}. "
-            "Use those, mend the header, or list every column's name under `names`.",
+        hint = (
+            f"{cause}, so its columns are called col1 to col{self.width}. "
+            "Use those, mend the header, or list every column's name under `names`."
         )
-
-    def _names(self, line: str, separator: str) -> list[str]:
-        """A separator at the end of only the header, or of only the rows, is forgiven."""
-        cells = split(line.lstrip(" ").lstrip("#"), separator)
-        if len(cells) == self.width - 1 and self.ends_with_separator:
-            return [*cells, ""]
-        return cells[: self.width] if not any(cells[self.width :]) else cells
-
-    def _could_be_header(self, cells: Sequence[str]) -> bool:
-        if len(cells) != self.width:
-            return False
-        over_numbers = [cells[column] for column in self.numeric] or cells
-        named = [cell for cell in over_numbers if cell.lower() not in BLANKS]
-        return 2 * len(named) >= len(over_numbers) and not any(map(_NUMBER.fullmatch, named))
+        names = [f"col{number + 1}" for number in range(self.width)]
+        return replace(self.way, names=names, start=start, hint=hint)
 
     def _are_units(self, cells: Sequence[str]) -> bool:
-        filled = [cells[column] for column in self.numeric if cells[column].lower() not in BLANKS]
-        return 2 * sum(map(_is_unit, filled)) > len(filled)
+        from astropy.units import Unit, UnrecognizedUnit
 
-    def _has_decimal_commas(self) -> bool:
-        cells = [cell for i, row in self.rows.items() if i >= self.first_row for cell in row]
-        return any(
-            _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells
-        ) and not any(map(_DECIMAL_POINT.fullmatch, cells))
-
-
-def _is_comment(line: str) -> bool:
-    return bool(re.match(COMMENT, line))
-
-
-def _share_of_numbers(cells: Sequence[str]) -> float:
-    filled = [cell for cell in cells if cell.lower() not in BLANKS]
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) / max(len(filled), 1)
+        filled = [
+            cells[n] for n in self.way.numeric if cells[n:] and cells[n].lower() not in BLANKS
+        ]
+        units = [
+            re.fullmatch(r"[(\[](?!.*/H).*[)\]]|degrees|sun|solar", cell, re.IGNORECASE)
+            or not (
+                is_number(cell) or isinstance(Unit(cell, parse_strict="silent"), UnrecognizedUnit)
+            )
+            for cell in filled
+        ]
+        return 2 * sum(map(bool, units)) > len(filled)
 
 
-@lru_cache  # Astropy takes 20 ms to find that a word is not a unit.
-def _is_unit(cell: str) -> bool:
-    from astropy.units import Unit, UnrecognizedUnit
-
-    if re.fullmatch(r"[(\[].*[)\]]", cell):
-        return "/H" not in cell
-    return not _NUMBER.fullmatch(cell) and not isinstance(
-        Unit(cell, parse_strict="silent"), UnrecognizedUnit
-    )
+def _trimmed(cells: Sequence[str]) -> Sequence[str]:
+    return cells[: max((number + 1 for number, cell in enumerate(cells) if cell), default=0)]

@@ -1,58 +1,114 @@
-"""The formats of journals and archives (AAS, CDS, IPAC, VOTable), which astropy reads whole."""
+"""The formats of journals and archives, which declare their columns and are read whole."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.columns import as_typed
-from hpcmdf.io.tables.source import Chunk, Source, choose_table, open_bytes, open_text
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-
+from hpcmdf.io.tables.cells import as_text, as_typed, typed
+from hpcmdf.io.tables.delimited import open_delimited
+from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
 
 MAX_BYTES = 2**30
 
+_ROW_END = "\0"
+# How the cells of a LaTeX table become plain text: each pattern and its replacement, in order.
+_LATEX: dict[str, Any] = {
+    r"\\\\(\[[\d.-]+\w+\])?|\\cr\b": _ROW_END,
+    r"\\(cutinhead|sidehead)\{(.*?)\}\s*": rf"\2{_ROW_END}",
+    r"\\(\w+notemark|phantom|[hv]space\*?|cline|cmidrule(\(\w+\))?)(\{.*?\}|\[.*?\])": "",
+    r"\\(hline|tableline|\w+rule|noalign\{.*?\}+|ph[nds]\b|[,;! ])|(?<!\\)~": " ",
+    r"\\multicolumn\{(\d+)\}\{[^}]*\}([^&]*?)(?=[&\0])": lambda m: m[2] + "&" * (int(m[1]) - 1),
+    r"\\(?:le|leq|lesssim|la|lt|textless)(?![a-z])": "<",
+    r"\\(?:ge|geq|gtrsim|ga|gt|textgreater)(?![a-z])": ">",
+    r"\\(colhead|dcolhead|(text|math)(rm|bf|it)?|rm|bf|it)\b|[${}]|\\(?=[_%#]|[cl]?dots)": "",
+    r"(?<![\w-])-- ?(?=\.?\d)|- +(?=\.?\d)": "-",
+}
 
-def open_votable(path: Path, table: int | str | None) -> Source:
+
+def open_votable(path: Path) -> Iterator[Source]:
     from astropy.io import votable
 
-    _require_modest_size(path)
-    with open_bytes(path) as file:
-        tables = list(votable.parse(file, verify="ignore").iter_tables())
-    index = choose_table(path, {i: each.name or "" for i, each in enumerate(tables)}, table)
-    return _in_memory(tables[index].to_table(use_names_over_ids=True))
+    with open_bytes(_of_modest_size(path)) as file:
+        # Astropy would keep only the first character of each cell of a field that has no type.
+        xml = re.sub(
+            rb"<FIELD(?=\s)(?![^>]*(datatype|arraysize))",
+            rb'\g<0> datatype="char" arraysize="*"',
+            file.read(),
+        )
+    for index, table in enumerate(votable.parse(io.BytesIO(xml), verify="ignore").iter_tables()):
+        source = _in_memory(table.to_table(use_names_over_ids=True))
+        yield replace(source, key=index, title=table.name or "")
 
 
-def open_fixed(path: Path, format: str, readme: Path | None) -> Source:
+def open_ipac(path: Path) -> Iterator[Source]:
     from astropy.io import ascii as astropy_ascii
 
-    _require_modest_size(path)
-    with open_text(path) as file:
-        lines = [line for line in as_typed(file.read()).split("\n") if line.strip()]
-    if format in ("latex", "aastex"):
-        lines = [line.replace("$", "") for line in lines]
-    if readme:
-        lines = [*_description(readme, path), "-" * 80, *lines]
-    # Astropy's reader of CDS tables also reads the AAS's, which are a dialect of them.
-    reader = "cds" if format == "mrt" else format
-    return _in_memory(astropy_ascii.read(lines, format=reader, guess=False))
+    yield _in_memory(astropy_ascii.read(_text(path), format="ipac", guess=False))
+
+
+def open_cds(path: Path) -> Iterator[Source]:
+    """Open a CDS table through its ReadMe, or the AAS's dialect, which has its own description."""
+    from astropy.io import ascii as astropy_ascii
+
+    readme, text = readme_of(path), _text(path)
+    parts = re.split(r"(?m)^(?=Title:)", text) if text.count("\nByte-by-byte") > 1 else [text]
+    for number, part in enumerate(filter(str.strip, parts), 1):
+        if part.count("Byte-by-byte Description") > 1:
+            raise InputError(f"{path} describes two tables or more. Name the file of one of them.")
+        lines = [line for line in part.split("\n") if line.strip()]
+        if readme and "Byte-by-byte" not in part:
+            lines = [*_description(readme, path), "-" * 80, *lines]
+        # Cells are kept as text, so that a bad one matters only if its column is used.
+        table = astropy_ascii.read(lines, format="cds", guess=False, converters={"*": object})
+        yield replace(_in_memory(table, from_text=True), key=number)
+
+
+def open_vizier(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
+    """In VizieR's text exports, each table starts with a comment that names it."""
+    text = _text(path)
+    starts = list(re.finditer(r"(?m)^#Table\s+([^\s:]*)", text))
+    for number, start in enumerate(starts, 1):
+        part = text[start.start() : starts[number].start() if starts[number:] else None]
+        if re.search(r"(?m)^[^#\n]", part):
+            part = "\n" * text.count("\n", 0, start.start()) + part  # It keeps its line numbers.
+            source = open_delimited(path, partial(io.StringIO, part), wanted)
+            yield replace(source, key=number, title=start[1])
+
+
+def open_latex(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
+    """Turn each tabular, longtable or deluxetable into text with tabs, and open that."""
+    text = re.sub(r"(?<!\\)%.*", "", _text(path))
+    argument = r"\s*(?:\[[^]]*\]|\{(?:[^{}]|\{[^{}]*\})*\})"
+    kind = r"(tabular[x*]?|longtable|deluxetable\*?)"
+    pattern = rf"(?s)\\begin\{{{kind}\}}(?:{argument})*(.*?)\\end\{{\1\}}"
+    for number, table in enumerate(re.finditer(pattern, text), 1):
+        body = re.sub(r"(?s).*\\tablehead(.*?)\\startdata(.*)\\enddata.*", r"\1\\\\\2", table[2])
+        body = re.sub(
+            r"(?s)\\endfirsthead.*\\end(head|(last)?foot)|\\endhead|\\colnumbers", "", body
+        )
+        body = re.sub(rf"\\(caption|label)(?:{argument})+", "", body) + r"\\"
+        for markup, plain in _LATEX.items():
+            body = re.sub(markup, plain, body)
+        rows = (" ".join(row.split()) for row in body.split(_ROW_END))
+        part = "".join(re.sub(r"(?<!\\)&", "\t", row).replace('"', "'") + "\n" for row in rows)
+        yield replace(open_delimited(path, partial(io.StringIO, part), wanted), key=number)
 
 
 def readme_of(path: Path) -> Path | None:
-    """The CDS ReadMe beside a file, if it describes that file."""
+    """Return the CDS ReadMe beside a file, if it describes that file."""
     readme = path.with_name("ReadMe")
     return readme if readme.is_file() and _description(readme, path) else None
 
 
 def _description(readme: Path, path: Path) -> list[str]:
-    """The part of a ReadMe that gives the bytes of each of the file's columns."""
-    with open_text(readme) as file:
-        text = file.read()
+    """Return the part of a ReadMe that gives the bytes of each of the file's columns."""
     name = Path(path.name.removesuffix(".gz"))
-    for part in re.split(r"(?im)^(?=Byte-by-byte Description of file)", text)[1:]:
+    for part in re.split(r"(?im)^(?=Byte-by-byte Description of file)", _text(readme))[1:]:
         lines = part.split("\n")
         patterns = lines[0].partition(":")[2].replace(",", " ").split()
         rulers = [index for index, line in enumerate(lines) if line.startswith("------")]
@@ -61,16 +117,22 @@ def _description(readme: Path, path: Path) -> list[str]:
     return []
 
 
-def _require_modest_size(path: Path) -> None:
+def _text(path: Path) -> str:
+    with open_text(_of_modest_size(path)) as file:
+        return as_typed(file.read())
+
+
+def _of_modest_size(path: Path) -> Path:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(
             f"{path} is over {MAX_BYTES >> 30} GB, the limit for a format that must be read whole. "
             "Save it as FITS, HDF5, Parquet or CSV, which have no limit."
         )
+    return path
 
 
-def _in_memory(table: Table) -> Source:
+def _in_memory(table: Any, from_text: bool = False) -> Source:
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        yield {name: table[name] for name in columns}
+        yield {n: typed(as_text(table[n]).tolist()) if from_text else table[n] for n in columns}
 
     return Source(table.colnames, chunks, {name: table[name].unit for name in table.colnames})

@@ -1,10 +1,12 @@
-"""Tell a file's format from its first bytes, and read its rows into astropy tables."""
+"""Tells a file's format from its first bytes, and reads its rows into astropy tables."""
 
 import difflib
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,15 +14,17 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import binary, delimited, published
-from hpcmdf.io.tables.columns import find_column, match_column, split_suffix, texts
-from hpcmdf.io.tables.source import SeveralTables, Source, open_bytes
+from hpcmdf.io.tables.cells import as_text, labels
+from hpcmdf.io.tables.layout import is_row
+from hpcmdf.io.tables.names import find_column, letters, match_column, split_suffix
+from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
 Format = Literal[
-    "text", "csv", "ecsv", "mrt", "cds", "ipac", "latex", "aastex", "votable", "fits", "hdf5",
-    "parquet", "npy", "npz",
+    "text", "csv", "ecsv", "vizier", "mrt", "cds", "ipac", "latex", "aastex", "votable", "fits",
+    "hdf5", "parquet", "npy", "npz",
 ]  # fmt: skip
 
 _SIGNATURES: dict[Format, bytes] = {
@@ -30,68 +34,54 @@ _SIGNATURES: dict[Format, bytes] = {
     "npy": rb"\A\x93NUMPY",
     "npz": rb"\APK\x03\x04",
     "votable": rb"<VOTABLE",
+    "vizier": rb"(?s)VizieR Astronomical Server.*[\r\n]#Table\s",
     "mrt": rb"(?im)(^|\r)Byte-by-byte Description of file",
     "ipac": rb"(?m)(^|\r)\|\s*(char|double|float|real|int|long)\s*\|",
-    "aastex": rb"(?m)^\s*\\begin\{deluxetable",
-    "latex": rb"(?m)^\s*\\begin\{tabular",
+    "latex": rb"\\begin\{(deluxetable|tabular|longtable)",
+}
+_OPENERS = {
+    "fits": binary.open_fits,
+    "hdf5": binary.open_hdf5,
+    "parquet": binary.open_parquet,
+    "npy": binary.open_npy,
+    "npz": binary.open_npz,
+    "votable": published.open_votable,
+    "mrt": published.open_cds,
+    "cds": published.open_cds,
+    "ipac": published.open_ipac,
 }
 
 
-def read_table(
-    path: str | Path,
-    *,
-    columns: Sequence[str] | None = None,
-    format: Format | None = None,
-    table: int | str | None = None,
-    names: Sequence[str] | None = None,
-) -> Table:
-    """A file's rows. See `read_chunks`."""
-    return join(list(read_chunks(path, columns=columns, format=format, table=table, names=names)))
+class SeveralTables(InputError):
+    columns: dict[int | str, Sequence[str]]
+    """The columns of each table, by the value of `table` that would choose it."""
 
 
-def read_chunks(
-    path: str | Path,
-    *,
-    columns: Sequence[str] | None = None,
-    format: Format | None = None,
-    table: int | str | None = None,
-    names: Sequence[str] | None = None,
-) -> Iterator[Table]:
-    """A file's rows, a bounded number at a time. There is at least one row.
+def read_table(path: str | Path, **options: Any) -> Table:
+    """Read all of a file's rows. The options are those of `read_chunks`."""
+    return join(list(read_chunks(path, **options)))
 
-    The `columns` are named as they are asked for. `table` chooses a FITS extension, an HDF5 path
-    or one of a VOTable's tables; by default it is the one that has the `columns`. `names` replaces
-    the names of all the file's columns.
+
+def read_chunks(path: str | Path, columns: Sequence[str] = (), **options: Any) -> Iterator[Table]:
+    """Read a file's rows, a bounded number at a time. There is at least one row.
+
+    The `columns`, by default all, are named as they are asked for. The options are `format`,
+    `table` and `names`, as in `TableFile`.
     """
     from astropy.table import Table
 
-    path = Path(path)
-    try:
-        source, own_name = _open(path, format, table, names)
-    except SeveralTables as several:
-        holders = [key for key in several.keys if columns and _holds(path, format, key, columns)]
-        if len(holders) != 1:
-            raise
-        source, own_name = _open(path, format, holders[0], names)
-    wanted = {
-        name: own_name[find_column(names or source.names, name, path, source.hint)]
-        for name in columns or own_name
-    }
-    # Astropy may store a column's mask as another column.
-    masks = {own: f"{own}.mask" for own in wanted.values() if f"{own}.mask" in source.names}
+    source, own_name = _open(path := Path(path), columns, **options)
+    names, hint = options.get("names") or source.names, "" if options.get("names") else source.hint
+    wanted = {name: own_name[find_column(names, name, path, hint)] for name in columns or own_name}
+    flags = {own: _flag_columns(source.names, own) for own in wanted.values()}
     units = {name: _unit(source, own) for name, own in wanted.items()}
-    chunks = source.chunks(list(dict.fromkeys([*wanted.values(), *masks.values()])))
+    chunks = source.chunks(list(dict.fromkeys(sum(flags.values(), list(flags)))))
     rows = 0
     while True:
         with explained(path):
             if (chunk := next(chunks, None)) is None:
                 break
-            cells = [
-                np.ma.masked_where(chunk[masks[own]].astype(str) == "True", chunk[own])
-                if own in masks
-                else chunk[own]
-                for own in wanted.values()
-            ]
+            cells = [_with_flags(chunk, own, flags[own]) for own in wanted.values()]
             meta = {"file": str(path), "first_row": rows + 1}
             part = Table(cells, names=list(wanted), meta=meta, copy=False)
         for name, unit in units.items():
@@ -103,78 +93,37 @@ def read_chunks(
         raise InputError(f"{path} has no rows.")
 
 
-def column_names(
-    path: str | Path,
-    *,
-    format: Format | None = None,
-    table: int | str | None = None,
-    names: Sequence[str] | None = None,
-) -> list[str]:
-    return list(_open(Path(path), format, table, names)[1])
+def column_names(path: str | Path, columns: Sequence[str] = (), **options: Any) -> list[str]:
+    """Return the names of all the columns of the table that `read_chunks` would read."""
+    return list(_open(Path(path), columns, **options)[1])
 
 
-def header_comments(path: str | Path) -> list[str]:
-    """The comments at the top of a text table, where halo finders state h and the box's size."""
-    path = Path(path)
+def header_comments(path: Path) -> list[str]:
+    """Return the comments above a text table, where halo finders state h and the box's size."""
     with explained(path):
-        return delimited.leading_comments(path) if format_of(path) == "text" else []
+        is_text = format_of(path) == "text"
+        lines = delimited.top_lines(path, partial(open_text, path)) if is_text else []
+    return [
+        line.strip("# \t")
+        for line in takewhile(lambda line: not is_row(line), lines)
+        if line.strip("# \t")
+    ]
 
 
 def join(chunks: Sequence[Table]) -> Table:
-    """Chunks as one table. A column that is text in any of them is text in all."""
+    """Join chunks into one table. A column that is text in any of them is text in all."""
     from astropy.table import Column, vstack
 
-    if len(chunks) == 1:
-        return chunks[0]
     for name in chunks[0].colnames:
         if len({chunk[name].dtype.kind in "biuf" for chunk in chunks}) > 1:
             for chunk in chunks:
-                chunk[name] = Column(texts(chunk, name), unit=chunk[name].unit)
-    whole = vstack(list(chunks), metadata_conflicts="silent")
+                chunk[name] = Column(as_text(chunk[name]), unit=chunk[name].unit)
+    whole = vstack(list(chunks), metadata_conflicts="silent") if chunks[1:] else chunks[0]
     whole.meta = chunks[0].meta
     return whole
 
 
-def _open(
-    path: Path, format: Format | None, table: int | str | None, names: Sequence[str] | None
-) -> tuple[Source, dict[str, str]]:
-    """The table, and the file's own name for each column."""
-    with explained(path):
-        _require_file(path)
-        source = _source(path, format or format_of(path), table, names)
-    if names is not None and len(names) != len(source.names):
-        raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
-    return source, dict(zip(names or source.names, source.names, strict=True))
-
-
-def _holds(path: Path, format: Format | None, table: int | str, columns: Sequence[str]) -> bool:
-    names = column_names(path, format=format, table=table)
-    return all(match_column(names, column) for column in columns)
-
-
-def _source(
-    path: Path, format: Format, table: int | str | None, names: Sequence[str] | None
-) -> Source:
-    match format:
-        case "fits":
-            return binary.open_fits(path, table)
-        case "hdf5":
-            return binary.open_hdf5(path, table)
-        case "parquet":
-            return binary.open_parquet(path)
-        case "npy":
-            return binary.open_npy(path)
-        case "npz":
-            return binary.open_npz(path)
-        case "votable":
-            return published.open_votable(path, table)
-        case "mrt" | "cds" | "ipac" | "latex" | "aastex":
-            readme = published.readme_of(path) if format == "cds" else None
-            return published.open_fixed(path, format, readme)
-    return delimited.open_delimited(path, names)
-
-
-def _require_file(path: Path) -> None:
+def format_of(path: Path) -> Format:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the table's file.")
     if not path.is_file():
@@ -182,10 +131,6 @@ def _require_file(path: Path) -> None:
         nearest = difflib.get_close_matches(path.name, beside[:5000], n=1, cutoff=0.7)
         advice = f"Did you mean {nearest[0]!r}?" if nearest else "Check its path."
         raise InputError(f"There is no file {path}. {advice}")
-
-
-def format_of(path: Path) -> Format:
-    _require_file(path)
     with open_bytes(path) as file:
         top = file.read(2**15)
     for format, signature in _SIGNATURES.items():
@@ -201,8 +146,84 @@ def format_of(path: Path) -> Format:
     return "cds" if published.readme_of(path) else "text"
 
 
+def _open(
+    path: Path,
+    columns: Sequence[str],
+    format: Format | None = None,
+    table: int | str | None = None,
+    names: Sequence[str] | None = None,
+) -> tuple[Source, dict[str, str]]:
+    """Return the table, and the file's own name for each of its columns."""
+    wanted = () if names else columns
+    with explained(path):
+        format = format if format and path.is_file() else format_of(path)
+        if format in _OPENERS:
+            sources = list(_OPENERS[format](path))
+        elif format in ("latex", "aastex", "vizier"):
+            opener = published.open_vizier if format == "vizier" else published.open_latex
+            sources = list(opener(path, wanted))
+        else:
+            sources = [delimited.open_delimited(path, partial(open_text, path), wanted)]
+    source = _choose(path, sources, table, wanted)
+    if names is not None and len(names) != len(source.names):
+        raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
+    return source, dict(zip(names or source.names, source.names, strict=True))
+
+
+def _choose(path: Path, sources: list[Source], table: object, columns: Sequence[str]) -> Source:
+    """Choose the table that is named, or else the only one that has the columns."""
+    if not sources:
+        raise InputError(f"{path} holds no table.")
+    listing = ", ".join(f"{s.key} ({s.title})" if s.title else str(s.key) for s in sources)
+    if table is not None:
+        for source in sources:
+            spellings = [str(each).strip("/").lower() for each in (table, source.key, source.title)]
+            if spellings[0] in spellings[1 : 3 if source.title else 2]:
+                return source
+        raise InputError(f"{path} has no table {table!r}. Choose from: {listing}.")
+    holders = [s for s in sources if all(match_column(s.names, name) for name in columns)]
+    if len(holders or sources) == 1:
+        return (holders or sources)[0]
+    count = "two" if len(sources) == 2 else len(sources)
+    error = SeveralTables(
+        f"{path} holds {count} tables: {listing}. Choose one with `table` or, if one continues "
+        "another, join them."
+    )
+    error.columns = {source.key: source.names for source in sources}
+    raise error
+
+
+def _flag_columns(names: Sequence[str], name: str) -> list[str]:
+    """Return the columns that may mark a column's cells as limits, or as masked by astropy."""
+    stem = letters(name)
+    pattern = rf"(l|ul|lim|limit|f){stem}|{stem}(ul|lim|limit|limitflag|upperlimit|mask)"
+    return [other for other in names if other != name and re.fullmatch(pattern, letters(other))]
+
+
+def _with_flags(chunk: Chunk, name: str, flags: Sequence[str]) -> Any:
+    """Return a column with its flags applied. A limit becomes text such as "<-3.5"."""
+    cells = chunk[name]
+    for flag in flags:
+        if chunk[flag].shape != cells.shape or (
+            chunk[flag].dtype.kind == "f" and np.any(chunk[flag] % 1 > 0)
+        ):
+            continue
+        marks = np.char.lower(labels(chunk[flag]))
+        if flag == f"{name}.mask":
+            cells = np.ma.masked_where(marks == "true", cells)
+            continue
+        says_limit = ["1", "true", "yes", "y", "u", "ul"] * bool(
+            re.search("^u?l|lim|ul$", flag.lower())
+        )
+        limits = np.isin(marks, ["<", ">", "<=", ">=", "≤", "≥", "{", "}", *says_limit])
+        if limits.any():
+            text = as_text(cells)
+            cells = np.where(limits & (labels(text) != ""), "<" + np.char.lstrip(text, "<>"), text)
+    return cells
+
+
 def _unit(source: Source, name: str) -> Any:
-    """The unit that the file states, or that is in brackets after the name, if astropy knows it."""
+    """Return the unit that the file states, or that follows the name, if astropy knows it."""
     from astropy.units import Unit, UnrecognizedUnit
 
     stated = source.units.get(name) or split_suffix(name)[1]
@@ -217,7 +238,7 @@ def _unit(source: Source, name: str) -> Any:
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Each library has its own errors for a damaged file, and warns of headers that we ignore."""
+    """Turn each library's errors for a damaged file into ours, and hide its warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from hpcmdf.core.names import natural_order
 from hpcmdf.core.settings import InputFile, Settings
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import reading
-from hpcmdf.io.tables.columns import ROW_NUMBER, row_numbers
+from hpcmdf.io.tables.cells import ROW_NUMBER, row_numbers
 from hpcmdf.io.tables.published import readme_of
 from hpcmdf.io.tables.reading import Format
 from hpcmdf.io.tables.where import Selection, Tally, Where
@@ -29,7 +29,7 @@ class TableFile(Settings):
     format: Format | None = None
     """By default it is told from the file's content."""
     table: int | str | None = None
-    """Which table, if the file holds several: a FITS extension, an HDF5 path, a VOTable's name."""
+    """Which table, if the file holds several: its number or name, or an HDF5 path."""
     names: tuple[str, ...] | None = None
     """A name for every column, in order, if the file has no header that can be used."""
     where: Where = Field(default_factory=dict)
@@ -57,15 +57,15 @@ class TableFile(Settings):
             return found
         raise InputError(f"No file matches {self.file}. Check its path.")
 
-    def column_names(self) -> list[str]:
-        return reading.column_names(
-            self.file, format=self.format, table=self.table, names=self.names
-        )
+    def column_names(self, wanted: Sequence[str] = ()) -> list[str]:
+        return reading.column_names(self.file, wanted, **self._options)
 
     def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
-        return reading.read_chunks(
-            self.file, columns=columns, format=self.format, table=self.table, names=self.names
-        )
+        return reading.read_chunks(self.file, columns, **self._options)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"format": self.format, "table": self.table, "names": self.names}
 
     def chunks(self, columns: Sequence[str], tally: Tally) -> Iterator[tuple[Table, np.ndarray]]:
         """Each chunk of rows, with the mask of those that pass `where`."""

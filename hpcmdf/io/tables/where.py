@@ -10,7 +10,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from hpcmdf.core.settings import Settings
 from hpcmdf.errors import InputError, did_you_mean
-from hpcmdf.io.tables.columns import folded, numbers, texts
+from hpcmdf.io.tables.cells import numbers, texts
+from hpcmdf.io.tables.names import folded
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -79,7 +80,7 @@ class Tally:
 
 
 class Selection:
-    """Applies `where` to the chunks of one file."""
+    """Applies `where` to the chunks of one file, and notes the words that match no row."""
 
     def __init__(self, where: Where, tally: Tally) -> None:
         self._where = where
@@ -89,7 +90,7 @@ class Selection:
             for name, rule in where.items()
             if not isinstance(rule, Condition)
             for value in _listed(rule)
-            if isinstance(value, str)
+            if isinstance(value, str | bool)
         }
         self._seen: dict[str, set[str]] = {name: set() for name in where}
 
@@ -110,9 +111,9 @@ class Selection:
 
     def require_values_seen(self, file: object) -> None:
         """A name that is in no row is a slip, even if others in its list were found."""
-        for name, value in sorted(self._unseen):
-            advice = did_you_mean(value, sorted(self._seen[name] - {""})[:50])
-            if value.startswith(("<", ">", "=", "!")):
+        for name, value in sorted(self._unseen, key=str):
+            advice = did_you_mean(str(value), sorted(self._seen[name] - {""})[:50])
+            if str(value).startswith(("<", ">", "=", "!")):
                 advice = "Write limits as in {above: 0.5}, with min, max, above, below or not."
             raise InputError(f"{file} has no row where {name} is {value!r}. {advice}")
 
@@ -131,7 +132,7 @@ class Selection:
         found = np.zeros(len(chunk), dtype=bool)
         for value, equal in zip(values, _equalities(chunk, name, values), strict=True):
             found |= equal
-            if equal.any():
+            if equal.any() or (isinstance(value, bool) and chunk[name].dtype.kind in "biuf"):
                 self._unseen.discard((name, value))
             elif (name, value) in self._unseen and len(self._seen[name]) < _VALUES_REMEMBERED:
                 self._seen[name].update(np.unique(texts(chunk, name))[:_VALUES_REMEMBERED].tolist())

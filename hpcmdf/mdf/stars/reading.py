@@ -1,12 +1,15 @@
 """Reads stars from their source, and drops those that cannot be fitted."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import Tally, row_numbers
+from hpcmdf.io.tables import Tally, match_column, measurements, row_numbers
+from hpcmdf.mdf.stars import repeats
 from hpcmdf.mdf.stars.halo import select_halo
 from hpcmdf.mdf.stars.measurements import possible_errors, possible_feh, require_errors, require_feh
 from hpcmdf.mdf.stars.sources import StarArrays, StarTable, values_of
@@ -15,105 +18,144 @@ from hpcmdf.mdf.stars.stars import PER_STAR, Stars, none_left
 MAX_STARS = 100_000_000
 
 
-@dataclass(frozen=True)
-class _Column:
-    values: np.ndarray
-    label: str
-    """Names it in an error."""
+@dataclass
+class _Rows:
+    """The values that were asked for, before any star is dropped for lacking one."""
+
+    values: dict[str, np.ndarray]
+    """By their name in `PER_STAR`. "row" has the rows' numbers, and "key" stands for their IDs."""
+    labels: Mapping[str, str]
+    """Where each came from, for a message."""
+    id_column: str | None = None
+
+    def refuse(self, name: str, wrong: np.ndarray, rule: str, cure: str) -> None:
+        if wrong.any():
+            row, value = (self.values[each][wrong.argmax()] for each in ("row", name))
+            raise InputError(
+                f"{self.labels[name]}, data row {row}: {rule}, but is {value:g}. {cure}"
+            )
 
 
 def read_stars(source: StarTable | StarArrays) -> Stars:
-    """The stars that pass every cut and have every value that was asked for."""
+    """Return the stars that pass every cut and have every value that was asked for."""
     if isinstance(source, StarTable):
         name, tally = source.file.name, Tally()
-        columns, rows = _read_columns(source, tally)
+        rows = _read_table(source, tally)
     else:
         name, tally = "the arrays given", Tally(len(source.feh))
-        arrays = {key: getattr(source, key) for key in PER_STAR}
-        columns = {key: _Column(array, key) for key, array in arrays.items() if array is not None}
-        rows = np.arange(1, tally.rows + 1)
-    if not rows.size:
+        rows = _read_arrays(source)
+    if not rows.values["row"].size:
         raise none_left(name, tally)
-    keep = _usable(columns, rows, tally)
+    keep = _usable(rows, tally)
     if source.max_err is not None:
-        precise = columns["feh_err"].values < source.max_err
+        precise = rows.values["feh_err"] < source.max_err
         keep = tally.cut(keep, precise, f"error not < {source.max_err:g}")
     if not keep.any():
         raise none_left(name, tally)
-    kept = {key: columns.pop(key).values[keep] for key in list(columns)}
-    if "id" not in kept:
-        kept["id"] = rows[keep] - isinstance(source, StarArrays)
-    fields: dict[str, Any] = dict.fromkeys(PER_STAR) | kept
-    return Stars(source=name, rows=tally.rows, dropped=tally.dropped, **fields)
+    for each in rows.values:
+        rows.values[each] = rows.values[each][keep]
+    cautions = _settle_repeats(source, rows, tally)
+    if "id" not in rows.values:
+        rows.values["id"] = rows.values["row"] - isinstance(source, StarArrays)
+    fields: dict[str, Any] = {each: rows.values.get(each) for each in PER_STAR}
+    return Stars(source=name, rows=tally.rows, dropped=tally.dropped, cautions=cautions, **fields)
 
 
-def _read_columns(source: StarTable, tally: Tally) -> tuple[dict[str, _Column], np.ndarray]:
-    """The columns of the rows that pass `where` and `halo`, and those rows' numbers."""
-    asked = {key: getattr(source, key) for key in PER_STAR} | {"feh": _feh_column(source)}
-    names = {key: name for key, name in asked.items() if isinstance(name, str)}
-    parts: dict[str, list[np.ndarray]] = {key: [] for key in names}
-    labels = {key: f"{source.file}, column {name!r}" for key, name in names.items()}
-    rows = []
-    needed = [*names.values(), *(source.halo.columns if source.halo else [])]
+def _read_arrays(source: StarArrays) -> _Rows:
+    values = {name: array for name in PER_STAR if (array := getattr(source, name)) is not None}
+    values["row"] = np.arange(1, len(source.feh) + 1)
+    if source.id is not None:
+        values["key"] = repeats.keys_of(source.id)
+    return _Rows(values, {name: name for name in PER_STAR} | {"key": "id"})
+
+
+def _read_table(source: StarTable, tally: Tally) -> _Rows:
+    """Read the rows that pass `where` and `halo`, and whose [Fe/H] is not a limit."""
+    columns = {name: asked for name in PER_STAR if isinstance(asked := getattr(source, name), str)}
+    available = source.column_names([*columns.values(), *source.where])
+    feh = columns.setdefault("feh", available[0])
+    if source.feh is None and len(available) > 1:
+        raise InputError(
+            f"{source.file} has {len(available)} columns. Name the one that holds [Fe/H] with "
+            "`feh`; `hpcmdf init mdf FILE` lists them and proposes one."
+        )
+    if source.repeats != "all" and (ids := source.id or repeats.id_column(available)):
+        columns["key"] = ids
+    labels = {name: f"{source.file}, column {column!r}" for name, column in columns.items()}
+    in_cells = match_column(available, str(source.feh_err)) == match_column(available, feh)
+    parts, count = defaultdict(list), 0
+    needed = [*columns.values(), *(source.halo.columns if source.halo else [])]
     for chunk, keep in source.chunks(needed, tally):
         if source.halo:
             keep = select_halo(source.halo, chunk, keep, tally)
-        for key, name in names.items():
-            if chunk[name].ndim > 1:
-                raise InputError(f"{labels[key]} has several values a row. Name one with one.")
-            cells = values_of(key, chunk[name], labels[key], among=keep, rows=row_numbers(chunk))
-            parts[key].append(cells[keep])
-        rows.append(row_numbers(chunk)[keep])
-        if sum(map(len, rows)) > MAX_STARS:
+        found = {"row": row_numbers(chunk)}
+        measured = measurements(chunk[feh], labels["feh"], keep, found["row"])
+        for name, column in columns.items():
+            if name == "key":
+                found[name] = repeats.keys_of(chunk[column])
+            elif chunk[column].ndim > 1:
+                raise InputError(f"{labels[name]} has several values a row. Name one with one.")
+            elif name == "feh" or (name == "feh_err" and in_cells):
+                found[name] = measured.values if name == "feh" else measured.errors
+            else:
+                found[name] = values_of(name, chunk[column], labels[name], keep, found["row"])
+        if chunk[feh].dtype.kind != "f" and np.any(keep & measured.limits):
+            keep = tally.cut(keep, ~measured.limits, "[Fe/H] only a limit")
+        for name, values in found.items():
+            parts[name].append(values[keep])
+        if (count := count + len(parts["row"][-1])) > MAX_STARS:
             raise InputError(f"{source.file} has over {MAX_STARS:,} stars. Cut it with `where`.")
-    columns = {key: _Column(np.concatenate(parts.pop(key)), labels[key]) for key in names}
+    whole = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     if isinstance(source.feh_err, float):
-        columns["feh_err"] = _Column(np.full_like(columns["feh"].values, source.feh_err), "feh_err")
-    return columns, np.concatenate(rows)
+        whole["feh_err"], labels["feh_err"] = np.full(count, source.feh_err), "feh_err"
+    return _Rows(whole, labels, columns.get("key"))
 
 
-def _feh_column(source: StarTable) -> str:
-    if source.feh is not None:
-        return source.feh
-    names = source.column_names()
-    if len(names) > 1:
-        raise InputError(
-            f"{source.file} has {len(names)} columns. Name the one that holds [Fe/H] with `feh`; "
-            "`hpcmdf init mdf FILE` lists them and proposes one."
-        )
-    return names[0]
-
-
-def _usable(columns: dict[str, _Column], rows: np.ndarray, tally: Tally) -> np.ndarray:
+def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
     """Mark the rows that have all their values, and refuse values that cannot be meant."""
-    keep = np.ones(len(rows), dtype=bool)
-
-    def refuse_negative(column: _Column, what: str) -> None:
-        if (negative := np.flatnonzero(keep & (column.values < 0))).size:
-            raise InputError(
-                f"{column.label}, data row {rows[negative[0]]}: {what} cannot be negative, but is "
-                f"{column.values[negative[0]]:g}. Correct it, or leave it blank to drop the star."
-            )
-
-    feh = columns["feh"]
-    require_feh(feh.values, feh.label)
-    keep = tally.require(keep, possible_feh(feh.values), "[Fe/H]")
-    if errors := columns.get("feh_err"):
-        require_errors(errors.values[keep], errors.label)
-        keep = tally.require(keep, possible_errors(errors.values), "error")
-        refuse_negative(errors, "an error")
-    if weights := columns.get("weights"):
-        keep = tally.require(keep, np.isfinite(weights.values), "weight")
-        refuse_negative(weights, "a weight")
-        keep = tally.cut(keep, weights.values > 0, "weight not > 0")
-    if membership := columns.get("membership"):
-        chances = membership.values
-        keep = tally.require(keep, (chances > -9) & (chances < np.inf), "membership")
-        refuse_negative(membership, "a chance")
-        if (over := np.flatnonzero(keep & (chances > 1 + 1e-6))).size:
-            raise InputError(
-                f"{membership.label}, data row {rows[over[0]]}: a chance of membership is from 0 "
-                f"to 1, but this is {chances[over[0]]:g}. If these are percentages, divide by 100."
-            )
-        columns["membership"] = _Column(chances.clip(0, 1), membership.label)
+    feh, cure = rows.values["feh"], "Correct it, or leave it blank to drop the star."
+    require_feh(feh, rows.labels["feh"])
+    keep = tally.require(np.ones(len(feh), bool), possible_feh(feh), "[Fe/H]")
+    if (errors := rows.values.get("feh_err")) is not None:
+        require_errors(errors[keep], rows.labels["feh_err"])
+        keep = tally.require(keep, possible_errors(errors), "error")
+        rows.refuse("feh_err", keep & (errors < 0), "an error cannot be negative", cure)
+    if (weights := rows.values.get("weights")) is not None:
+        keep = tally.require(keep, np.isfinite(weights), "weight")
+        rows.refuse("weights", keep & (weights < 0), "a weight cannot be negative", cure)
+        keep = tally.cut(keep, weights > 0, "weight not > 0")
+    if (chances := rows.values.get("membership")) is not None:
+        keep = tally.require(keep, np.isfinite(chances) & (chances > -9), "membership")
+        wrong = keep & ((chances < 0) | (chances > 1 + 1e-6))
+        cure = f"If these are percentages, divide by 100. Otherwise: {cure.lower()}"
+        rows.refuse("membership", wrong, "a chance must be from 0 to 1", cure)
+        rows.values["membership"] = chances.clip(0, 1)
     return keep
+
+
+def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -> tuple[str, ...]:
+    """Keep one row for each star if that is asked for. Otherwise refuse repeats, or caution."""
+    if "key" not in rows.values and source.repeats == "one":
+        raise InputError("`repeats: one` needs the stars' names or IDs. Give them as `id`.")
+    if "key" not in rows.values or source.repeats == "all":
+        return ()
+    keys, column = rows.values["key"], rows.id_column or "id"
+    again = repeats.repeated(keys, rows.values.get("feh_err"))
+    if not again.any():
+        return ()
+    if source.repeats == "one":
+        keep = tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}")
+        rows.values = {name: values[keep] for name, values in rows.values.items()}
+        return ()
+    first, second = rows.values["row"][keys == keys[again.argmax()]][:2]
+    message = (
+        f"{again.sum():,} of the {len(keys):,} rows kept repeat another's {column}, as data rows "
+        f"{first} and {second} do. Set `repeats: one` to keep one row a star, or `repeats: all` "
+        "to count each row as a star."
+    )
+    # A name of any other kind may be shared by two stars, so only copies of rows are certain.
+    copies = repeats.repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
+    is_name = again.mean() < 0.7
+    if source.id is not None or repeats.is_survey_id(column) or (is_name and copies.mean() > 0.01):
+        raise InputError(f"{rows.labels['key']}: {message}")
+    return (message,) * bool(is_name)

@@ -3,24 +3,24 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from hpcmdf.core.settings import Settings
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import TableFile, as_array, floats, labels
+from hpcmdf.io.tables import TableFile, as_array, labels, measurements
 from hpcmdf.mdf.stars.halo import HaloSelection
 from hpcmdf.mdf.stars.stars import PER_STAR
 
 
-def values_of(setting: str, cells: Any, label: str, **place: Any) -> np.ndarray:
-    """Convert cells to the type that `Stars` holds for a setting. `place` is passed to `floats`."""
+def values_of(setting: str, cells: Any, label: str, *place: np.ndarray) -> np.ndarray:
+    """Convert cells to the type that `Stars` holds. `place` is passed on to `measurements`."""
     if setting == "groups":
         return labels(cells)
     if setting != "id":
-        return floats(cells, label, **place)
+        return measurements(cells, label, *place).values
     data = np.asarray(cells)
     if data.dtype.kind == "f" and np.any(np.abs(data) > 2.0 ** (np.finfo(data.dtype).nmant + 1)):
         raise InputError(
@@ -70,7 +70,8 @@ class StarTable(TableFile):
     feh: str | None = None
     """Column of [Fe/H]. It may be left out if the file has only one column."""
     feh_err: str | float | None = None
-    """Column of the error of [Fe/H] (one standard deviation, in dex), or one number for all."""
+    """Column of the error of [Fe/H] (one standard deviation, in dex), or one number for all.
+    If the cells of `feh` hold errors too, as in -1.5 ± 0.1, name that column again."""
     weights: str | None = None
     """Column of each star's relative weight, for a selection function or simulation particles."""
     groups: str | None = None
@@ -79,6 +80,8 @@ class StarTable(TableFile):
     """Column of each star's chance of being a member, from 0 to 1."""
     id: str | None = None
     """Column of each star's name or ID. By default, stars are known by their row's number."""
+    repeats: Literal["one", "all"] | None = None
+    """For a star with several rows: keep the `one` with the smallest error, or `all` of them."""
     max_err: float | None = Field(None, gt=0)
     """Keep stars whose error is strictly below this, in dex."""
     halo: HaloSelection | None = None
@@ -107,6 +110,8 @@ class StarArrays(Settings):
     """Each star's chance of being a member, from 0 to 1."""
     id: PerStar | None = None
     """Each star's name or ID. By default, stars are known by their index."""
+    repeats: Literal["one", "all"] | None = None
+    """For a star with several rows: keep the `one` with the smallest error, or `all` of them."""
     max_err: float | None = Field(None, gt=0)
     """Keep stars whose error is strictly below this, in dex."""
 

@@ -31,6 +31,8 @@ class Stars:
     id: np.ndarray | None = None
     """The user's IDs, as text or int64. If none were given, they are the rows' numbers in the
     file (from 1) or the indices in the arrays (from 0). Mock stars have none."""
+    cautions: tuple[str, ...] = ()
+    """What the user should know about these stars, in whole sentences."""
 
     def keep(self, mask: np.ndarray, rule: str) -> Stars:
         """The stars that `mask` marks. The others are counted as dropped for `rule`."""

@@ -4,18 +4,21 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import SeveralTables, TableFile, Tally, column_names, find_column, texts
-from hpcmdf.io.tables.columns import split_suffix
+from hpcmdf.io.tables import SeveralTables, TableFile, Tally, find_column, labels, measurements
+from hpcmdf.io.tables.delimited import SECTION
+from hpcmdf.io.tables.names import letters
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 
-Ask = Callable[[str, list[str]], str]
+type Ask = Callable[[str, list[str]], str]
 """Given a question and the choices, returns the user's choice."""
 
 NO_COLUMN = "none"
@@ -24,8 +27,20 @@ _ERROR_MARK = "(e|d|er|err|error|sig|sigma|std|unc|uncertainty|[mp]?err|err[mp]|
 _NOT_THE_VALUE = rf"{_ERROR_MARK}feh.*|.*feh\d?{_ERROR_MARK}\d?|.*(flag|err|sig|unc).*|[fnoql]feh.*"
 _FEH_NAMES = (r"(feh|feonh)\d?", r".*feh.*", r"mh|met|metallicity|.*mhgsp.*")
 """Patterns for a name without its signs, from the most to the least likely."""
-_SYSTEM_NAMES = r"dsph|system|galaxy|gal|dwarf|satellite"
-_MEMBERSHIP_NAMES = r"mm|p?mem(b|ber|bership)?(prob|probability)?|prob(mem(ber)?)?"
+_STAR_OR_SYSTEM_NAMES = r"(object|obj|target)(name)?|name"
+_SYSTEM_NAMES = (
+    rf"(dsph|system|sys|galaxy|gal|dwarf|ufd|satellite|cluster|gc|host|stream|{SECTION})(name|id)?"
+    rf"|{_STAR_OR_SYSTEM_NAMES}"
+)
+_KNOWN_SYSTEMS = (
+    r"(ant|aq[ru]|boo|can|car|cet|col|com|cra|cvn|dra|eri|fnx|for|gru|her|hor|hy[ad]|leo|peg|phe"
+    r"|pi[cs]|psc|ret|sag|scl|scu|seg|sex|sgr|sxt|tri|tuc|um[ai]|urs|wil|[ls]mc)[a-z]*\d?"
+    r"|(m|ngc|ic|pal|and)\d{1,4}"
+)
+"""The names of nearby dwarf galaxies and star clusters, and their usual abbreviations."""
+_MEMBERSHIP_NAMES = r"mm|(is|p|prob|flag|f)?mem(b|ber|bership)?(prob|probability|flag)?|prob"
+_MEMBER_WORDS = r"1|m|y|yes|t|true|mem|member"
+_COLUMNS_SEARCHED = 100
 _SYSTEMS_SHOWN = 60
 
 
@@ -38,7 +53,7 @@ def starter_config(
     m_v: float | None = None,
     ask: Ask | None = None,
 ) -> str:
-    """A commented config that lists the file's columns, and names those to fit.
+    """Return a commented config that lists the file's columns, and names those to fit.
 
     Where several could be meant it calls `ask` or, without that, raises an error that lists them.
     """
@@ -46,21 +61,22 @@ def starter_config(
     try:
         names = source.column_names()
     except SeveralTables as several:
-        likely = [
-            key for key in several.keys if _feh_candidates(column_names(source.file, table=key))
-        ]
-        keys = [str(key) for key in likely or several.keys]
+        likely = [key for key, columns in several.columns.items() if _feh_candidates(columns)]
+        keys = [str(key) for key in likely or several.columns]
         table = _choose(f"Which table of {source.file.name} holds the stars?", keys, "--table", ask)
         return starter_config(file, feh=feh, feh_err=feh_err, table=table, m_v=m_v, ask=ask)
     which = f"Which column of {source.file.name} is"
     if feh is None:
         feh = _choose(f"{which} [Fe/H]?", _feh_candidates(names) or names, "--feh", ask)
     feh = find_column(names, feh, source.file)
+    if feh_err is None and _has_errors_in_cells(source, feh):
+        feh_err = feh
     if feh_err is None and (candidates := _error_candidates(names, feh)):
         feh_err = _choose(f"{which} the error of {feh}?", candidates, "--feh-err", ask)
     feh_err = None if feh_err in (None, NO_COLUMN) else find_column(names, feh_err, source.file)
     chosen = {"file": str(source.file), "table": table, "feh": feh, "feh_err": feh_err}
-    stars = read_stars(validate(StarTable, chosen))
+    every_row = validate(StarTable, {**chosen, "repeats": "all"})
+    stars = read_stars(every_row)
     lines = [
         *_comment(f"Columns of {source.file.name}: {', '.join(names)}"),
         *_comment(f"{Tally(stars.rows, stars.dropped)} Stars to fit: {len(stars.feh):,}."),
@@ -71,7 +87,8 @@ def starter_config(
         "    stars:",
         *(f"      {key}: {_quoted(value)}" for key, value in chosen.items() if value is not None),
         *(["      # max_err: 0.2  # Keep errors strictly below this."] if feh_err else []),
-        *_suggested_cuts(source, names),
+        *_about_repeats(chosen),
+        *_suggested_cuts(every_row, names),
         "    # The absolute V magnitude of the galaxy or halo that these stars sample.",
         "    m_v:  # Fill this in: Fornax is -13.4." if m_v is None else f"    m_v: {m_v}",
         "    m_v_err: 0.1",
@@ -91,49 +108,91 @@ def _choose(question: str, candidates: Sequence[str], option: str, ask: Ask | No
     return ask(question, list(candidates))
 
 
-def _letters(name: str) -> str:
-    """A name without its unit, signs and capitals: "e_[Fe/H]" gives "efeh"."""
-    stem, suffix = split_suffix(name)
-    return re.sub(r"[^a-z\d]", "", (name if "/H" in suffix else stem).lower())
-
-
 def _feh_candidates(names: Sequence[str]) -> list[str]:
-    values = [name for name in names if not re.fullmatch(_NOT_THE_VALUE, _letters(name))]
+    values = [name for name in names if not re.fullmatch(_NOT_THE_VALUE, letters(name))]
     tiers = (_named(values, pattern) for pattern in _FEH_NAMES)
     return next(filter(None, tiers), [])
 
 
 def _error_candidates(names: Sequence[str], feh: str) -> list[str]:
-    whole = _letters(feh)
+    whole = letters(feh)
     stem = whole.rstrip("0123456789")
     beside = f"{_ERROR_MARK}{whole}|{whole}{_ERROR_MARK}|{stem}{_ERROR_MARK}{whole[len(stem) :]}"
-    return _named(names, beside) or _named(names, "err|error|sigma|unc|uncertainty")
+    of_iron = f"{_ERROR_MARK}fe(h|1|i)?|fe(h|1|i)?{_ERROR_MARK}"
+    tiers = (beside, f"{_ERROR_MARK}feh?", of_iron, "err|error|sigma|unc|uncertainty")
+    return next(filter(None, (_named(names, pattern) for pattern in tiers)), [])
+
+
+def _has_errors_in_cells(source: TableFile, feh: str) -> bool:
+    cells = next(source.chunks([feh], Tally()))[0][feh]
+    return bool(np.isfinite(measurements(cells, f"{source.file}, column {feh!r}").errors).any())
+
+
+def _about_repeats(chosen: dict[str, Any]) -> list[str]:
+    """Return the setting that keeps one row for each star, if any star has several."""
+    try:
+        stars = read_stars(validate(StarTable, chosen))
+    except InputError:
+        return ["      repeats: one  # Some stars have several rows. Keep the best of each."]
+    return ["      # repeats: one  # Some names are in several rows."] * len(stars.cautions)
 
 
 def _named(names: Sequence[str], pattern: str) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, _letters(name))]
+    return [name for name in names if re.fullmatch(pattern, letters(name))]
 
 
-def _suggested_cuts(source: TableFile, names: Sequence[str]) -> list[str]:
-    """The cuts that a table of several galaxies needs, and that one with non-members may."""
-    indent = " " * 8
-    lines = []
-    for name in _named(names, _SYSTEM_NAMES)[:1]:
-        systems, counts = np.unique(texts(source.read([name])[0], name), return_counts=True)
-        if len(systems) > 1:
+def _suggested_cuts(stars: StarTable, names: Sequence[str]) -> list[str]:
+    """Return the cuts that a table of several galaxies needs, and that one with non-members may."""
+    names = [name for name in names if names.count(name) == 1]
+    systems, members = _named(names, _SYSTEM_NAMES), _named(names, _MEMBERSHIP_NAMES)
+    # Any column of text may name systems, but wide surveys have too many columns to look through.
+    others = names if len(names) <= _COLUMNS_SEARCHED else []
+    table, _ = next(stars.chunks([str(stars.feh), *systems, *members, *others], Tally()))
+    systems += [
+        name for name in others if name not in systems and _holds_known_systems(table[name])
+    ]
+    indent, lines = " " * 8, []
+    for name in systems:
+        found, counts = np.unique(labels(stars.read([name])[0][name]), return_counts=True)
+        is_certain = not re.fullmatch(_STAR_OR_SYSTEM_NAMES, letters(name))
+        if len(found) > 1 and (is_certain or counts.sum() >= 3 * len(found)):
             order = np.argsort(-counts, kind="stable")[:_SYSTEMS_SHOWN]
-            listing = ", ".join(f"{systems[index]} ({counts[index]:,})" for index in order)
-            lines += [
+            listing = ", ".join(f"{found[index]} ({counts[index]:,})" for index in order)
+            lines = [
                 "      where:",
-                *_comment(f"The table holds {len(systems)} systems: {listing}.", indent),
+                *_comment(f"The table holds {len(found)} systems: {listing}.", indent),
                 f"{indent}{_quoted(name)}:  # Fill in the one to fit.",
             ]
-    for name in _named(names, _MEMBERSHIP_NAMES)[:1]:
-        is_number = source.read([name])[0][name].dtype.kind in "iuf"
-        cut = f"{_quoted(name)}: {'{above: 0.5}' if is_number else 'true'}"
-        start = f"{indent}# {cut}" if lines else f"      # where: {{{cut}}}"
-        lines.append(f"{start}  # Keep only members.")
+            break
+    for name in members:
+        if rule := _membership_rule(stars, name):
+            cut = f"{_quoted(name)}: {rule}"
+            start = f"{indent}# {cut}" if lines else f"      # where: {{{cut}}}"
+            return [*lines, f"{start}  # Keep only members."]
     return lines
+
+
+def _holds_known_systems(cells: Any) -> bool:
+    if cells.ndim > 1 or cells.dtype.kind in "biuf":
+        return False
+    distinct = np.unique(labels(cells[:10_000]))
+    known = sum(bool(re.fullmatch(_KNOWN_SYSTEMS, letters(each))) for each in distinct.tolist())
+    return 2 * known > len(distinct)
+
+
+def _membership_rule(stars: StarTable, name: str) -> str | None:
+    """Return the cut on a column that keeps its members, if there is one that keeps some stars."""
+    cells = stars.read([name])[0][name]
+    rules: list[Any] = (
+        [{"above": 50 if np.nanmax(cells) > 10 else 0.5}] if cells.dtype.kind == "f" else []
+    )
+    words = np.unique(labels(cells)).tolist()
+    rules += [word for word in words if re.fullmatch(_MEMBER_WORDS, word, re.IGNORECASE)]
+    for rule in rules:
+        with suppress(InputError):
+            read_stars(validate(StarTable, {**dict(stars), "where": {name: rule}}))
+            return _quoted(rule) if isinstance(rule, str) else f"{{above: {rule['above']}}}"
+    return None
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

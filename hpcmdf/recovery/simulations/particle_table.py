@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import TableFile, numbers, row_numbers, texts
-from hpcmdf.io.tables.columns import folded
+from hpcmdf.io.tables.names import folded
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (

@@ -91,7 +91,9 @@ class HeldTable:
         for name in table.columns if hasattr(table, "columns") else table.dtype.names:
             cells = tables.as_array(table[name])
             is_number = cells.dtype.kind in "iuf"
-            columns[str(name)] = tables.floats(cells, name) if is_number else tables.labels(cells)
+            columns[str(name)] = (
+                tables.measurements(cells, name).values if is_number else tables.labels(cells)
+            )
             units[str(name)] = str(getattr(table[name], "unit", None) or "")
         return cls(columns, units)
 
@@ -174,8 +176,8 @@ class SatelliteTable(tables.TableFile):
     def files(self) -> tuple[Path, ...]:
         return () if self.data else super().files
 
-    def column_names(self) -> list[str]:
-        return list(self.data.columns) if self.data else super().column_names()
+    def column_names(self, wanted: Sequence[str] = ()) -> list[str]:
+        return list(self.data.columns) if self.data else super().column_names(wanted)
 
     def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
         if not self.data:

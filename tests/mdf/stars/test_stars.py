@@ -169,6 +169,42 @@ def test_too_many_stars_are_refused(tmp_path, monkeypatch):
         from_file(tmp_path / "t.npy", None)
 
 
+@pytest.mark.parametrize("ids", [(7, 8, 7, 0, 0), ("a 1", "a 2", "a 1", "", "")])
+def test_repeated_stars_are_refused_until_a_choice_is_made(tmp_path, ids):
+    rows = zip(ids, [-1, -2, -1.1, -3, -3.5], [0.2, 0.1, 0.1, 0.1, 0.1], strict=True)
+    file = tmp_path / "t.csv"
+    file.write_text("source_id,feh,e\n" + "".join("{},{},{}\n".format(*row) for row in rows))
+    with pytest.raises(InputError, match=r"1 of the 5 .* source_id, as data rows 1 and 3"):
+        from_file(file, "feh")
+    assert from_file(file, "feh", repeats="one").id.tolist() == [1, 2, 4, 5]
+    assert from_file(file, "feh", "e", repeats="one").id.tolist() == [2, 3, 4, 5]
+    assert len(from_file(file, "feh", repeats="all").feh) == 5
+    assert from_arrays(feh=FEH[:5], id=ids, repeats="one").dropped == {"repeated id": 1}
+
+
+def test_a_repeated_name_is_certain_only_in_a_copied_row(tmp_path):
+    (tmp_path / "t.csv").write_text("name,feh\na,-1\nb,-2\na,-1.5\n")
+    assert "repeat another's name" in from_file(tmp_path / "t.csv", "feh").cautions[0]
+    (tmp_path / "t.csv").write_text("name,feh\na,-1\nb,-2\na,-1\n")
+    with pytest.raises(InputError, match="repeats: one"):
+        from_file(tmp_path / "t.csv", "feh")
+
+
+@pytest.mark.parametrize(
+    ("file", "cuts", "kept", "mean"),
+    [
+        ("battaglia17.txt", {}, 28, -1.6261),
+        ("holmbeck20.txt", {}, 232, -2.2056),
+        ("chiti2018_table6.csv", {}, 89, -2.6260),
+        ("apj518514t2_ascii.txt", {"where": {"section": "Hydra II"}}, 5, -2.296),
+        ("apjad9b0ct2_ascii.txt", {}, 9, -2.2756),
+    ],
+)
+def test_tables_as_journals_serve_them(public_data, file, cuts, kept, mean):
+    stars = from_file(public_data / "as-published" / file, "[Fe/H]", **cuts)
+    assert (len(stars.feh), stars.feh.mean()) == (kept, pytest.approx(mean, abs=1e-4))
+
+
 AAS = ("[Fe/H]", "e_[Fe/H]")
 MEMBERS = {"where": {"Mm": {"above": 0.5}}}
 WINDOW = {"where": {"FeH": {"above": -4, "below": -0.8}}}
@@ -185,7 +221,7 @@ FORNAX = {"where": {"dSph": "For"}, "max_err": 0.2}
         ("kirby18.txt", ("FeH", "e_FeH"), {}, 4113, 4113),
         ("hill19_sculptor.fits", ("__Fe_H_", "e__Fe_H_"), {}, 99, 99),
         ("theler20_sextans.fits", ("__Fe_H_", "e__Fe_H_"), {}, 87, 87),
-        ("apogee_sgr.fits", ("FE_H", "FE_H_ERR"), {}, 400, 400),
+        ("apogee_sgr.fits", ("FE_H", "FE_H_ERR"), {"repeats": "one"}, 400, 343),
         ("geha_draco_1.npz", ("FeH", "FeH_err"), {}, 1735, 984),
         ("geha_bootes_1.npz", ("FeH", "FeH_err"), {}, 254, 84),
         ("geha_segue_1.npz", ("FeH", "FeH_err"), {}, 437, 6),

@@ -92,3 +92,27 @@ def test_the_suggested_membership_cut_works_once_uncommented(tmp_path, settings_
     (tmp_path / "t.csv").write_text("member,feh\nyes,-1\nno,-2\n")
     text = starter_config(tmp_path / "t.csv", m_v=-9).replace("# where", "where")
     assert read_stars(settings_in(text).stars).feh.tolist() == [-1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "rule"),
+    [("NM M", '"M"'), ("0 1", '"1"'), ("N Y", '"Y"'), ("0.1 0.9", "{above: 0.5}"), ("0.1 0.2", "")],
+)
+def test_a_cut_on_members_is_suggested_only_if_it_keeps_some(tmp_path, settings_in, cells, rule):
+    (tmp_path / "t.csv").write_text("Mem,feh\n{},-1\n{},-2\n".format(*cells.split()))
+    text = starter_config(tmp_path / "t.csv", m_v=-9)
+    assert (f'"Mem": {rule}' in text) == bool(rule)
+    stars = read_stars(settings_in(text.replace("# where", "where")).stars)
+    assert stars.feh.tolist() == ([-2] if rule else [-1, -2])
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "asks"),
+    [("Object", "A B", True), ("x", "For Scl M15", True), ("Type", "RGB HB", False)],
+)
+def test_any_column_that_names_several_systems_is_noticed(tmp_path, column, cells, asks):
+    rows = "".join(f"{cell},-1.{row},0.1\n" for row, cell in enumerate(cells.split() * 3))
+    (tmp_path / "t.csv").write_text(f"{column},[Fe/H],e_fe\n{rows}")
+    text = starter_config(tmp_path / "t.csv")
+    assert (f'"{column}":  # Fill in' in text) == asks
+    assert 'feh_err: "e_fe"' in text

@@ -8,7 +8,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
-from hpcmdf.io.tables.columns import folded
+from hpcmdf.io.tables.names import folded
 from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hpcmdf.errors import InputError
-from hpcmdf.io import tables
+from hpcmdf.io.tables.reading import explained, format_of
 from hpcmdf.satellites.surveys.footprints.maps import read_fits, read_text_moc
 from hpcmdf.satellites.surveys.footprints.outlines import read_outlines
 from hpcmdf.satellites.surveys.footprints.pixels import Footprint
@@ -38,8 +38,8 @@ def read_footprint(
 
 @lru_cache(maxsize=8)
 def _read(path: Path, values: tuple[float, ...], column: str | None, version: object) -> Footprint:
-    with tables.explained(path):
-        is_fits = tables.format_of(path) == "fits"
+    with explained(path):
+        is_fits = format_of(path) == "fits"
         found = read_fits(path, values, column) if is_fits else read_text_moc(path)
         footprint = found or read_outlines(path)
     if (values or column) and not footprint.from_map:

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
+from hpcmdf.io.tables.source import open_bytes, open_text
 from hpcmdf.satellites.surveys.footprints.pixels import Footprint
 
 _INDEX_NAMES = r"(hpx?|healpix|i)?_?(pix(el)?s?|index|id)?_?\d*"
@@ -49,7 +50,7 @@ def read_fits(path: Path, values: tuple[float, ...], column: str | None) -> Foot
 
 def read_text_moc(path: Path) -> Footprint | None:
     """Read a MOC in its ASCII or JSON form. Return None if the file is neither."""
-    with tables.open_text(path) as file:
+    with open_text(path) as file:
         top = file.read(100)
         if not re.match(r'\s*(s?\d+/[-\d\s,/]*$|\{\s*"\d+"\s*:)', top):
             return None
@@ -66,7 +67,7 @@ def _read_moc(path: Path, hdu: Any, galactic: bool) -> Footprint:
         raise InputError(
             f"{path} is a multi-order map with values. Save the covered cells alone, as a MOC."
         )
-    with tables.open_bytes(path) as file:
+    with open_bytes(path) as file:
         return Footprint.of_moc(MOC.from_fits(io.BytesIO(file.read())), galactic)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
+from hpcmdf.io.tables.reading import format_of
+from hpcmdf.io.tables.source import open_text
 from hpcmdf.satellites.surveys.footprints.pixels import Footprint
 from hpcmdf.satellites.surveys.sky import unit_vectors
 
@@ -85,9 +87,9 @@ def _starts(corners: np.ndarray, labels: list[np.ndarray]) -> list[int]:
 
 def _refuse_paragraphs(path: Path, corners: np.ndarray) -> None:
     """An empty line or a comment among the corners may or may not start another outline."""
-    if tables.format_of(path) != "text" or np.array_equal(corners[0], corners[-1]):
+    if format_of(path) != "text" or np.array_equal(corners[0], corners[-1]):
         return
-    with tables.open_text(path) as file:
+    with open_text(path) as file:
         runs = groupby(file, key=lambda line: bool(re.match(r"[^#]*\d", line)))
         lengths = [len(list(lines)) for has_numbers, lines in runs if has_numbers]
     if sum(length >= 3 for length in lengths) > 1:

@@ -1,0 +1,165 @@
+"""Takes the cells of a column as numbers or as text."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hpcmdf.errors import InputError
+from hpcmdf.io.tables.names import find_column
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
+
+BLANKS = {
+    "", "-", "--", "---", "----", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}", ".", "...", "?",
+    "\N{HORIZONTAL ELLIPSIS}", "\N{MIDLINE HORIZONTAL ELLIPSIS}", "na", "n/a", "<na>", "nan",
+    "null", "none", "indef", "\\n", "nodata", "\\nodata", "cdots", "ldots", "dots", "sdotsdotsdot",
+    *map(str.lower, FAILED_FORMULAS),
+}  # fmt: skip
+"""How people, programs and journals write a cell that has no value, in lower case."""
+
+ROW_NUMBER = "row in file"
+"""The column in which a table that was cut keeps each row's place in its file."""
+
+PLUS_OR_MINUS = r"(?:±|\+/?-|\+or-|\\pm)"
+_SIZE = r"(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)"
+MEASUREMENT = re.compile(
+    rf"(?P<limit>[<>≤≥≲≳]=?|[<>]or=)?[~≈]?\s*(?P<value>[-+]?{_SIZE})\s*"
+    rf"(?:{PLUS_OR_MINUS}\s*(?P<error>{_SIZE})|\((?P<bracketed>\d*\.\d+)\)"
+    rf"|(?:\^?\+(?P<up>{_SIZE})\s*|[_/]?-(?P<down>{_SIZE})\s*){{2}})?"
+    r"\s*(?:[:*†]|\^[a-z*,]+)?",
+    re.IGNORECASE,
+)
+"""A number as journals print it: it may be a limit, have an error, or carry a footnote's mark."""
+
+
+class Measurements(NamedTuple):
+    values: np.ndarray
+    """As float64, with NaN for blanks and for limits, which are not measurements."""
+    errors: np.ndarray
+    """The errors that are written in the same cells, or NaN. Two sides are averaged."""
+    limits: np.ndarray
+    """Whether each cell is an upper or lower limit."""
+
+
+def as_typed(text: str) -> str:
+    """Replace the typographic minus signs and spaces of text that was pasted from a paper."""
+    if text.isascii():
+        return text
+    text = re.sub("[\N{NO-BREAK SPACE}\N{THIN SPACE}]", " ", text)
+    return re.sub(
+        "[\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}\N{NON-BREAKING HYPHEN}](?=[.\\d])", "-", text
+    )
+
+
+def row_numbers(table: Table) -> np.ndarray:
+    """Return each row's place in its file, from 1, not counting headers, notes and empty lines."""
+    if ROW_NUMBER in table.colnames:
+        return np.asarray(table[ROW_NUMBER])
+    first = table.meta.get("first_row", 1)
+    return np.arange(first, first + len(table))
+
+
+def texts(table: Table, name: str) -> np.ndarray:
+    """Return a column as text without padding, and "" where it is masked."""
+    return as_text(table[find_column(table.colnames, name, table.meta.get("file"))])
+
+
+def numbers(
+    table: Table, name: str, among: np.ndarray | None = None, unit: str | None = None
+) -> np.ndarray:
+    """Return a column's `measurements`. If it states its unit, they are converted to `unit`."""
+    label = f"{table.meta.get('file')}, column {name!r}"
+    column = table[find_column(table.colnames, name, table.meta.get("file"))]
+    values = measurements(column, label, among, row_numbers(table)).values
+    try:
+        return values * column.unit.to(unit) if unit and column.unit else values
+    except ValueError:
+        raise InputError(
+            f"{label} is in {column.unit}, which cannot be converted to {unit}. "
+            "Name another column, or correct its unit."
+        ) from None
+
+
+def measurements(
+    cells: Any, label: str, among: np.ndarray | None = None, rows: np.ndarray | None = None
+) -> Measurements:
+    """Read any array, masked or not, as numbers.
+
+    Other text is an error, but only in the rows that the mask `among` marks. The error names the
+    array by its `label`, and the cell by its number in `rows`.
+    """
+    data = np.asarray(cells)
+    if data.dtype.kind in "biuf":
+        values = data.astype(np.float64)
+        if data.dtype.kind == "f" and data.dtype.itemsize == 4:
+            # A catalogue's 0.35 is 0.34999999 in float32, which would pass a cut "below 0.35".
+            with np.errstate(invalid="ignore"):
+                rounded = np.round(values, 5)
+            np.copyto(values, rounded, where=rounded.astype(np.float32) == data)
+        values[getattr(cells, "mask", False)] = np.nan
+        errors, limits = np.broadcast_to(np.nan, data.shape), np.broadcast_to(False, data.shape)
+        return Measurements(values, errors, limits)
+    values = np.full(data.shape, np.nan)
+    found = Measurements(values, values.copy(), np.zeros(data.shape, bool))
+    for index, cell in enumerate(as_text(cells).ravel().tolist()):
+        row = index * len(data) // data.size
+        if cell.lower() in BLANKS or (among is not None and not among[row]):
+            continue
+        match = MEASUREMENT.fullmatch(as_typed(cell).replace("D", "E"))  # Fortran writes 1.5D+00.
+        if not match or bool(match["up"]) != bool(match["down"]):
+            cure = "Correct the cell or leave it blank."
+            if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+", cell):
+                cure = "A comma could mark decimals or thousands: write points, and no commas."
+            number = row + 1 if rows is None else rows[row]
+            raise InputError(f"{label}, data row {number}: {cell[:60]!r} is not a number. {cure}")
+        if match["limit"]:
+            found.limits.flat[index] = True
+            continue
+        found.values.flat[index] = float(match["value"].replace("d", "e"))
+        if sides := [float(s) for s in match.group("error", "bracketed", "up", "down") if s]:
+            found.errors.flat[index] = sum(sides) / len(sides)
+    return found
+
+
+def as_array(cells: Any) -> np.ndarray:
+    """Return a list, a pandas series or any array as an array whose missing values are masked."""
+    if hasattr(cells, "isna"):
+        # NumPy would turn pandas's integers into floats if one of them were missing.
+        filled = cells.fillna(0) if cells.dtype.kind in "iu" else cells
+        return np.ma.masked_array(np.asarray(filled), np.asarray(cells.isna()))
+    return np.ma.masked_array(np.asarray(cells), getattr(cells, "mask", False))
+
+
+def as_text(cells: Any) -> np.ndarray:
+    data = np.asarray(cells)
+    if data.dtype.kind == "O" and data.size and isinstance(data.flat[0], bytes):
+        data = data.astype(bytes)
+    try:
+        text = data.astype(str)
+    except UnicodeDecodeError:
+        text = np.char.decode(data, "utf-8", "replace")
+    return np.where(getattr(cells, "mask", False), "", np.char.strip(text))
+
+
+def labels(cells: Any) -> np.ndarray:
+    """Return any array as text, with "" for blanks. Whole numbers lose their decimals."""
+    distinct, inverse = np.unique(as_text(cells), return_inverse=True)
+    tidy = [re.sub(r"^(-?\d+)\.0*$", r"\1", text) for text in distinct.tolist()]
+    return np.array([text * (text.lower() not in BLANKS) for text in tidy], str)[inverse]
+
+
+def typed(cells: list[str]) -> np.ndarray:
+    """Return a column of text as integers or floats if that loses nothing, with blanks masked."""
+    blank = [cell.lower() in BLANKS for cell in cells]
+    filled = ["0" if is_blank else cell for cell, is_blank in zip(cells, blank, strict=True)]
+    # Python would read the names 7_4 and 007 as numbers, and 64-bit IDs do not fit in floats.
+    if not re.search(r"_|\n0\d+\n", joined := "\n".join(["", *filled, ""])):
+        for kind in [int] if re.search(r"\n\d{16}", joined) else [int, float]:
+            with suppress(ValueError, OverflowError):
+                return np.ma.masked_array(np.array(list(map(kind, filled)), kind), blank)
+    return np.array(cells, str)
