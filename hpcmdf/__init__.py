@@ -7,9 +7,17 @@ from hpcmdf.errors import InputError
 from hpcmdf.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from hpcmdf.api import compute, count_satellites, download, fit_mdf, load
+    from hpcmdf.api import compute, count_satellites, download, fit_mdf, fit_population, load
 
-__all__ = ["InputError", "compute", "count_satellites", "download", "fit_mdf", "load"]
+__all__ = [
+    "InputError",
+    "compute",
+    "count_satellites",
+    "download",
+    "fit_mdf",
+    "fit_population",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

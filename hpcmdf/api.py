@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from hpcmdf.loading.archive import Archive
     from hpcmdf.mdf.result import MdfFit
+    from hpcmdf.satellites.population.views.fit import PopulationFit
     from hpcmdf.satellites.realizations.views.census import Census
 
 
@@ -115,6 +116,50 @@ def count_satellites(
     """
     settings |= _given(hosts=hosts, pointings=pointings, outer_radius=outer_radius, surveys=surveys)
     return compute("satellites", settings, seed=seed, workers=workers)
+
+
+def fit_population(
+    satellites: Any = None,
+    surveys: Any = None,
+    *,
+    forecast: Any = None,
+    seed: int = 0,
+    workers: int = 1,
+    **settings: Any,
+) -> PopulationFit:
+    """Fit the number, radial profile and sizes of the Milky Way's satellites (Tan et al. 2025).
+
+    Parameters
+    ----------
+    satellites
+        The known satellites: a file, a DataFrame, an astropy Table, or a config's block such as
+        ``{"file": "satellites.csv", "candidates": 0.5}``. Distances are in kpc from the Sun, and
+        half-light radii in pc. With none, the 2018 list of Newton et al. is used.
+    surveys
+        The searches that found them. By default ``["des-y6", "delve-dr3", "ps1"]``, which are
+        those of the DELVE census.
+    forecast
+        Planned surveys whose new satellites are to be counted, such as "lsst".
+    seed
+        The same seed gives the same numbers, here or in a config, with any number of workers.
+    workers
+        Processes to use.
+    **settings
+        Any other setting of `kind: population`, such as ``priors="flat"``. With a ``sweep``, a
+        `Sweep` of fits is returned.
+
+    Returns
+    -------
+    PopulationFit
+        The number of satellites against M_V and the population's shape, in each posterior draw.
+
+    Examples
+    --------
+    >>> fit = fit_population(download("delve-census"), forecast="lsst")
+    >>> fit.converged, fit.n_brighter_than(0), fit.n_new(), fit.plot()
+    """
+    settings |= _given(satellites=satellites, surveys=surveys, forecast=forecast)
+    return compute("population", settings, seed=seed, workers=workers)
 
 
 def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: int = 1) -> Any:

@@ -14,6 +14,7 @@ from hpcmdf.errors import InputError, did_you_mean
 KINDS = {
     "mdf": "hpcmdf.mdf.analysis:ANALYSIS",
     "satellites": "hpcmdf.satellites.realizations.analysis:ANALYSIS",
+    "population": "hpcmdf.satellites.population.analysis:ANALYSIS",
     "recovery": "hpcmdf.recovery.analysis:ANALYSIS",
     "census-mocks": "hpcmdf.satellites.validation.analysis:ANALYSIS",
 }

@@ -1,0 +1,1 @@
+"""Fits the satellites' magnitudes, radii and sizes through the surveys' selection functions."""

@@ -1,0 +1,143 @@
+"""The steps of a population fit, and the rounds in which they run.
+
+The kernel and dynesty are imported inside the steps, so that planning a run loads neither.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcmdf.core.work import CONVERGED, Arrays, Context, Dataset, Rounds, Step, Unit
+from hpcmdf.inference.chain import posterior_chain
+from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
+from hpcmdf.inference.target import Effort
+from hpcmdf.inference.verdict import VERDICT_DATASETS, pooled, verdict_arrays
+from hpcmdf.satellites.population import predictive
+from hpcmdf.satellites.population.inputs import READ, Inputs
+from hpcmdf.satellites.population.settings import PopulationSettings
+from hpcmdf.satellites.surveys.coverage import Coverage
+
+if TYPE_CHECKING:
+    from hpcmdf.satellites.population.target import PopulationTarget
+
+_WALK_STEPS = 30
+_EFFECTIVE_DRAWS = 2000
+_PRIOR_EDGE = 0.02
+"""A draw is at the edge of a prior if it is in this share of the prior, at either end."""
+
+DATASETS = {
+    "shape": Dataset(
+        "",
+        "(draw, 5): the slope of log10 dN/dM_V, the core in kpc, log10(size / pc) at M_V = -6,"
+        " its slope with M_V, and its scatter",
+    ),
+    "expected_total": Dataset("", "(draw): the mean number of satellites, without the LMC's"),
+    "is_galaxy": Dataset("", "(draw, satellite): whether one in the sample counts as a galaxy"),
+    "missed": Dataset("", "(draw, bin of M_V): how many satellites are not in the sample"),
+    "at_prior_edge": Dataset("", "(5): the share of draws in the outer 2% of each prior"),
+    **VERDICT_DATASETS,
+    **predictive.DATASETS,
+}
+
+
+def _target(context: Context) -> PopulationTarget:
+    from hpcmdf.satellites.population.target import PopulationTarget
+
+    return PopulationTarget(context.inputs[0])
+
+
+def _nested(context: Context, _: None, effort: Effort) -> Arrays:
+    from hpcmdf.inference.nested import nested_run
+
+    return nested_run(context, _target(context), effort)
+
+
+def _chain(context: Context, _: None, effort: Effort) -> Arrays:
+    target = _target(context)
+    target.spread = np.array(context.inputs[1]["spread"])
+    return posterior_chain(context, target, effort)
+
+
+def _tune(context: Context) -> Arrays:
+    target = _target(context)
+    target.tune(context.rng)
+    return {"spread": target.spread}
+
+
+def draw_counts(
+    target: PopulationTarget, observed: Arrays, states: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Draw the total and the satellites that were missed, for each state of the posterior."""
+    _, shapes, missed = target.evaluate(states)
+    size = len(states), len(observed["p_galaxy"])
+    is_galaxy = rng.random(size) < observed["p_galaxy"]
+    fitted = np.sum(is_galaxy & (rng.random(size) >= observed["p_lmc"]), axis=1)
+    gamma_shape = observed["constants"][0] - observed["measured"][:, 0].sum() + fitted
+    totals = rng.gamma(gamma_shape.clip(0.5)) / (1 - missed.sum(axis=1)).clip(1e-7)
+    counts = rng.poisson(totals[:, np.newaxis] * missed.clip(0))
+    return {
+        "shape": shapes,
+        "expected_total": totals,
+        "is_galaxy": is_galaxy,
+        "missed": counts.astype(np.min_scalar_type(counts.max())),
+    }
+
+
+def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
+    observed, *replicas = context.inputs
+    states = pooled(replicas, "state")
+    counts = draw_counts(_target(context), observed, states, context.rng)
+    coverages = [*map(Coverage, inputs.surveys)]
+    selections = inputs.sample(coverages).selections(coverages)
+    draws = counts["shape"], counts["expected_total"]
+    return {
+        **counts,
+        **verdict_arrays(replicas, round_number),
+        **predictive.predict(inputs.domain, selections, observed, *draws, context.rng),
+        "at_prior_edge": np.max([states < _PRIOR_EDGE, states > 1 - _PRIOR_EDGE], 0).mean(axis=0),
+    }
+
+
+TUNE = Step("tune a population's chain", 1, _tune)
+REPLICA = ReplicaSteps(
+    Step("a population's nested run", 1, _nested), Step("a population's chain", 1, _chain)
+)
+JOIN = Step("join a population's replicas", 1, _join)
+
+
+def _inputs(settings: PopulationSettings) -> Inputs:
+    return Inputs(
+        settings.satellites, settings.surveys, settings.domain, settings.lmc, settings.priors
+    )
+
+
+def reading_unit(settings: PopulationSettings) -> Unit:
+    surveys = *settings.surveys, *settings.forecast
+    files = tuple(file for table in settings.satellites for file in table.files)
+    files += tuple(file for survey in surveys for file in survey.files)
+    seconds = 0.05 * (1 + len(surveys))
+    return Unit(READ, "observed", (_inputs(settings), settings.forecast), (), files, seconds)
+
+
+def replica_seconds(satellites: int) -> float:
+    """Return the likely CPU time of one replica in the first round."""
+    return 0.15 + 0.001 * satellites
+
+
+def fit_rounds(settings: PopulationSettings) -> Rounds:
+    """Read the inputs, and run ever longer rounds of replicas until they agree."""
+    (observed,) = yield [reading_unit(settings)]
+    sampler, seconds = settings.sampler, replica_seconds(len(observed.arrays["m_v"]))
+    tuning = Unit(TUNE, "tuning", inputs=(observed.unit,), seconds=seconds / 3)
+    yield [tuning]
+    for number in range(sampler.max_rounds):
+        effort = sampler.effort(number, steps=_WALK_STEPS, effective_draws=_EFFECTIVE_DRAWS)
+        key, inputs = f"round-{number}", (observed.unit, tuning)
+        replicas = yield from run_replicas(
+            REPLICA, key, None, effort, inputs, sampler.replicas, seconds * 3**number
+        )
+        arguments, parts = (_inputs(settings), number), (observed.unit, *replicas)
+        (joined,) = yield [Unit(JOIN, key, arguments, parts, observed.unit.files, seconds)]
+        if joined.arrays[CONVERGED]:
+            break
+    return {"": [joined.unit], "observed": [observed.unit]}

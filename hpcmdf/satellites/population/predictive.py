@@ -1,0 +1,107 @@
+"""Simulates what the surveys would find under the posterior, and compares that with the sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hpcmdf.core.work import Arrays, Dataset, pack_json
+from hpcmdf.satellites.population.model import Domain, Parameters, Sky
+from hpcmdf.satellites.surveys.coverage import Coverage
+from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
+
+SKIES = 500
+_LARGEST_SKY = 20_000
+"""Keeps the simulation quick when the data leave the total almost unbounded."""
+
+DATASETS = {
+    "predicted_sky": Dataset("", "Which simulated sky each predicted detection is in"),
+    "predicted_m_v": Dataset("mag", "Its absolute V magnitude"),
+    "predicted_radius": Dataset("kpc", "Its distance from the Galactic centre"),
+    "predicted_size": Dataset("pc", "Its half-light radius"),
+    "predicted_finds": Dataset("", "How many each survey (columns) found in each simulated sky"),
+    "predictive": Dataset("", "JSON: the p-value of each predictive check"),
+}
+
+
+def detect(
+    sky: Sky, domain: Domain, selections: Sequence[Coverage], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return which satellites are in the sample, and which surveys (columns) found each."""
+    # One random number serves every survey, so the deepest finds all that the others do.
+    threshold, classical = rng.random(len(sky.m_v)), sky.m_v <= domain.complete_to
+    found_by = np.zeros((len(threshold), len(selections)), bool)
+    for found, selection in zip(found_by.T, selections, strict=True):
+        rows = np.flatnonzero(selection.covered[sky.direction] & ~classical)
+        chance = selection.efficiency(sky.m_v[rows], sky.distance[rows], sky.size[rows])
+        found[rows] = threshold[rows] < chance
+    return classical | found_by.any(axis=1), found_by
+
+
+def predict(
+    domain: Domain,
+    selections: Sequence[Coverage],
+    observed: Arrays,
+    shapes: np.ndarray,
+    totals: np.ndarray,
+    rng: np.random.Generator,
+) -> Arrays:
+    """Return the arrays of `DATASETS`, from posterior draws of the shape and the expected total."""
+    finds, found_by = [], []
+    # Skies are surveyed a batch at a time, which is quick and bounds the memory.
+    for batch in np.array_split(np.linspace(0, len(totals) - 1, SKIES).astype(int), 10):
+        counts = rng.poisson(totals[batch].clip(max=_LARGEST_SKY))
+        skies = [
+            domain.simulate(Parameters(*shape), count, rng)
+            for shape, count in zip(shapes[batch], counts, strict=True)
+        ]
+        sky = Sky(*map(np.concatenate, zip(*skies, strict=True)))
+        kept, surveys = detect(sky, domain, selections, rng)
+        number = len(finds) * len(batch) + np.repeat(np.arange(len(batch)), counts)
+        finds.append([values[kept] for values in (number, *sky)])
+        found_by.append(surveys[kept])
+    number, *columns = map(np.concatenate, zip(*finds, strict=True))
+    found, by_survey = Sky(*columns), np.concatenate(found_by)
+
+    weights = observed["measured"][:, 0]
+    features = {
+        "surveys": (by_survey, observed["found_by"]),
+        "directions": (
+            even_directions()[found.direction],
+            unit_vectors(observed["ra"], observed["dec"]),
+        ),
+    }
+    for check, name in {"magnitudes": "m_v", "radii": "radius", "sizes": "size"}.items():
+        predicted = getattr(found, name)
+        deciles = np.percentile(predicted, np.arange(10, 100, 10))
+        features[check] = tuple(
+            np.heaviside(deciles - values[:, np.newaxis], 1)
+            for values in (predicted, observed[name])
+        )
+    p_values = {check: _p_value(*pair, number, weights) for check, pair in features.items()}
+    return {
+        "predicted_sky": number.astype(np.int16),
+        **{f"predicted_{n}": getattr(found, n).astype("f4") for n in ("m_v", "radius", "size")},
+        "predicted_finds": _sum_by_sky(by_survey, number).astype(np.int32),
+        "predictive": pack_json({check: p for check, p in p_values.items() if p is not None}),
+    }
+
+
+def _sum_by_sky(features: np.ndarray, number: np.ndarray) -> np.ndarray:
+    return np.transpose([np.bincount(number, column, SKIES) for column in features.T])
+
+
+def _p_value(
+    predicted: np.ndarray, observed: np.ndarray, number: np.ndarray, weights: np.ndarray
+) -> float | None:
+    """Return the share of skies whose mean features are as far from the usual as the sample's.
+
+    Features have a row for each satellite. With under five that are known, there is no check.
+    """
+    known = np.isfinite(observed).all(axis=1)
+    if (count := weights[known].sum()) < 5:
+        return None
+    usual = predicted.mean(axis=0)
+    own = np.sum((weights[known] @ (observed[known] - usual)) ** 2) / count
+    counts = np.bincount(number, minlength=SKIES).clip(1)
+    simulated = np.sum(_sum_by_sky(predicted - usual, number) ** 2, axis=1) / counts
+    return float((1 + np.sum(simulated >= own - 1e-9)) / (1 + SKIES))
