@@ -46,7 +46,8 @@ def predict(
     rng: np.random.Generator,
 ) -> Arrays:
     """Return the arrays of `DATASETS`, from posterior draws of the shape and the expected total."""
-    finds, found_by = [], []
+    finds: list[list[np.ndarray]] = []
+    found_by = []
     # Skies are surveyed a batch at a time, which is quick and bounds the memory.
     for batch in np.array_split(np.linspace(0, len(totals) - 1, SKIES).astype(int), 10):
         counts = rng.poisson(totals[batch].clip(max=_LARGEST_SKY))

@@ -52,7 +52,7 @@ class Priors(Settings):
     @field_validator("slope", "core", "size", "size_slope", "size_scatter", mode="wrap")
     @classmethod
     def _range(cls, value: Any, as_pair: ValidatorFunctionWrapHandler) -> tuple[float, ...]:
-        is_pair = isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+        is_pair = isinstance(value, list | tuple) or np.ndim(value) > 0
         return tuple(sorted(as_pair(tuple(value) if is_pair else (value, value))))
 
     @property
