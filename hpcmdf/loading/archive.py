@@ -2,9 +2,9 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,22 @@ EAGER_BYTES = 200_000
 """A smaller dataset is given as an array, and a larger one is left in its file."""
 
 
+def _read(file: h5py.File, path: str) -> Stored:
+    # The low-level calls are three times as quick, which counts in a large sweep.
+    dataset = h5py.h5d.open(file.id, path.encode())
+    if dataset.get_storage_size() >= EAGER_BYTES:
+        return h5py.Dataset(dataset, readonly=True)
+    array = np.empty(dataset.shape, dataset.dtype)
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+    return array
+
+
 class ArchivedData(Mapping[str, Stored]):
     """One result's datasets. The file stays open, so replacing it does not change them."""
 
-    def __init__(self, file: h5py.File, group: str) -> None:
+    def __init__(self, file: h5py.File, group: str, read: Callable[[str], Stored]) -> None:
         self._file = file
+        self._read = read
         self._path = file.filename
         self._group = group
 
@@ -50,13 +61,8 @@ class ArchivedData(Mapping[str, Stored]):
         if name not in self._names:
             raise KeyError(name)
         with _blaming_damage(self._path):
-            # The low-level calls are three times as quick, which counts in a large sweep.
-            dataset = h5py.h5d.open(self._file.id, f"{self._group}/{name}".encode())
-            if dataset.get_storage_size() >= EAGER_BYTES:
-                return h5py.Dataset(dataset, readonly=True)
-            array = np.empty(dataset.shape, dataset.dtype)
-            dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
-            return array
+            stored = self._read(f"{self._group}/{name}")
+        return stored.copy() if isinstance(stored, np.ndarray) else stored
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -87,6 +93,7 @@ class Archive(Mapping[str, Any]):
         self.unfinished: list[tuple[ResultSpec, str]] = []
         """Each planned result that is absent, and why."""
         cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
+        read = lru_cache(32)(partial(_read, file))  # A result reads the same arrays several times.
         for entry in self.config["results"]:
             spec = ResultSpec.of(entry)
             if "unfinished" in entry:
@@ -97,7 +104,7 @@ class Archive(Mapping[str, Any]):
             except InputError as error:  # The results of the other kinds can still be used.
                 self.unfinished.append((spec, str(error)))
                 continue
-            data = ArchivedData(file, entry["group"])
+            data = ArchivedData(file, entry["group"], read)
             result = make_result(spec.settings, data, self.config["seed"])
             cases.setdefault(spec.name, []).append((spec.at, result))
         self._analyses = {
