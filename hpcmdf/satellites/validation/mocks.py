@@ -6,6 +6,7 @@ none of the estimator's tables or maps.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from hpcmdf.satellites.realizations.sizes import fit_sizes
 from hpcmdf.satellites.realizations.survey_maps import map_surveys
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
+from hpcmdf.satellites.surveys.survey import Survey
 
 METHODS = ("newton", "tollerud")
 PERCENTS = (16, 50, 84)
@@ -117,8 +119,19 @@ def make_sky(
     return MockSky(m_v, size, distance, found_by.any(axis=1), found_by, ratio)
 
 
+def _coverages(surveys: tuple[Survey, ...]) -> list[Coverage]:
+    """A process reads each version of the surveys' files once, since every unit needs them."""
+    statuses = [file.stat() for survey in surveys for file in survey.files]
+    return _read_surveys(surveys, tuple((each.st_mtime_ns, each.st_size) for each in statuses))
+
+
+@lru_cache(maxsize=4)
+def _read_surveys(surveys: tuple[Survey, ...], versions: object) -> list[Coverage]:
+    return [Coverage(survey) for survey in surveys]
+
+
 def _prepare_surveys(context: Context, scope: Scope) -> Arrays:
-    coverages = [Coverage(survey) for survey in scope.surveys]
+    coverages = _coverages(scope.surveys)
     if not scope.sizes and any(coverage.depends_on_size for coverage in coverages):
         raise InputError("A response depends on size, so set the mock satellites' `sizes`.")
     completeness = Completeness(scope, coverages, scope.sizes)
@@ -130,7 +143,7 @@ def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: in
 
     surveys, prepared = (dict(arrays) for arrays in context.inputs)
     scope = replace(scope, faintest=float(surveys["limits"][1]))
-    coverages, sky = [Coverage(survey) for survey in scope.surveys], sky_from(surveys)
+    coverages, sky = _coverages(scope.surveys), sky_from(surveys)
     hosts = [
         host_from(prepared, observer_position(observer), scope.outer_radius, options.isotropic)
         for observer in range(paper.OBSERVERS)

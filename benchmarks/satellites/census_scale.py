@@ -1,6 +1,6 @@
 """Time and peak memory of very large censuses. Each row is a fresh process.
 
-    python benchmarks/census_scale.py
+    python benchmarks/satellites/census_scale.py
 
 It writes about 1.5 GB to a temporary folder.
 """
