@@ -1,4 +1,4 @@
-"""The census of satellites, as the engine sees it."""
+"""`kind: satellites`: how a census is divided into units, and what `hpcmdf check` says of it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -48,7 +48,7 @@ analyses:
 """
 
 
-def _observation(settings: CensusSettings) -> Unit:
+def _inputs_unit(settings: CensusSettings) -> Unit:
     scope = Scope.of(settings)
     files = [file for survey in settings.surveys + settings.forecast for file in survey.files]
     files += [file for table in settings.satellites for file in table.files]
@@ -57,7 +57,7 @@ def _observation(settings: CensusSettings) -> Unit:
 
 
 def _rounds(settings: CensusSettings) -> Rounds:
-    observed, *hosts = yield from host_rounds(settings, [_observation(settings)])
+    observed, *hosts = yield from host_rounds(settings, [_inputs_unit(settings)])
     blocks = []
     for number, host in enumerate(hosts):
         each = realization_seconds(observed.arrays, host.arrays, settings.method)
@@ -77,7 +77,7 @@ def _rounds(settings: CensusSettings) -> Rounds:
 
 
 def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
-    plain = not (observed["cells"].size or observed["efficiency"].size)
+    plain = not observed["efficiency"].size
     satellites = len(observed["m_v"]) - int(observed["classical"].sum())
     drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
     if method == "tollerud":
@@ -90,14 +90,14 @@ def plan(settings: CensusSettings) -> Sequence[Task]:
     each = costs.newton(200, 200, plain=True)
     if settings.method == "tollerud":
         each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
-    views = likely_hosts(settings) * paper.OBSERVERS
-    seconds = views * (costs.BLOCK + each * settings.pointings)
-    units = views * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
+    vantages = likely_hosts(settings) * paper.OBSERVERS
+    seconds = vantages * (costs.BLOCK + each * settings.pointings)
+    units = vantages * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
     return [Task("census", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
 def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outline:
-    observed, *hosts = run_rounds(host_rounds(settings, [_observation(settings)]), compute)
+    observed, *hosts = run_rounds(host_rounds(settings, [_inputs_unit(settings)]), compute)
     realizations = paper.OBSERVERS * settings.pointings
     each = [realization_seconds(observed.arrays, host.arrays, settings.method) for host in hosts]
     seconds = realizations * sum(each) + len(hosts) * paper.OBSERVERS * costs.BLOCK

@@ -1,12 +1,13 @@
-"""Likely CPU seconds, as measured on one core by benchmarks/census_speed.py."""
+"""Likely CPU seconds, as measured on one core by benchmarks/satellites/census_speed.py."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 BLOCK = 6e-4
-SIZE_AVERAGE = 0.015
+"""To set up one block of pointings."""
+SIZE_AVERAGE = 0.01
 """To average one survey's response over sizes."""
-DRAWN_SATELLITE = 5e-8
+DRAWN_SATELLITE = 1.5e-8
 """To draw one satellite's errors."""
 
 
@@ -15,9 +16,10 @@ def reading(files: Sequence[Path]) -> float:
 
 
 def newton(drawn: float, own: float, plain: bool) -> float:
-    """One realization. A plain sky has only cones with sharp edges."""
-    return 4e-7 + drawn * (6e-9 if plain else 12e-9) + max(0, drawn - own) * 15e-9
+    """One realization that draws this many tracers. A plain sky has only sharp surveys."""
+    return 3e-7 + drawn * (4e-9 if plain else 6e-9) + max(0, drawn - own) * 15e-9
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:
-    return newton(tracers, tracers, plain) + tracers * satellites * (4e-10 if plain else 20e-10)
+    """One realization, which tests every tracer at each satellite's magnitude."""
+    return tracers * (2.5e-9 + satellites * (4e-11 if plain else 1e-9))

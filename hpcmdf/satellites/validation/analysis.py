@@ -1,4 +1,4 @@
-"""The mock tests of the census, as the engine sees them."""
+"""`kind: census-mocks`: how mock skies are divided into units, and what `hpcmdf check` says."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -45,10 +45,10 @@ def _sky(settings: ValidationSettings) -> Unit:
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
     plain = all(survey.response.sharp and survey.is_cone for survey in settings.surveys)
     drawn = 1.5 * settings.total
-    found = round(0.12 * len(settings.surveys) * settings.total)
+    found = round(min(0.12 * len(settings.surveys), 0.25) * settings.total)
     each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(drawn, tracers, plain)
     refit = costs.SIZE_AVERAGE * len(settings.surveys) * settings.fit_sizes
-    return 0.005 + paper.OBSERVERS * settings.pointings * each + refit
+    return 0.003 + paper.OBSERVERS * settings.pointings * each + refit
 
 
 def _rounds(settings: ValidationSettings) -> Rounds:

@@ -22,15 +22,16 @@ def sky_from(surveys: Arrays) -> Sky:
 
 def host_from(arrays: Arrays, observer: np.ndarray, outer_radius: float, isotropic: bool) -> Host:
     """Return the kernel's view of a prepared host, for an observer at this position."""
-    stored = arrays["tracers"]
-    offsets = stored[:, :3] - (0 if isotropic else observer)
-    distance = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) + np.float32(1e-6)
-    tracers = np.empty(stored.shape, np.float32)
-    np.divide(offsets, distance[:, np.newaxis], out=tracers[:, :3])
-    tracers[:, 3] = distance if isotropic else np.log10(distance)
+    columns = arrays["tracers"].T.copy()
+    offsets, survival = columns[:3], columns[3].copy()
+    if not isotropic:
+        offsets -= observer[:, np.newaxis]
+    distance = np.sqrt((offsets**2).sum(axis=0)) + np.float32(1e-6)
+    offsets /= distance
+    columns[3] = distance if isotropic else np.log10(distance)
     inside = np.flatnonzero(isotropic | (distance <= outer_radius))
-    tracers = tracers.take(inside, axis=0)
-    survival = stored[inside, 3] if arrays["depleted"][0] else np.empty(0, np.float32)
+    tracers = np.stack([column.take(inside) for column in columns], axis=1)
+    survival = survival[inside] if arrays["depleted"][0] else np.empty(0, np.float32)
     radii = np.array(arrays["fitted_radii"][0])
     return Host(tracers, survival, radii, observer, outer_radius, np.log10(outer_radius), isotropic)
 

@@ -18,6 +18,7 @@ from hpcmdf.satellites.realizations.kernel.layout import (
     Sky,
 )
 from hpcmdf.satellites.realizations.kernel.sequence import (
+    BATCH,
     DRAWN,
     LENGTH,
     OVERFLOWED,
@@ -26,29 +27,39 @@ from hpcmdf.satellites.realizations.kernel.sequence import (
     compiled,
     extend,
     inlined,
+    random_below,
     restart,
-    uniform,
 )
 
 trailing_zeros: Any = numbers.trailing_zeros
 
-WINDOW = 16
-"""How many tracers are tested at once. That mispredicts fewer branches than one at a time."""
+SOFT_WINDOW = 12
 
 
 @inlined
-def _seen_from(sky: Sky, sequence: Sequence, start: int, m_v: float) -> int:
-    """Return a bit for each tracer in the window from `start` that is seen at this magnitude."""
+def _window(sequence: Sequence) -> int:
+    """Return how many tracers are tested at once, which mispredicts fewer branches than one would.
+
+    Sharp surveys are tested by vector instructions, and the others by a look-up for each tracer.
+    """
+    return SOFT_WINDOW if len(sequence.column) else BATCH
+
+
+@inlined
+def _seen_between(sky: Sky, sequence: Sequence, start: int, end: int, m_v: float) -> int:
+    """Return a bit for each tracer that is seen at this magnitude, in a window from `start`."""
     first, seen = np.uint64(start), np.uint32(0)
-    for k in range(WINDOW):
-        seen |= np.uint32(sequence.faintest[first + np.uint64(k)] >= m_v) << np.uint32(k)
+    # The compiler would unroll a loop of constant length, and then not vectorise it.
+    for lane in range(np.uint64(len(sequence.sharp_bits))):
+        bit = sequence.sharp_bits[lane]
+        seen = np.uint32(seen | (bit if sequence.faintest[first + lane] >= m_v else np.uint32(0)))
     for layer in range(len(sequence.column)):
         columns = sequence.column[layer]
-        chances = sky.efficiency[np.uint64((m_v - sky.brightest) * (1 / MAGNITUDE_STEP) + 0.5)]
-        for k in range(WINDOW):
+        chances = sky.efficiency[np.uint32((m_v - sky.brightest) * (1 / MAGNITUDE_STEP) + 0.5)]
+        for k in range(SOFT_WINDOW):
             tracer = first + np.uint64(k)
             seen |= np.uint32(sequence.threshold[tracer] < chances[columns[tracer]]) << np.uint32(k)
-    return int(np.uint32(seen)) & ((1 << min(WINDOW, sequence.progress[LENGTH] - start)) - 1)
+    return int(np.uint32(seen)) & ((1 << min(_window(sequence), end - start)) - 1)
 
 
 @inlined
@@ -65,13 +76,13 @@ def _find_seen(
             extend(host, sky, sequence)
             if sequence.progress[OVERFLOWED]:
                 return start - 1, start
-        seen = _seen_from(sky, sequence, start, m_v)
+        seen = _seen_between(sky, sequence, start, sequence.progress[LENGTH], m_v)
         if want_two and seen:
             first, want_two = start + trailing_zeros(seen), False
             seen &= seen - 1
         if seen:
             return first, start + trailing_zeros(seen)
-        start = min(start + WINDOW, sequence.progress[LENGTH])
+        start = min(start + _window(sequence), sequence.progress[LENGTH])
 
 
 @compiled
@@ -119,7 +130,7 @@ def newton(
             if role[r, j] == EXTRAPOLATED:
                 # A satellite was seen at every magnitude but the last.
                 first, second = _find_seen(host, sky, sequence, taken, magnitudes[j], j < last)
-                taken = first + 1 + int(uniform(sequence.random_state) * (second - first))
+                taken = first + 1 + random_below(sequence.random_state, second - first)
                 farthest = max(farthest, second)
             counts[r, j + 1] = taken
         if sequence.progress[OVERFLOWED]:
@@ -137,8 +148,8 @@ def _count_seen(sky: Sky, sequence: Sequence, m_v: float) -> int:
         for tracer in range(own):
             total = np.int32(total + np.int32(sequence.faintest[tracer] >= m_v))
         return int(total)
-    for start in range(0, own, WINDOW):
-        seen = _seen_from(sky, sequence, start, m_v) & ((1 << min(WINDOW, own - start)) - 1)
+    for start in range(0, own, SOFT_WINDOW):
+        seen = _seen_between(sky, sequence, start, own, m_v)
         while seen:
             seen &= seen - 1
             total += 1

@@ -33,6 +33,8 @@ class Sequence(NamedTuple):
     """For each layer (rows) and tracer, its column in `Sky.efficiency`."""
     threshold: np.ndarray
     """A uniform number for each tracer. It is seen if its chance of detection is above that."""
+    sharp_bits: np.ndarray
+    """The powers of two, one for each place in a batch. Empty if no survey is sharp."""
     shuffles: bool
     """False if every tracer will be drawn, so that their order does not matter."""
     order: np.ndarray
@@ -60,6 +62,7 @@ def new_sequence(capacity: int, host: Host, sky: Sky, seed: int, shuffles: bool)
         faintest=np.zeros(capacity, np.float32),
         column=np.zeros((sky.layer.max() + 1, capacity), np.uint16),
         threshold=np.zeros(capacity, np.float32),
+        sharp_bits=1 << np.arange(BATCH * (sky.layer.min() < 0), dtype=np.uint32),
         shuffles=shuffles,
         order=np.arange(len(host.tracers), dtype=np.uint32),
         batch=np.zeros(5 * BATCH, np.float32),
@@ -88,13 +91,24 @@ def _reserve(random_state: np.ndarray, steps: int) -> np.uint64:
 
 
 @compiled
+def _next_bits(random_state: np.ndarray) -> np.uint64:
+    return _random_bits(_reserve(random_state, 1), 0)
+
+
+@compiled
 def _low_fraction(bits: np.uint64) -> np.float32:
     return np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
 
 
 @compiled
-def uniform(random_state: np.ndarray) -> float:
-    return np.int64(_random_bits(_reserve(random_state, 1), 0) >> np.uint64(11)) * 2.0**-53
+def _below(bits: np.uint64, limit: np.uint32) -> np.uint32:
+    return np.uint32((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
+
+
+@compiled
+def random_below(random_state: np.ndarray, limit: int) -> int:
+    """Draw a whole number from 0 to one less than `limit`."""
+    return int(_below(_next_bits(random_state), np.uint32(limit)))
 
 
 @compiled
@@ -106,7 +120,7 @@ def restart(sequence: Sequence, pointing: int, pointings: int) -> None:
     sin_tilt = np.sqrt(1 - cos_tilt**2)
     turns = pointing * (3 - np.sqrt(5)) / 2
     turn = np.float32(2 * np.pi * (turns - np.floor(turns)))
-    roll = np.float32(2 * np.pi * uniform(sequence.random_state))
+    roll = np.float32(2 * np.pi) * _low_fraction(_next_bits(sequence.random_state))
     cos_turn, sin_turn, cos_roll, sin_roll = np.cos(turn), np.sin(turn), np.cos(roll), np.sin(roll)
     south = (cos_tilt * cos_turn, cos_tilt * sin_turn, -sin_tilt)
     east = (-np.float64(sin_turn), np.float64(cos_turn), 0.0)
@@ -120,23 +134,20 @@ def restart(sequence: Sequence, pointing: int, pointings: int) -> None:
 @inlined
 def _draw_own(host: Host, sequence: Sequence) -> int:
     """Draw the host's next tracers by a Fisher-Yates shuffle, and return how many survive."""
-    batch, words, order, tracers = (
-        sequence.batch,
-        sequence.batch_words,
-        sequence.order,
-        host.tracers,
-    )
+    batch, words, order = sequence.batch, sequence.batch_words, sequence.order
+    tracers = host.tracers
     done, state = np.uint64(sequence.progress[DRAWN]), _reserve(sequence.random_state, 2 * BATCH)
-    size = min(BATCH, len(tracers) - sequence.progress[DRAWN])
+    left = len(tracers) - sequence.progress[DRAWN]
+    size = min(BATCH, left)
     sequence.progress[DRAWN] += size
-    for k in range(np.uint64(size)):
-        words[k] = done + k
+    # `words` first gets the places to swap with, and then the rows of the tracers that are drawn.
+    for k in range(BATCH):
+        step = _below(_random_bits(state, k), np.uint32((left - k) * sequence.shuffles))
+        words[INDEX + k] = np.uint32(done) + np.uint32(k) + step
     for k in range(np.uint64(size * sequence.shuffles)):
-        top, left = done + k, np.uint64(len(tracers)) - done - k
-        pick = top + ((_random_bits(state, k) >> np.uint64(32)) * left >> np.uint64(32))
-        words[k] = row = order[pick]
-        order[pick] = order[top]
-        order[top] = row
+        pick, top = words[k], order[done + k]
+        words[k] = order[done + k] = order[pick]
+        order[pick] = top
     if host.survival.size:
         kept = np.uint64(0)
         for k in range(np.uint64(size)):
@@ -180,7 +191,7 @@ def _scatter(host: Host, sequence: Sequence, size: int) -> int:
     for k in range(size):
         u = v = square = np.float32(1)
         while square >= 1:  # Marsaglia (1972)
-            bits = _random_bits(_reserve(sequence.random_state, 1), 0)
+            bits = _next_bits(sequence.random_state)
             u, v = 2 * _low_fraction(bits) - 1, 2 * _low_fraction(bits >> np.uint64(32)) - 1
             square = u * u + v * v
         radius = batch[LOG_DISTANCE + k]
@@ -231,8 +242,9 @@ def _record(host: Host, sky: Sky, sequence: Sequence) -> None:
     """Write what the surveys could see at each tracer of the batch to the end of the sequence."""
     batch, words = sequence.batch, sequence.batch_words
     end = np.uint64(sequence.progress[LENGTH])
+    faintest = sequence.faintest[end : end + np.uint64(BATCH)]
     for k in range(BATCH):
-        batch[SCRATCH + k] = -np.inf
+        faintest[k] = -np.inf
     if sky.efficiency.size:
         state = _reserve(sequence.random_state, BATCH)
         for k in range(BATCH):
@@ -249,16 +261,14 @@ def _record(host: Host, sky: Sky, sequence: Sequence) -> None:
         if layer < 0:
             at_1_kpc, slope = sky.depth[survey, 0], sky.depth[survey, 1]
             for k in range(BATCH):
-                limit, best = at_1_kpc - slope * batch[LOG_DISTANCE + k], batch[SCRATCH + k]
+                limit, best = at_1_kpc - slope * batch[LOG_DISTANCE + k], faintest[k]
                 deeper = (np.uint32(words[COVERED + k] & bit) != 0) & (limit > best)
-                batch[SCRATCH + k] = limit if deeper else best
+                faintest[k] = limit if deeper else best
         else:
             columns, first = sequence.column[layer], np.uint32(1 + survey * DISTANCE_CELLS)
             for k in range(BATCH):
                 inside = np.uint32(words[COVERED + k] & bit) != 0
                 columns[end + np.uint64(k)] += np.uint16(inside * (first + words[INDEX + k]))
-    for k in range(BATCH):
-        sequence.faintest[end + np.uint64(k)] = batch[SCRATCH + k]
 
 
 @compiled
