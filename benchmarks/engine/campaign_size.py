@@ -1,6 +1,6 @@
 """How the engine's own costs grow with a campaign, from 10,000 small units to 100,000.
 
-    python benchmarks/campaign_size.py
+    python -m benchmarks.engine.campaign_size
 
 Each unit is a toy of a few microseconds, and each task has 10. Times are CPU time of the whole
 command, so they include about half a second of start-up.
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "engine"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "engine"))
 from harness import Campaign
 
 SIZES = (10_000, 100_000)
@@ -29,10 +29,10 @@ def measure(home, units):
     campaign = Campaign(home).write(walks=walks | {"sweep": {"walk.width": {"from": 1, "to": 100}}})
     campaign.environment = {}
     costs = {
-        "plan (`check`)": cost(campaign.start("check", campaign.config)),
+        "plan (`check`)": cost(campaign.start("check", campaign.config, "--quick")),
         "run": cost(campaign.run()),
         "status": cost(campaign.start("status", campaign.folder)),
-        "resume, with its gather": cost(campaign.run()),
+        "run again": cost(campaign.run()),
         "gather": cost(campaign.start("gather", campaign.folder)),
     }
     assert campaign.status()["units_saved"] == units
