@@ -3,7 +3,7 @@
     python -m benchmarks.engine.kill_soak [FAULTS]
 
 The campaign is a small MDF fit of a table and a census. After each run that a fault ends, every
-result that loads must equal, bit for bit, an undisturbed run of the settings and data that it shows.
+result that loads must equal, bit for bit, an undisturbed run of the settings and data it shows.
 200 faults, the default, take about ten minutes.
 """
 

@@ -36,7 +36,7 @@ LAUNCH_SECONDS = 10.0
 
 
 def record_fit(stars):
-    """Each round's units as (CPU seconds, bytes of each array, places of inputs), and the output."""
+    """Each round's units as (CPU seconds, bytes of each array, inputs), and the fit's output."""
     analysis = analysis_of("mdf")
     settings = {"m_v": -17.7, "stars": {"mock": 1, "n_stars": stars}}
     [task] = analysis.plan(validate(analysis.settings, settings))

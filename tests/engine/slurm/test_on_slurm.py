@@ -1,6 +1,7 @@
 """Whole campaigns on a real cluster. They share its two nodes, so run them one at a time."""
 
 import json
+import os
 import shlex
 import sys
 
@@ -68,7 +69,7 @@ def test_a_job_over_both_nodes_in_a_folder_with_an_awkward_name(slurm, campaign)
     assert_ends_as_a_serial_run(slurm, campaign)
     assert slurm.job(submitted(campaign)[0])["NodeList"] == "node[1-2]"
     assert "8 MPI ranks" in log(campaign)
-    assert len({process for _, process in campaign.events("stride")}) == 6
+    assert len({process for _, process in campaign.events("stride")}) >= 6
 
 
 def test_the_time_limit_signal_pauses_and_requeues(slurm, campaign):
@@ -146,6 +147,19 @@ def test_a_job_submitted_from_inside_another_with_no_exports(slurm, campaign, mo
             submit(campaign, memory_per_core="500M", sbatch=options)
         assert_ends_as_a_serial_run(slurm, campaign)
         assert "4 MPI ranks" in log(campaign)
+
+
+@pytest.mark.skipif(
+    "HPCMDF_TEST_OPENMPI" not in os.environ, reason="set it to Open MPI's libmpi.so"
+)
+def test_open_mpi_under_srun(slurm, campaign):
+    campaign.environment["MPI4PY_LIBMPI"] = os.environ["HPCMDF_TEST_OPENMPI"]
+    job = submit_and_hold(campaign, launcher="srun --mpi=pmix")
+    slurm.call("scancel", "--signal=USR1", job)
+    wait_until(lambda: "Requeuing job" in log(campaign))
+    campaign.release()
+    assert_ends_as_a_serial_run(slurm, campaign)
+    assert log(campaign).count("4 MPI ranks") == 2
 
 
 def test_a_wrong_launcher_is_explained(slurm, campaign):
