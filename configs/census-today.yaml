@@ -1,4 +1,5 @@
-# The census from today's catalogues, with their errors drawn. The hosts are synthetic.
+# The census from today's catalogues, with their errors drawn. The hosts are synthetic,
+# so the radial profile is that of 2018. population-today.yaml fits the profile instead.
 seed: 1
 analyses:
   # The paper's satellites and responses, on the real footprints.
@@ -15,25 +16,19 @@ analyses:
     satellites:
       file: ${HPCMDF_DATA}/satellites/dwarf_mw.csv
       candidates: 1          # the chance that an unconfirmed one is a galaxy
-    forecast: lsst
 
-  # The DELVE census (Tan et al. 2025), with its survey column. Nested cones have the areas that
-  # the census covers to g = 24 and to g = 22.5. Its own selection functions are classifiers, so
-  # the paper's responses for DES and SDSS stand in for them.
+  # The DELVE census (Tan et al. 2025), through its own selection functions, with a forecast.
   delve:
     kind: satellites
-    satellites: &delve
+    satellites:
       file: ${HPCMDF_DATA}/satellites/delve_census_galaxies.csv
-    surveys:
-      - {name: des, area: 5000, ra: 0, dec: -90, response: J16}
-      - {name: delve, area: 13600, ra: 0, dec: -90, response: J16}
-      - {name: ps1, area: 27700, ra: 0, dec: -90, response: W09}
+    surveys: &delve [des-y6, delve-dr3, ps1]
+    forecast: [lsst-ideal, lsst-measured, lsst-corrected]
 
-  # The same with each response a magnitude shallower, to show how much rests on them.
-  delve-shallower:
+  # The same surveys and the Local Volume Database, which gives some satellites to the LMC.
+  local-volume-delve:
     kind: satellites
-    satellites: *delve
-    surveys:
-      - {name: des, area: 5000, ra: 0, dec: -90, response: {a: 0.228, b: 1.678}}
-      - {name: delve, area: 13600, ra: 0, dec: -90, response: {a: 0.228, b: 1.678}}
-      - {name: ps1, area: 27700, ra: 0, dec: -90, response: {a: 0.187, b: 1.767}}
+    satellites:
+      file: ${HPCMDF_DATA}/satellites/dwarf_mw.csv
+    surveys: *delve
+    sweep: {lmc: [true, false]}

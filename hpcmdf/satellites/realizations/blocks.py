@@ -49,7 +49,9 @@ def draw_satellites(
     modulus_err = np.float32(MODULUS_PER_E_FOLD) * distance_err / distance
     room = MODULUS_PER_E_FOLD * np.log(outer_radius / distance)
     near_edge = room < 5 * modulus_err
-    drawn = rng.standard_normal(role.shape, np.float32)
+    # Each set of errors is used again with the opposite sign, which halves their cost.
+    half = rng.standard_normal((-(-size // 2), len(m_v)), np.float32)
+    drawn = np.vstack([half, -half])[:size]
     drawn *= np.append(np.hypot(m_v_err, modulus_err * ~near_edge), np.float32(0))
     drawn += m_v
     for satellite in np.flatnonzero(near_edge):

@@ -43,7 +43,7 @@ def _sky(settings: ValidationSettings) -> Unit:
 
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
-    plain = all(survey.response.sharp and survey.is_cone for survey in settings.surveys)
+    plain = all(survey.response.sharp for survey in settings.surveys)
     drawn = 1.5 * settings.total
     found = round(min(0.12 * len(settings.surveys), 0.25) * settings.total)
     each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(drawn, tracers, plain)
