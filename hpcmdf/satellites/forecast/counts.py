@@ -262,10 +262,9 @@ class Forecasts(Result):
                 ends = {f"{by}_from": ranges[by][0], f"{by}_to": ranges[by][1]} if by else {}
                 known = {"known": self._known_seen(name, ranges)}
                 rows.append({"survey": name} | ends | self.new_interval(name, **ranges) | known)
-        unit = f" Bins are in {UNITS[by]}." if by else ""
         caption = (
             f"Satellites that each planned survey would add to the {self.n_known} that are known,"
-            f" and how many of the known ones it would see.{unit}"
+            " and how many of the known ones it would see."
         )
         formats = {name: "g" for name in rows[0] if name.endswith(("_from", "_to"))}
         return captioned(Table(rows), caption, ".0f", known=".1f", **formats)

@@ -12,7 +12,6 @@ from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.realizations.views.tables import host_table
-from hpcmdf.satellites.realizations.views.wording import survey_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,16 +25,16 @@ def magnitudes_of(census: CensusCounts) -> np.ndarray:
 
 
 def finish(ax: Axes, *censuses: CensusCounts, legend: str = "best") -> Axes:
+    """Add the legend, and the warnings that must travel with the figure."""
     ax.legend(loc=legend)  # type: ignore[call-overload]
     plotting.corner_label(ax, *stamps(*censuses))
     return ax
 
 
 def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
-    """Figure 8."""
+    """Draw the total and the observed counts, as in Figure 8."""
     m_v = magnitudes_of(census)
-    label = literal(survey_names(census))
-    plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, f"Total, from {label}")
+    plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, "Total")
     known = census.known_m_v
     steps = np.append(known[known < census.limit], census.limit)
     used = census.n_observed(steps)
@@ -46,6 +45,7 @@ def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     plotting.label_luminosity_function(ax)
     ax.set_xlim(census.limit, m_v[0] - 1.2)
     ax.set_ylim(bottom=max(0.7, 0.7 * census.n_observed(m_v[:1] - 1.2)[0]))
+    ax.set_ylim(top=1.3 * ax.get_ylim()[1])
     return finish(ax, census, legend="upper right")
 
 
@@ -68,7 +68,10 @@ def by_host(census: CensusCounts, ax: Axes) -> Axes:
 
 
 def mean_profile(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Radii, each host's density over its mean within R200, the fits', and R200 (or 200 kpc)."""
+    """Return radii, each host's density there, that of its Einasto fit, and R200.
+
+    Densities are relative to the mean within R200, which is taken as 200 kpc if it is not known.
+    """
     r200 = float(np.nan_to_num(np.mean(census.of_hosts("r200")), nan=200))
     r200 = min(r200, census.settings["outer_radius"])
     shown = slice(28, np.searchsorted(RADII, census.settings["outer_radius"]), 4)
@@ -88,7 +91,7 @@ def label_profile(ax: Axes) -> None:
 
 
 def density_profile(census: CensusCounts, ax: Axes) -> Axes:
-    """Figure 2."""
+    """Draw the tracers' density against radius, as in Figure 2."""
     radii, density, fitted, r200 = mean_profile(census)
     ax.plot(radii, density[:MOST_NAMED_HOSTS].T, color=SURVIVING, lw=0.5, alpha=0.25)
     ax.plot(radii, density.mean(axis=0), color=SURVIVING, label="Tracers: each host, and the mean")
@@ -102,7 +105,7 @@ def density_profile(census: CensusCounts, ax: Axes) -> Axes:
 
 
 def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
-    """Figure 3. The bands are for samples as noisy as the weighted satellites."""
+    """Draw Figure 3. The bands are for samples as noisy as the weighted satellites."""
     outer = census.settings["outer_radius"]
     observed = census.corrected_distances
     radii, size = np.linspace(0, outer, 101), observed.effective_size
@@ -125,7 +128,7 @@ def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
 
 
 def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
-    """Figure 12."""
+    """Draw the counts against apparent magnitude, as in Figure 12."""
     apparent = np.linspace(10, 23, 66)
     m_v = census.observed("m_v")
     observed = m_v + 5 * np.log10(100 * census.observed("distance"))
@@ -149,7 +152,7 @@ def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
 
 
 def enclosed_fraction(census: CensusCounts, ax: Axes, label: str, colour: str) -> None:
-    """Figure 11: equation 12, with each host's own fit."""
+    """Draw Figure 11, which is equation 12 with each host's own fit."""
     outer = census.settings["outer_radius"]
     radii = np.linspace(0, max(400, outer), 101)
     fraction = np.mean([fit.fraction_within(radii, 300) for fit in census.profiles()], axis=0)

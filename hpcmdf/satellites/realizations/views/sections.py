@@ -12,7 +12,7 @@ from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.realizations.views import plots, tables
-from hpcmdf.satellites.realizations.views.wording import survey_names
+from hpcmdf.satellites.realizations.views.wording import p_value_text, survey_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +28,8 @@ def census_section(census: CensusCounts, forecast: Section) -> Section:
     width, height = plotting.INCHES
     charts = {
         "luminosity-function": Chart.of_axes(
-            "The total number of satellites: the median, with 68% and 95% intervals.",
+            f"The total number of satellites from {survey_names(census)}: the median, with 68% and"
+            " 95% intervals. The dashed line is the observed satellites that the count used.",
             partial(plots.luminosity_function, census),
         ),
         "by-host": Chart.of_axes(
@@ -41,8 +42,9 @@ def census_section(census: CensusCounts, forecast: Section) -> Section:
             partial(plots.density_profile, census),
         ),
         "radial-distribution": Chart.of_axes(
-            "The known satellites' distances, corrected for what the surveys miss, and the 68% and"
-            " 95% ranges of equally small samples of tracers.",
+            "The distances of the satellites used, roughly corrected for what the surveys miss, and"
+            " the 68% and 95% ranges of equally small samples of tracers. A test that allows for"
+            f" the selection gives {p_value_text(census.profile_p_values[-1])}.",
             partial(plots.radial_distribution, census),
         ),
         "apparent-magnitudes": Chart.of_axes(

@@ -21,7 +21,10 @@ _PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 
 def _table(columns: Mapping[str, Any], caption: str, **formats: str) -> Table:
     from astropy.table import Table
 
-    return captioned(Table(dict(columns)), caption, ".1f", **formats)
+    table = captioned(Table(dict(columns)), caption, ".1f", **formats)
+    if "median" in columns and "m_v" not in columns:
+        table["median"].meta["heading"] = "$N$"
+    return table
 
 
 def _about(census: CensusCounts) -> str:
@@ -87,10 +90,9 @@ def host_table(census: CensusCounts, m_v: float) -> Table:
     if np.isfinite(r200 := census.of_hosts("r200")).all():
         columns["c200"] = r200 / scale_radius
     caption = (
-        f"Each host's count at M_V = {m_v:g} {_about(census)} ran_out is the fraction of"
-        " realizations that needed more tracers, and filled is how many were added beyond the"
-        " host's extent. profile_p tests the satellites' distances against its tracers. The last"
-        " columns are its Einasto fit."
+        f"Each host's count at M_V = {m_v:g} {_about(census)} Also given are the fraction of"
+        " realizations in which its tracers ran out, the p-value of the satellites' distances on"
+        " its profile, how many tracers were filled in beyond its extent, and its Einasto fit."
     )
     return _table(columns, caption, ran_out=".3f", profile_p=".3f", alpha=".2f", c200=".2f")
 
@@ -105,7 +107,9 @@ def satellite_table(census: CensusCounts) -> Table:
         "p_lmc": census.observed("p_lmc"),
         "p_galaxy": census.observed("p_galaxy"),
     }
-    return _table(columns, "The known satellites that went in.", p_lmc=".2f", p_galaxy=".2f")
+    return _table(
+        columns, "The observed satellites that the count used.", p_lmc=".2f", p_galaxy=".2f"
+    )
 
 
 def dropped_table(census: CensusCounts) -> Table | None:

@@ -30,7 +30,7 @@ def answer(census: CensusCounts) -> str:
     if census.profile_is_rejected:
         return (
             f"The satellites' distances reject {_profile(census)}"
-            f" ({_p_value(census.profile_p_values[-1])}), so this is not an estimate for the Milky"
+            f" ({p_value_text(census.profile_p_values[-1])}), so this is not an estimate for the Milky"
             f" Way. On that profile, the {sample} would stand for {count}."
         )
     return f"From the {sample}, on {_profile(census)}, the Milky Way has {count}."
@@ -48,7 +48,7 @@ def _profile(census: CensusCounts) -> str:
     return f"the radial profile of {counted}"
 
 
-def _p_value(p: float) -> str:
+def p_value_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
