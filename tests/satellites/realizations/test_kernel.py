@@ -7,6 +7,8 @@ from scipy.stats import ks_2samp
 import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.surveys.coverage import Coverage, sky_chance
+from hpcmdf.satellites.surveys.survey import Survey
 
 from .. import plain_census
 
@@ -128,3 +130,28 @@ def test_the_seed_decides_the_numbers():
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def _missing_the_brightest(m_v, distance, size):
+    return np.exp(-distance / 150) * np.where(m_v < -6, 0.1, 0.9)
+
+
+@pytest.mark.parametrize("isotropic", [False, True])
+def test_overlapping_surveys_of_every_kind_see_what_a_direct_sum_gives(tmp_path, isotropic):
+    """In Tollerud's estimator, a satellite stands for one over the fraction that is seen."""
+    soft = {"a": 0.2, "b": 1.7, "edge": 0.9}
+    surveys = [
+        {"name": "all", "outline": "ps1-all", "response": _missing_the_brightest},
+        {"name": "beside", "outline": "des", "response": soft},
+        {"name": "across", "outline": "lsst", "response": soft | {"b": 1.9}},
+        {"name": "cone", "area": 9000, "ra": 100, "dec": -60, "response": soft | {"b": 1.5}},
+        {"name": "sharp", "outline": "delve", "response": "K08"},
+    ]
+    satellites = satellite_file(tmp_path, "a,-7,50,all", "b,-2,50,all")
+    settings = {"method": "tollerud", "pointings": 30, "isotropic": isotropic}
+    census = hpcmdf.count_satellites([HOST], surveys=surveys, satellites=satellites, **settings)
+    distance = np.linalg.norm(HOST - [8, 0, 0], axis=1)
+    coverages, m_v = [Coverage(Survey(**survey)) for survey in surveys], np.array([[-7.0], [-2.0]])
+    seen = sky_chance(coverages, m_v, distance[distance <= 300], np.array(100.0)).mean(axis=1)
+    counts = census.n_brighter_than([-7, -2]).mean(axis=0)
+    assert counts == pytest.approx(np.cumsum(1 / seen), rel=0.015)

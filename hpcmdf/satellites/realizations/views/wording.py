@@ -30,8 +30,8 @@ def answer(census: CensusCounts) -> str:
     if census.profile_is_rejected:
         return (
             f"The satellites' distances reject {_profile(census)}"
-            f" ({p_value_text(census.profile_p_values[-1])}), so this is not an estimate for the Milky"
-            f" Way. On that profile, the {sample} would stand for {count}."
+            f" ({p_value_text(census.profile_p_values[-1])}), so this is not an estimate for the"
+            f" Milky Way. On that profile, the {sample} would stand for {count}."
         )
     return f"From the {sample}, on {_profile(census)}, the Milky Way has {count}."
 
