@@ -120,7 +120,7 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
             label = None if place else "One star from each galaxy"
             ax.axvline(fit.one_star_m_v, color=colour, ls=":", lw=1, label=label)
     m_v = _whole_magnitudes(census)
-    bands("Surviving", plotting.SURVIVING, m_v, census.sample.at(m_v).T)
+    bands("Surviving", plotting.SURVIVING, m_v, census.thinned_curves.at(m_v).T)
     used = curve(m_v, census.n_observed(m_v))
     ax.plot(*used, "o", ms=3, color=plotting.OBSERVED, label="Satellites that the census used")
     highest = ax.dataLim.ymax

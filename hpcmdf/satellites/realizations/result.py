@@ -54,7 +54,7 @@ class CensusCounts(Forecasts):
         return self.observed("m_v")[self.observed("distance") <= self.settings["outer_radius"]]
 
     @cached_property
-    def sample(self) -> Curves:
+    def thinned_curves(self) -> Curves:
         """N(<M_V) in enough evenly spaced realizations for a figure."""
         return self.curves.thinned(REALIZATIONS_IN_FIGURES)
 
@@ -161,7 +161,7 @@ class CensusCounts(Forecasts):
         """
         rng = np.random.default_rng(self.seed)
         edges = np.linspace(*m_v, 21)
-        counts = self.sample.thinned(2000).at(edges)
+        counts = self.curves.thinned(2000).at(edges)
         in_bins = np.diff(np.floor(counts + rng.random(counts.shape[1])), axis=0).astype(int)
         centres = (edges[1:] + edges[:-1])[:, np.newaxis] / 2
         farthest = 10 ** ((np.atleast_1d(apparent) - centres) / 5 - 2)
@@ -200,7 +200,7 @@ class CensusCounts(Forecasts):
         BrokenPowerLaw
             Call it with magnitudes to get counts, or print it to see its coefficients.
         """
-        return BrokenPowerLaw.fit(self.sample, self.settings["complete_to"], self.limit)
+        return BrokenPowerLaw.fit(self.thinned_curves, self.settings["complete_to"], self.limit)
 
     @cached_property
     def distance_excess(self) -> np.ndarray:

@@ -34,7 +34,7 @@ def finish(ax: Axes, *censuses: CensusCounts, legend: str = "best") -> Axes:
 def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     """Draw the total and the observed counts, as in Figure 8."""
     m_v = magnitudes_of(census)
-    plotting.median_with_bands(ax, m_v, census.sample.at(m_v).T, SURVIVING, "Total")
+    plotting.median_with_bands(ax, m_v, census.thinned_curves.at(m_v).T, SURVIVING, "Total")
     known = census.known_m_v
     steps = np.append(known[known < census.limit], census.limit)
     used = census.n_observed(steps)

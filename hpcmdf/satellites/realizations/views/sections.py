@@ -100,7 +100,7 @@ def _styled(cases: Cases) -> list[tuple[CensusCounts, dict[str, Any]]]:
 def _luminosity_functions(cases: Cases, ax: Axes) -> None:
     for census, style in _styled(cases):
         m_v = plots.magnitudes_of(census)
-        low, median, high = percentiles(census.sample.at(m_v), axis=1)
+        low, median, high = percentiles(census.thinned_curves.at(m_v), axis=1)
         ax.plot(m_v, median, **style)
         if len(cases) <= 4:
             ax.fill_between(m_v, low, high, color=style["color"], alpha=0.15, lw=0)
