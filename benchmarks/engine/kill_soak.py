@@ -4,11 +4,12 @@
 
 The campaign is a small MDF fit of a table and a census. After each run that a fault ends, every
 result that loads must equal, bit for bit, an undisturbed run of the settings and data it shows.
-200 faults, the default, take about ten minutes.
+200 faults, the default, take about five minutes.
 """
 
 import hashlib
 import json
+import os
 import random
 import signal
 import sys
@@ -22,15 +23,36 @@ import numpy as np
 import psutil
 
 sys.path.append(str(Path(__file__).parents[2] / "tests" / "engine"))
-from harness import Campaign, is_alive, wait_until
+from harness import Campaign, Command, is_alive, wait_until
 
 import hpcmdf
+from hpcmdf import cli
 from hpcmdf.engine.storage.shards import ShardStore
 
-POOLS = [{"workers": 1}, {"workers": 2}, {"workers": 3}, {"ranks": 2}, {"ranks": 3}]
+MPI_SHARE = 0.1
+"""Of the runs. MPI ranks cannot be forked, so they take far longer to start."""
 HANG_SECONDS = 120
 SURVIVABLE = ["suspend all", "suspend one", "edit the config", "edit the data"]
 FATAL = ["kill all", "kill one", "signal", "suspend, and start a rival"]
+
+
+class ForkedRun(Command):
+    """`hpcmdf run` in a fork of this process, which has already loaded the libraries and kernels."""
+
+    def __init__(self, campaign, *options):
+        self._log = campaign.home / f"output-{len(campaign.commands)}.txt"
+        with self._log.open("w") as log:
+            if not (pid := os.fork()):
+                for stream in (1, 2):
+                    os.dup2(log.fileno(), stream)
+                arguments = ["run", campaign.config, "-o", campaign.folder, *options]
+                try:
+                    os._exit(cli.main([*map(str, arguments)]))
+                finally:
+                    os._exit(99)
+        self.process = psutil.Process(pid)
+        self.process.poll = lambda: None if is_alive(self.process) else self.process.wait()
+        campaign.commands.append(self)
 
 
 class Soak:
@@ -41,18 +63,28 @@ class Soak:
         self.faults = Counter()
         self.finished = self.compared = 0
         self.expected = {}
+        self.write_config(0)
+        self.write_data(0)
+        cli.main(["run", str(self.campaign.config), "-o", str(home / "first"), "--workers=1"])
         for config in (0, 1):
             for data in (0, 1):
                 self.write_config(config)
                 self.write_data(data)
                 self.new_folder()
+                began = time.monotonic()
                 self.finish()
+                self.run_seconds = time.monotonic() - began
                 self.expected |= self.results()
 
     def write_config(self, variant):
         stars = {"file": self.data.name, "feh": "feh"}
-        fit = {"kind": "mdf", "stars": stars, "m_v": -10 - variant}
-        census = {"kind": "satellites", "pointings": 3000, "outer_radius": 300 - 50 * variant}
+        fit = {
+            "kind": "mdf",
+            "stars": stars,
+            "m_v": -10 - variant,
+            "sampler": {"replicas": 2, "max_rounds": 1},
+        }
+        census = {"kind": "satellites", "pointings": 2000, "outer_radius": 300 - 50 * variant}
         config, self.campaign.config = self.campaign.config, self.campaign.home / "draft.yaml"
         self.campaign.write(fit=fit, census=census | {"sweep": {"halo_mass": [1e12, 2e12]}})
         self.campaign.config = self.campaign.config.replace(config)
@@ -67,7 +99,7 @@ class Soak:
         self.saved = set()
 
     def finish(self):
-        run = self.campaign.run()
+        run = ForkedRun(self.campaign, "--workers=1")
         assert run.process.wait(5 * HANG_SECONDS) == 0 or "Not converged" in run.output, run.output
 
     def results(self):
@@ -95,7 +127,11 @@ class Soak:
             self.compared += len(results)
 
     def start(self):
-        run = self.campaign.run("--checkpoint-every", "0.05s", **self.chance.choice(POOLS))
+        often = "--checkpoint-every=0.05s"
+        if self.chance.random() < MPI_SHARE:
+            run = self.campaign.run(often, ranks=self.chance.randint(2, 3))
+        else:
+            run = ForkedRun(self.campaign, often, f"--workers={self.chance.randint(1, 3)}")
         # Most faults come during the work, and the rest during start-up or the gather.
         cue = self.chance.choices(["Running", "", "Units:"], [17, 2, 1])[0]
         wait_until(lambda: cue in run.output or run.process.poll() is not None)
@@ -103,7 +139,7 @@ class Soak:
 
     def inflict(self, fault, run):
         """Returns whether the run was still there to suffer it."""
-        time.sleep(self.chance.uniform(0, 0.7))
+        time.sleep(self.chance.uniform(0, self.run_seconds / 4))
         ranks = []
         for member in run.family():
             with suppress(psutil.NoSuchProcess):
