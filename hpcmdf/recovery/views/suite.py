@@ -57,17 +57,26 @@ class Recovery(ScoredSuite):
         Returns
         -------
         astropy.table.Table
-            For each `m_v`, the number of haloes with a progenitor that bright, and the 16th, 50th
-            and 84th percentiles of the ratio over those haloes.
+            For each `m_v`: the number of haloes with a progenitor that bright; the 16th, 50th and
+            84th percentiles of the ratio over those haloes; and the share of them whose truth is
+            inside the 90% interval.
         """
+        scores = self.scores
         rows = [
-            (m_v, np.isfinite(ratios).sum(), *np.nanpercentile(ratios, (16, 50, 84)))
-            for m_v, ratios in zip(self.m_v, self.scores.ratios().T, strict=True)
-            if np.isfinite(ratios).any()
+            (m_v, used.sum(), *np.percentile(ratios[used], (16, 50, 84)), inside[used].mean())
+            for m_v, used, ratios, inside in zip(
+                self.m_v, scores.true.T > 0, scores.ratios().T, scores.inside(90).T, strict=True
+            )
+            if used.any()
         ]
-        names = ("m_v", "haloes", "p16", "median", "p84")
-        caption = "Percentiles, over the haloes, of the estimated over the true N(<m_v)."
-        return self._table(rows[::-1], names, caption)
+        names = ("m_v", "haloes", "p16", "median", "p84", "inside_90")
+        caption = (
+            "The estimated over the true N(<M_V) of the haloes, and the share of them whose truth "
+            "is inside the 90% interval."
+        )
+        table = self._table(rows[::-1], names, caption)
+        table["median"].meta["heading"] = r"$N_\mathrm{fit} / N_\mathrm{true}$"
+        return table
 
     def halo_table(self) -> Table:
         """Tabulate the scores by halo.
