@@ -9,7 +9,7 @@ from hpcmdf.core.work import Arrays, Context, Dataset, Step, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.forecast import counts as forecast
 from hpcmdf.satellites.observed import catalogue
-from hpcmdf.satellites.observed.sample import LISTED_ELSEWHERE, SatelliteSample
+from hpcmdf.satellites.observed.sample import LISTED_ELSEWHERE, SatelliteSample, assumed_sizes
 from hpcmdf.satellites.paper import SOLAR_RADIUS
 from hpcmdf.satellites.population import likelihood
 from hpcmdf.satellites.population.model import Domain, galactocentric
@@ -19,6 +19,7 @@ from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
 from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
 
 FEWEST_SATELLITES = 5
+_ALMOST_SURE = 0.95
 _FOOTPRINT_MARGIN = 5.0
 """Degrees by which a survey's find may lie outside its footprint before that is pointed out."""
 
@@ -36,6 +37,7 @@ DATASETS = {
     "outside": Dataset("", "Whether it lies well outside a survey that is said to have found it"),
     "by_position": Dataset("", "Whether its surveys were judged from its position"),
     "other_m_v": Dataset("mag", "The M_V of each known galaxy in range that is not in the sample"),
+    "overlooked": Dataset("", "JSON: the others that a survey would almost surely have found"),
     "area": Dataset("deg2", "Each survey's area, followed by those of the planned surveys"),
     "domain": Dataset("", "Brightest, complete and faintest M_V; inner and outer kpc; size in pc"),
     "sizes_assumed": Dataset("", "Whether too few sizes were known for them to be fitted"),
@@ -121,6 +123,16 @@ def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarr
     return outside
 
 
+def _overlooked(left_out: np.ndarray, coverages: Sequence[Coverage]) -> list[str]:
+    rows = left_out[np.isfinite(left_out["ra"] + left_out["dec"])]
+    directions, chance = unit_vectors(rows["ra"], rows["dec"]), np.zeros(len(rows))
+    for coverage in coverages:
+        if coverage.survey.placed and len(rows):
+            own = coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
+            chance = np.maximum(chance, own * coverage.covers(directions))
+    return rows["name"][chance > _ALMOST_SURE].tolist()
+
+
 def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arrays:
     coverages, forecasts = [*map(Coverage, inputs.surveys)], [*map(Coverage, planned)]
     domain, sample = inputs.domain, inputs.sample(coverages)
@@ -143,6 +155,7 @@ def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arra
         "outside": _outside(sample, coverages),
         "by_position": sample.by_position,
         "other_m_v": others["m_v"][others["p_galaxy"] == 1],
+        "overlooked": pack_json(_overlooked(others, coverages)),
         "area": np.array([coverage.area for coverage in (*coverages, *forecasts)], float),
         "domain": np.array(astuple(domain), float),
         "sizes_assumed": np.array([sizes_assumed]),
@@ -152,4 +165,4 @@ def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arra
     }
 
 
-READ = Step("read a population's surveys and satellites", 1, _read)
+READ = Step("read a population's surveys and satellites", 2, _read)

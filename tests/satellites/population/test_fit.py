@@ -162,3 +162,13 @@ TABLE = pd.DataFrame({"M_V": [-3.0] * 6, "distance": 50.0, "size": 40.0, "survey
 def test_bad_input_is_explained(settings, message):
     with pytest.raises(InputError, match=message):
         hpcmdf.fit_population(**settings)
+
+
+@pytest.mark.slow
+def test_a_survey_column_that_disagrees_with_the_surveys_is_pointed_out(delve):
+    table = pd.read_csv(delve)
+    table.loc[table["name"].isin(["Sculptor", "Carina", "Draco"]), "Survey"] = ""
+    table.loc[table["name"].isin(["Segue 1", "Leo IV", "Leo V"]), "Survey"] = "DES"
+    cautions = " ".join(hpcmdf.fit_population(table).cautions())
+    assert "surely have found Sculptor, Carina, Draco" in cautions
+    assert "said to have found them: Leo I, Leo IV, Leo V, Segue 2, Segue 1" in cautions

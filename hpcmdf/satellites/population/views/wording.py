@@ -90,11 +90,16 @@ def _about_the_surveys(fit: PopulationPosterior) -> Iterator[str]:
                 f"No satellite is listed as found by {name}, where {mean:.0f} are expected. If it"
                 " did find some, check its name against the satellites' survey column."
             )
-    if (outside := fit.observed("outside")).sum() >= 3:
+    if (outside := fit.observed("outside")).sum() >= 4:
         names = ", ".join(name.decode() for name in fit.observed("name")[outside])
         yield (
             f"These lie outside the surveys that are said to have found them: {names}. The count"
             " is too high if the footprints are too small."
+        )
+    if len(overlooked := unpack_json(fit.data["observed/overlooked"])) >= 3:
+        yield (
+            f"The surveys would almost surely have found {', '.join(overlooked)}, but the table"
+            " does not say that they did. Fill in the survey column, or set `complete_to`."
         )
     if fit.observed("by_position").any():
         yield (
