@@ -98,9 +98,9 @@ def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
     }
 
 
-TUNE = Step("tune a population's chain", 1, _tune)
+TUNE = Step("tune a population's chain", 2, _tune)
 REPLICA = ReplicaSteps(
-    Step("a population's nested run", 1, _nested), Step("a population's chain", 1, _chain)
+    Step("a population's nested run", 2, _nested), Step("a population's chain", 2, _chain)
 )
 JOIN = Step("join a population's replicas", 1, _join)
 

@@ -119,7 +119,8 @@ def log_likelihood(
         else:
             variance = scatter**2 + size_var + size_slope * (size_slope * m_v_var - 2 * covariance)
             term -= (log_size + rate * covariance - mean) ** 2 / (2 * variance)
-            in_range = _share_in_range(sizes, mean, scatter) + _TINY
+            # The range is a cut on measured sizes. Cut on true ones, ln L would have no bound.
+            in_range = _share_in_range(sizes, mean, math.sqrt(variance)) + _TINY
             term -= math.log(in_range * math.sqrt(2 * math.pi * variance))
         total += weight * term
     return total

@@ -143,3 +143,12 @@ def test_the_chain_samples_the_posterior_that_weighted_prior_draws_give():
     _, chain = target.walk_posterior(rng, target.tune(rng), 20, 3000)
     expected = np.average(states, 0, np.exp(log_likes - log_likes.max()))
     assert chain["state"].mean(axis=0) == pytest.approx(expected, abs=0.03)
+
+
+def test_errors_give_no_false_peak_where_the_line_of_sizes_leaves_the_range():
+    table = SATELLITES.copy()
+    table["M_V"][0], table["size"][0] = -19, 2900
+    table["size_err"] = 0.15 * table["size"]
+    steep_and_tight = [0.33, 0.3, 0.5, 0, 0]
+    log_likes = target_of(table)[0].evaluate(np.array([STATES[0], steep_and_tight]))[0]
+    assert log_likes[1] < log_likes[0]
