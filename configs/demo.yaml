@@ -1,8 +1,11 @@
-# What `hpcmdf demo` runs: both analyses, small, with no data to fetch.
+# What `hpcmdf demo` runs: all three analyses, small, with no data to fetch.
 seed: 1
 analyses:
   milky-way:                  # the real satellites of Newton et al. (2018), on synthetic hosts
     kind: satellites
+
+  milky-way-population:       # the same satellites, fitted for their number and radial profile
+    kind: population
 
   generated-halo:             # generated stars, from galaxies that the fit should find again
     kind: mdf

@@ -84,14 +84,15 @@ def median_with_bands(
     half_widths = np.asarray(intervals) / 2
     percents = [50, *(50 - half_widths), *(50 + half_widths)]
     median, *limits = np.percentile(np.asarray(draws), percents, axis=0)
-    if steps and len(x := np.asarray(x)) > 1:  # matplotlib draws only half of the two outer bins.
-        x = np.concatenate([[1.5 * x[0] - 0.5 * x[1]], x, [1.5 * x[-1] - 0.5 * x[-2]]])
+    at = np.asarray(x)
+    if steps and len(at) > 1:  # matplotlib draws only half of the two outer bins.
+        at = np.concatenate([[1.5 * at[0] - 0.5 * at[1]], at, [1.5 * at[-1] - 0.5 * at[-2]]])
         median, *limits = np.pad([median, *limits], [(0, 0), (1, 1)], mode="edge")
     for low, high in zip(limits[: len(intervals)], limits[len(intervals) :], strict=True):
-        ax.fill_between(x, low, high, step="mid" if steps else None, color=colour, alpha=0.2, lw=0)
+        ax.fill_between(at, low, high, step="mid" if steps else None, color=colour, alpha=0.2, lw=0)
     if label and len(intervals):
         label += f" ({', '.join(f'{percent:g}%' for percent in intervals)})"
-    ax.plot(x, median, color=colour, label=label, drawstyle="steps-mid" if steps else "default")
+    ax.plot(at, median, color=colour, label=label, drawstyle="steps-mid" if steps else "default")
 
 
 def label_luminosity_function(ax: Axes) -> None:

@@ -12,11 +12,14 @@ from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.result import MdfFit
 from hpcmdf.report.summaries import Summary
+from hpcmdf.satellites.population.views.fit import PopulationFit
 from hpcmdf.satellites.realizations.views.census import Census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+type Survivors = Census | PopulationFit
 
 HALO_M_V = -17.7
 """The Milky Way's stellar halo, as Deason et al. take it."""
@@ -29,7 +32,7 @@ ZERO = 1e-3
 
 
 def plot_together(
-    fits: MdfFit | Mapping[str, MdfFit], census: Census, ax: Axes | None = None
+    fits: MdfFit | Mapping[str, MdfFit], census: Survivors, ax: Axes | None = None
 ) -> Axes:
     """Draw N(<M_V) of the Milky Way's destroyed dwarfs beside that of its surviving ones.
 
@@ -39,7 +42,7 @@ def plot_together(
         A fit to the stars of the stellar halo, or several by name. The progenitors of a dwarf
         galaxy are not the Milky Way's destroyed dwarfs, and are labelled as progenitors.
     census
-        The surviving satellites.
+        The surviving satellites, from `count_satellites` or `fit_population`.
     ax
         Where to draw. By default, in a new figure.
 
@@ -55,10 +58,10 @@ def plot_together(
 
 
 def joint_section(summaries: Sequence[Summary]) -> Section | None:
-    """None unless the campaign has both a fit to a stellar halo and a census."""
+    """None unless the campaign has both a fit to a stellar halo and a count of satellites."""
     fits = [(s.title, s.result) for s in summaries if isinstance(s.result, MdfFit)]
     haloes = [(title, fit) for title, fit in fits if _is_stellar_halo(title, fit)]
-    censuses = [(s.title, s.result) for s in summaries if isinstance(s.result, Census)]
+    censuses = [(s.title, s.result) for s in summaries if isinstance(s.result, Census | PopulationFit)]
     if not haloes or not censuses:
         return None
     haloes.sort(key=lambda halo: (not halo[1].converged, halo[1].is_mock))
@@ -94,12 +97,13 @@ def _label(title: str, fit: MdfFit) -> str:
     return f"{kind}: {title}" if title else kind
 
 
-def _whole_magnitudes(census: Census) -> np.ndarray:
-    """From the census's limit to its brightest satellite."""
-    return np.arange(np.floor(census.limit), np.floor(census.observed("m_v").min()) - 1, -1)
+def _whole_magnitudes(census: Survivors) -> np.ndarray:
+    """From the count's limit to its brightest satellite."""
+    limit = census.limit if isinstance(census, Census) else census.domain.faintest
+    return np.arange(np.floor(limit), np.floor(census.observed("m_v").min()) - 1, -1)
 
 
-def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool) -> None:
+def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Survivors, cumulative: bool) -> None:
     def curve(edges: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if cumulative:
             return edges, np.maximum(counts, ZERO)
@@ -120,9 +124,12 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
             label = None if place else "One star from each galaxy"
             ax.axvline(fit.one_star_m_v, color=colour, ls=":", lw=1, label=label)
     m_v = _whole_magnitudes(census)
-    bands("Surviving", plotting.SURVIVING, m_v, census.thinned_curves.at(m_v).T)
+    if isinstance(census, Census):  # It may have millions of realizations.
+        bands("Surviving", plotting.SURVIVING, m_v, census.thinned_curves.at(m_v).T)
+    else:
+        bands("Surviving", plotting.SURVIVING, m_v, census.n_brighter_than(m_v))
     used = curve(m_v, census.n_observed(m_v))
-    ax.plot(*used, "o", ms=3, color=plotting.OBSERVED, label="Satellites that the census used")
+    ax.plot(*used, "o", ms=3, color=plotting.OBSERVED, label="Known satellites that were used")
     highest = ax.dataLim.ymax
     plotting.label_luminosity_function(ax)
     ax.set_ylim(top=2 * highest)
@@ -131,14 +138,17 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Census, cumulative: bool
     plotting.corner_label(ax, *stamps(*fits.values(), census))
 
 
-def _table(fits: Mapping[str, MdfFit], census: Census) -> Table:
+def _table(fits: Mapping[str, MdfFit], census: Survivors) -> Table:
     """The same numbers as in each result's own table."""
     limits = []
     for title, fit in fits.items():
         edges = fit.posterior.bin_edges
         limits.append((_label(title, fit), edges, percentiles(fit.n_brighter_than(edges)).T))
     m_v = _whole_magnitudes(census)
-    limits.append(("Surviving", m_v, census.curves.percentiles(m_v, (16, 50, 84))))
+    if isinstance(census, Census):
+        limits.append(("Surviving", m_v, census.curves.percentiles(m_v, (16, 50, 84))))
+    else:
+        limits.append(("Surviving", m_v, percentiles(census.n_brighter_than(m_v)).T))
     rows = [
         (label, edge + 0.0, *row)  # Adding 0 turns -0 into 0.
         for label, edges, counts in limits

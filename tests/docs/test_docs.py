@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,7 @@ def execute(language, text, folder):
     interpreters = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "MPLBACKEND": "agg"}
+    environment["HPCMDF_MIRROR"] = "none:"  # A missing file fails, and is not downloaded.
     code = f"import hpcmdf\n{text}" if language == "python" else SETS_UP.sub("", text)
     command = [*interpreters[language], code]
     ran = subprocess.run(
@@ -67,8 +69,17 @@ def test_the_tutorial_can_be_followed(tmp_path, public_data):
     page = ROOT / "docs/tutorial.md"
     printed = follow(page, tmp_path)
     assert all(text in printed for language, text in blocks(page) if language == "text")
-    assert (tmp_path / "fornax.pdf").exists()
-    assert "The evidence strongly prefers" in (tmp_path / "runs/fornax/report.html").read_text()
+    assert all((tmp_path / f"{name}.pdf").exists() for name in ("fornax", "halo", "satellites"))
+    assert (tmp_path / "halo.tex").read_text().count(r"\begin{table") == 1
+    if shutil.which("pdflatex"):
+        [paper] = [text for language, text in blocks(page) if language == "latex"]
+        (tmp_path / "paper.tex").write_text(paper)
+        assert "Overfull" not in execute("sh", "pdflatex -halt-on-error paper.tex", tmp_path)
+
+
+@pytest.mark.slow
+def test_the_page_on_public_data_can_be_followed(tmp_path, public_data):
+    assert "kirby2010 (downloaded)" in follow(ROOT / "docs/data.md", tmp_path)
 
 
 def a_table_of_stars(folder):

@@ -38,7 +38,7 @@ def test_the_joint_figure(results):
     )
     halo, census = results["$halo$"], results["census"]
     destroyed = r"Destroyed: \$halo\$ (68%, 98%)"
-    surviving, used = "Surviving (68%, 98%)", "Satellites that the census used"
+    surviving, used = "Surviving (68%, 98%)", "Known satellites that were used"
     assert list(cumulative) == [destroyed, "One star from each galaxy", surviving, used]
     assert cumulative[destroyed][-3] == np.median(halo.n_brighter_than(-3))
     assert cumulative[surviving][-3] == pytest.approx(np.median(census.n_brighter_than(-3)))
@@ -60,3 +60,12 @@ def test_the_joint_figure(results):
 def test_a_dwarfs_progenitors_are_not_called_destroyed_dwarfs(results):
     ax = plot_together(results["dwarf"], results["census"], Figure().subplots())
     assert ax.lines[0].get_label().startswith("Progenitors")
+
+
+def test_a_population_fit_may_stand_for_the_survivors(results):
+    population = hpcmdf.fit_population()
+    section = section_of(results | {"fitted": population}, "$halo$", "fitted")
+    section.charts["luminosity-function"].draw(figure := Figure())
+    surviving = dict(figure.axes[1].lines[-2].get_xydata())
+    assert surviving[0] == pytest.approx(np.median(population.n_brighter_than(0)), abs=0.5)
+    assert section.tables["counts"]["population"][-1] == "Surviving"
