@@ -33,7 +33,9 @@ def build_parser() -> argparse.ArgumentParser:
             command.add_argument("folder", metavar="DIR", type=Path, help="a run's folder")
         return command
 
-    demo = add("demo", "running:demo", "run all three analyses, small, with a report; needs no data")
+    demo = add(
+        "demo", "running:demo", "run all three analyses, small, with a report; needs no data"
+    )
     _add_output(demo, default=Path("hpcmdf-demo"))
     _add_run_options(demo)
     _add_init_options(add("init", "starting:init", "print a commented config to start from"))

@@ -61,7 +61,9 @@ def joint_section(summaries: Sequence[Summary]) -> Section | None:
     """None unless the campaign has both a fit to a stellar halo and a count of satellites."""
     fits = [(s.title, s.result) for s in summaries if isinstance(s.result, MdfFit)]
     haloes = [(title, fit) for title, fit in fits if _is_stellar_halo(title, fit)]
-    censuses = [(s.title, s.result) for s in summaries if isinstance(s.result, Census | PopulationFit)]
+    censuses = [
+        (s.title, s.result) for s in summaries if isinstance(s.result, Census | PopulationFit)
+    ]
     if not haloes or not censuses:
         return None
     haloes.sort(key=lambda halo: (not halo[1].converged, halo[1].is_mock))
