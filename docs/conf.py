@@ -12,13 +12,12 @@ html_show_copyright = False
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxarg.ext"]
 myst_heading_anchors = 4
-smartquotes = False  # They would turn the -- of an option into a dash.
 
 default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_class_signature = "separated"
-autodoc_default_options = {"exclude-members": "__init__, __new__, kind, section, compare"}
+autodoc_default_options = {"exclude-members": "__init__, __new__, kind, section, compare, row"}
 napoleon_use_rtype = False
 add_module_names = False
 
