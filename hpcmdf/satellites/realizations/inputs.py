@@ -19,7 +19,7 @@ from hpcmdf.satellites.realizations.settings import SharedSettings
 from hpcmdf.satellites.realizations.sizes import TYPICAL_SIZES, Sizes, fit_sizes
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
-from hpcmdf.satellites.surveys.survey import Survey
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
 
 LEAST_SEEN = 1e-5
 """Below this fraction of satellites seen, a count means little and takes very long."""
@@ -132,6 +132,18 @@ def _radial_weights(sample: SatelliteSample, chances: Sequence[survey_maps.Chanc
     return own / np.maximum(own @ chance, 1e-9)
 
 
+def _refuse_default_surveys_if_wrong(scope: Scope, sample: SatelliteSample) -> None:
+    """The default surveys, taken to have found nothing, would give a count that is far too low."""
+    others = sorted(set().union(*(surveys or () for surveys in sample.left_out["surveys"])))
+    one_found_none = not sample.found_by.any(axis=0).all()
+    if others and one_found_none and scope.surveys == SharedSettings().surveys:
+        raise InputError(
+            f"The satellites' table lists finds of {', '.join(others)}, and none of one of the"
+            " default surveys, sdss and des. Set `surveys` to those that found them. For the"
+            f" DELVE census they are [{', '.join(DELVE_CENSUS)}]."
+        )
+
+
 def _sizes(scope: Scope, sample: SatelliteSample, coverages: Sequence[Coverage]) -> Sizes:
     if scope.sizes:
         return scope.sizes
@@ -165,6 +177,7 @@ def _prepare_inputs(
     sample = SatelliteSample(sources, scope.complete_to)
     sample.keep_within(scope.outer_radius, max(scope.faintest, paper.LAST_MAGNITUDE))
     sample.keep_found(coverages)
+    _refuse_default_surveys_if_wrong(scope, sample)
     coverages = sample.selections(coverages)
     by_size = planned or any(coverage.depends_on_size for coverage in coverages)
     completeness = Completeness(

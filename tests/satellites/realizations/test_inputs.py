@@ -122,3 +122,9 @@ def test_two_catalogues_of_one_sky_agree_but_for_the_lmc(public_data):
 def test_the_satellites_of_m31_are_refused(public_data):
     with pytest.raises(InputError, match="not the Milky Way's satellites"):
         hpcmdf.count_satellites(satellites=public_data / "satellites/dwarf_m31.csv")
+
+
+def test_the_default_surveys_are_refused_for_the_finds_of_others():
+    known = Table({"M_V": [-12, -5, -4], "distance": [60] * 3, "survey": ["", "DES", "PS1"]})
+    with pytest.raises(InputError, match=r"finds of ps1.*Set `surveys`"):
+        hpcmdf.count_satellites(satellites=known)
