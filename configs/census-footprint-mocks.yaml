@@ -1,6 +1,6 @@
 # Mock skies seen through the DELVE census's surveys, whose detection depends on size. The sizes
 # are either given to the estimator, or fitted to each mock's own satellites.
-# The hosts are synthetic, and it needs no data. About two minutes of CPU.
+# The hosts are synthetic, and it needs no data. About a minute of CPU.
 seed: 1
 analyses:
   footprints:
