@@ -10,7 +10,7 @@ from astropy.table import MaskedColumn, Table
 
 from hpcmdf import InputError
 from hpcmdf.io.tables import TableFile, binary, measurements, numbers, read_table, texts
-from hpcmdf.io.tables.reading import read_chunks
+from hpcmdf.io.tables.reading import open_table
 
 
 def stars():
@@ -124,7 +124,7 @@ def test_numpy_files(tmp_path, monkeypatch):
     np.save(tmp_path / "plain.npy", np.arange(6.0).reshape(3, 2))
     np.save(tmp_path / "records.npy", stars().as_array().filled(0))
     np.savez(tmp_path / "t.npz", pos=np.ones((3, 3)), id=np.arange(3), h=0.7)
-    assert [len(chunk) for chunk in read_chunks(tmp_path / "plain.npy")] == [2, 1]
+    assert [len(chunk) for chunk in open_table(tmp_path / "plain.npy").chunks()] == [2, 1]
     assert read_table(tmp_path / "plain.npy")["col2"].tolist() == [1, 3, 5]
     assert read_table(tmp_path / "records.npy")["dist"].tolist() == [100, 200, 300]
     assert read_table(tmp_path / "t.npz", columns=["pos", "id"])["pos"].shape == (3, 3)

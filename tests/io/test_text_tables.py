@@ -13,7 +13,7 @@ from hpcmdf.io.tables import (
     read_table,
     texts,
 )
-from hpcmdf.io.tables.reading import read_chunks
+from hpcmdf.io.tables.reading import open_table
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 
@@ -189,7 +189,7 @@ def test_names_replace_a_header_that_does_not_fit(save):
 def test_chunks_number_their_rows_and_join_whatever_their_types(save, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
     path = save("id,feh\n" + "".join(f"{row},-1\n" for row in range(40)) + "last,oops\n")
-    chunks = list(read_chunks(path))
+    chunks = list(open_table(path).chunks())
     assert len(chunks) > 3
     assert texts(read_table(path), "id").tolist() == [*map(str, range(40)), "last"]
     with pytest.raises(InputError, match="data row 41"):

@@ -17,12 +17,12 @@ CHUNK_BYTES = 64 * 2**20
 def open_fits(path: Path) -> Iterator[Source]:
     from astropy.io import fits
 
-    def chunks(index: int, header: Any, columns: Sequence[str]) -> Iterator[Chunk]:
+    def chunks(index: int, header: Any, nulls: Any, columns: Sequence[str]) -> Iterator[Chunk]:
         for part in _slices(path, {"": header["NAXIS2"]}, header["NAXIS1"]):
             # The file is mapped anew for each chunk, or all of it would end up in memory.
             with fits.open(path, character_as_bytes=True) as hdus:
                 rows, is_text = hdus[index].data[part], header["XTENSION"] == "TABLE"
-                chunk = {name: _fits_column(rows, name, is_text) for name in columns}
+                chunk = {name: _fits_column(rows, name, nulls[name], is_text) for name in columns}
                 # TOPCAT's "colfits" has a single row, with a whole column in each cell.
                 if header["NAXIS2"] == 1 and all(rows[name].ndim > 1 for name in rows.names):
                     chunk = {name: cells[0] for name, cells in chunk.items()}
@@ -33,13 +33,13 @@ def open_fits(path: Path) -> Iterator[Source]:
         for index, hdu in enumerate(hdus):
             if type(hdu) in (fits.BinTableHDU, fits.TableHDU):
                 units = {column.name: column.unit for column in hdu.columns}
-                yield Source(
-                    list(units), partial(chunks, index, hdu.header), units, index, hdu.name
-                )
+                nulls = {column.name: column.null for column in hdu.columns}
+                read = partial(chunks, index, hdu.header, nulls)
+                yield Source(list(units), read, units, index, hdu.name)
 
 
-def _fits_column(rows: Any, name: str, is_text: bool) -> np.ndarray:
-    stored, null = np.asarray(rows)[name], rows.columns[name].null
+def _fits_column(rows: Any, name: str, null: Any, is_text: bool) -> np.ndarray:
+    stored = np.asarray(rows)[name]
     if is_text:  # Astropy turns the blank cells of an ASCII table into zeros.
         blank = np.isin(np.char.strip(stored.astype(str)), ["", str(null).strip()])
         return np.ma.masked_array(np.array(rows[name]), blank)

@@ -155,11 +155,13 @@ def labels(cells: Any) -> np.ndarray:
 
 def typed(cells: list[str]) -> np.ndarray:
     """Return a column of text as integers or floats if that loses nothing, with blanks masked."""
-    blank = [cell.lower() in BLANKS for cell in cells]
-    filled = ["0" if is_blank else cell for cell, is_blank in zip(cells, blank, strict=True)]
+    blanks = {cell for cell in set(cells) if cell.lower() in BLANKS}
+    filled = ["0" if cell in blanks else cell for cell in cells] if blanks else cells
     # Python would read the names 7_4 and 007 as numbers, and 64-bit IDs do not fit in floats.
-    if not re.search(r"_|\n0\d+\n", joined := "\n".join(["", *filled, ""])):
-        for kind in [int] if re.search(r"\n\d{16}", joined) else [int, float]:
+    if "_" not in (joined := "\n".join(["", *filled, ""])) and not re.search(r"\n0\d+\n", joined):
+        for kind in (int, float):
             with suppress(ValueError, OverflowError):
-                return np.ma.masked_array(np.array(list(map(kind, filled)), kind), blank)
+                values = np.array(filled, kind)
+                if kind is int or np.abs(values).max() < 2**53 or "e" in joined.lower():
+                    return np.ma.masked_array(values, [cell in blanks for cell in cells])
     return np.array(cells, str)

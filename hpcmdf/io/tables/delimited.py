@@ -3,18 +3,17 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.cells import as_text, as_typed, typed
+from hpcmdf.io.tables.cells import BLANKS, as_typed, typed
 from hpcmdf.io.tables.layout import (
-    COMMENT,
-    EMPTY,
     NOTE,
     RULER,
     Layout,
@@ -24,7 +23,7 @@ from hpcmdf.io.tables.layout import (
 )
 from hpcmdf.io.tables.source import Chunk, Source, astropy_header
 
-BLOCK_CHARACTERS = 8 * 2**20
+BLOCK_CHARACTERS = 4 * 2**20
 MAX_LINE = 2**20
 MAX_HEADER_LINES = 50_000
 MAX_LINES_IN_CELL = 100
@@ -35,9 +34,8 @@ SECTION = "section"
 
 _SUMMARY = re.compile(r'[ \t,;|"]*((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|"]', re.I)
 _ENDING = re.compile(f"{NOTE.pattern}|{_SUMMARY.pattern}", re.I)
-_SKIPPED_LINE = re.compile(rf"\n(?:{EMPTY.pattern}|{COMMENT.pattern}.*)(?=\n)")
 _TWO_TABLES = "starts the second of two tables. Save each in its own file, or join them"
-_COMMON_BLANKS = ("", "null", "NULL", "NA", "--")
+_UNSURE = ' \t,;|"#`'
 
 
 def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[str]) -> Source:
@@ -101,12 +99,21 @@ def _is_heading(cells: Sequence[str], layout: Layout) -> bool:
     return alone and not layout.declared and not is_number(cells[0])
 
 
+def _kind(cells: np.ndarray) -> Any:
+    return object if cells.dtype.kind == "U" or np.ma.is_masked(cells) else cells.dtype
+
+
+def _float_or_nan(cell: str) -> float:
+    return np.nan if cell in BLANKS else float(cell)
+
+
 class _Rows:
     """Reads the columns in some places of one table from its blocks, in order."""
 
     def __init__(self, path: Path, layout: Layout, places: Sequence[int]) -> None:
         self.path, self.layout, self.places, self.width = path, layout, places, len(layout.names)
         self.lines_read, self.section, self.notes = layout.start, "", ""
+        self.floats_with_blanks: set[int] = set()
 
     def read(self, block: str) -> list[np.ndarray]:
         columns = self._read_plain(block) or self._read_by_line(block)
@@ -114,46 +121,45 @@ class _Rows:
         return columns
 
     def _read_plain(self, block: str) -> list[np.ndarray] | None:
-        """Read a block of full rows with astropy's compiled reader. Give up on any other."""
-        from astropy.io import ascii as astropy_ascii
-
-        layout = self.layout
-        if self.notes or layout.spans or layout.separator == "\t\t" or self.width in self.places:
+        """Read a block of full rows with NumPy's compiled reader. Give up on any other block."""
+        layout, separator, name = self.layout, self.layout.separator, self.layout.names[0]
+        if self.notes or layout.spans or separator == "\t\t" or self.width in self.places:
             return None
-        header_again = re.search(rf'\n[#" ]*{re.escape(layout.names[0])}\b', f"\n{block}")
-        if header_again or any(map(_ENDING.match, block[-2000:].split("\n"))):
+        header_again = name in block and re.search(rf'(?m)^[#" ]*{re.escape(name)}\b', block)
+        padded_quotes = '"' in block and separator != " " and f'{separator} "' in block
+        if header_again or padded_quotes or any(map(_ENDING.match, block[-2000:].split("\n"))):
             return None
-        block = _SKIPPED_LINE.sub("", f"\n{block}\n")
-        if layout.decimal_comma and layout.separator != ",":
+        if layout.decimal_comma and separator != ",":
             block = re.sub(r",(?=\d)", ".", block)
-        text = block.replace("\t", " ") if layout.separator == " " else block
-        try:
-            # The file's names may be repeated or hard to quote, so astropy is given numbers. It
-            # takes only ASCII, so other letters become question marks.
-            table = astropy_ascii.read(
-                layout.separator.join(map(str, range(self.width)))
-                + (text if text.isascii() else text.encode("ascii", "replace").decode()),
-                format="tab" if layout.separator == "\t" else "basic",
-                delimiter=layout.separator,
-                guess=False,
-                comment=None,
-                include_names=list(map(str, self.places)),
-                # Each blank that is listed slows the reading of every cell.
-                fill_values=[(b, "0") for b in _COMMON_BLANKS if b[:1] in block and b in block],
-            )
-        except astropy_ascii.InconsistentTableError:
+        # Most lines show by their first character that they are rows.
+        lines = [line for line in block.split("\n") if line[:1] not in _UNSURE or is_row(line)]
+        if not lines or len(first := layout.split(lines[0])) != self.width:
             return None
-        columns = []
-        for place in self.places:
-            if (cells := table[str(place)]).dtype.kind == "U":
-                cells = self._column(as_text(cells).tolist(), place)
-            is_text = cells.dtype.kind == "U"
-            lost_letters = is_text and not block.isascii() and "?" in "".join(cells.tolist())
-            lost_digits = cells.dtype.kind == "f" and np.any(np.abs(cells) > 2**53)
-            if lost_letters or lost_digits or (place in layout.text and not is_text):
-                return None
-            columns.append(cells)
-        return columns if len(table) == block.count("\n") - 1 else None
+        # Each column is first expected to go on as it starts. Failing that, it is read as text.
+        expected = {n: _kind(self._column([first[n]], n)) for n in self.places}
+        rows = self._load(lines, expected | dict.fromkeys(self.floats_with_blanks, float))
+        if rows is None and (rows := self._load(lines, dict.fromkeys(self.places, object))) is None:
+            return None
+        columns = [rows[str(place)] for place in self.places]
+        for index, place in enumerate(self.places):
+            if columns[index].dtype == object:
+                columns[index] = self._column(list(map(str.strip, columns[index])), place)
+                if columns[index].dtype == float and np.ma.is_masked(columns[index]):
+                    self.floats_with_blanks.add(place)
+        return columns if len(rows) == len(lines) else None
+
+    def _load(self, lines: list[str], kinds: dict[int, Any]) -> np.ndarray | None:
+        with suppress(ValueError):
+            return np.loadtxt(
+                lines,
+                [(str(place), kinds.get(place, "U1")) for place in range(self.width)],
+                converters={n: _float_or_nan for n in self.floats_with_blanks if kinds[n] is float},
+                delimiter=self.layout.separator.strip(" ") or None,
+                quotechar='"',
+                comments=None,
+                ndmin=1,
+            )
+        return None
 
     def _read_by_line(self, block: str) -> list[np.ndarray]:
         """Read a block that may hold headings, short rows and notes."""

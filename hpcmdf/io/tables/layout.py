@@ -8,6 +8,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from statistics import mode
 
 from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS
@@ -17,8 +18,8 @@ SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
 """In order of trust. Two tabs stand for any run of tabs, and a space for any white space."""
 
 COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
-EMPTY = re.compile(r'[ \t,;|"]*')
-RULER = re.compile(r"[-=+_:|,;\s]*(---|===|___|:--|--:)[-=+_:|,;\s]*")
+EMPTY = re.compile(r'[ \t,;|"]*|```.*')
+RULER = re.compile(r'[-=+_:|,;"\s]*(---|===|___|:--|--:)[-=+_:|,;"\s]*')
 NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}]|\W*$))', re.I)
 
 
@@ -55,6 +56,7 @@ class Layout:
         return _count([cells[column] for column in self.numeric if column < len(cells)])
 
 
+@lru_cache(2**12)
 def is_number(cell: str) -> bool:
     return bool(MEASUREMENT.fullmatch(re.sub(r"(?<=\d),(?=\d)", "", cell)))
 

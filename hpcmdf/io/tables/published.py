@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.cells import as_text, as_typed, typed
+from hpcmdf.io.tables.cells import as_typed
 from hpcmdf.io.tables.delimited import open_delimited
 from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
 
@@ -63,9 +63,12 @@ def open_cds(path: Path) -> Iterator[Source]:
         lines = [line for line in part.split("\n") if line.strip()]
         if readme and "Byte-by-byte" not in part:
             lines = [*_description(readme, path), "-" * 80, *lines]
-        # Cells are kept as text, so that a bad one matters only if its column is used.
-        table = astropy_ascii.read(lines, format="cds", guess=False, converters={"*": object})
-        yield replace(_in_memory(table, from_text=True), key=number)
+        read = partial(astropy_ascii.read, lines, format="cds", guess=False)
+        try:
+            table = read()
+        except ValueError:  # Read as text, a bad cell matters only if its column is used.
+            table = read(converters={"*": object})
+        yield replace(_in_memory(table), key=number)
 
 
 def open_vizier(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
@@ -131,8 +134,8 @@ def _of_modest_size(path: Path) -> Path:
     return path
 
 
-def _in_memory(table: Any, from_text: bool = False) -> Source:
+def _in_memory(table: Any) -> Source:
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        yield {n: typed(as_text(table[n]).tolist()) if from_text else table[n] for n in columns}
+        yield {name: table[name] for name in columns}
 
     return Source(table.colnames, chunks, {name: table[name].unit for name in table.colnames})

@@ -5,8 +5,9 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -50,6 +51,7 @@ _OPENERS = {
     "cds": published.open_cds,
     "ipac": published.open_ipac,
 }
+_MARKED = ("<", ">", "<=", ">=", "≤", "≥", "{", "}", "1", "true", "yes", "y", "u", "ul")
 
 
 class SeveralTables(InputError):
@@ -57,45 +59,74 @@ class SeveralTables(InputError):
     """The columns of each table, by the value of `table` that would choose it."""
 
 
-def read_table(path: str | Path, **options: Any) -> Table:
-    """Read all of a file's rows. The options are those of `read_chunks`."""
-    return join(list(read_chunks(path, **options)))
+@dataclass(frozen=True)
+class TableReader:
+    """One table, whose columns go by the user's `names` for them, or else by their own."""
+
+    path: Path
+    source: Source
+    names: list[str]
+
+    def chunks(self, columns: Sequence[str] = ()) -> Iterator[Table]:
+        """Read the rows, a bounded number at a time. There is at least one row.
+
+        The `columns`, by default all, are named as they are asked for.
+        """
+        from astropy.table import Table
+
+        path, source, rows = self.path, self.source, 0
+        own_name = dict(zip(self.names, source.names, strict=True))
+        hint = source.hint if self.names == source.names else ""
+        wanted = {n: own_name[find_column(self.names, n, path, hint)] for n in columns or own_name}
+        flags = {own: _flag_columns(source.names, own) for own in wanted.values()}
+        units = {name: _unit(source, own) for name, own in wanted.items()}
+        chunks = source.chunks(list(dict.fromkeys(chain(flags, *flags.values()))))
+        while True:
+            with explained(path):
+                if (chunk := next(chunks, None)) is None:
+                    break
+                cells = {name: _with_flags(chunk, own, flags[own]) for name, own in wanted.items()}
+                part = Table(cells, meta={"file": str(path), "first_row": rows + 1}, copy=False)
+            for name, unit in units.items():
+                part[name].unit = unit
+            rows += len(part)
+            if len(part):
+                yield part
+        if not rows:
+            raise InputError(f"{path} has no rows.")
 
 
-def read_chunks(path: str | Path, columns: Sequence[str] = (), **options: Any) -> Iterator[Table]:
-    """Read a file's rows, a bounded number at a time. There is at least one row.
-
-    The `columns`, by default all, are named as they are asked for. The options are `format`,
-    `table` and `names`, as in `TableFile`.
-    """
-    from astropy.table import Table
-
-    source, own_name = _open(path := Path(path), columns, **options)
-    names, hint = options.get("names") or source.names, "" if options.get("names") else source.hint
-    wanted = {name: own_name[find_column(names, name, path, hint)] for name in columns or own_name}
-    flags = {own: _flag_columns(source.names, own) for own in wanted.values()}
-    units = {name: _unit(source, own) for name, own in wanted.items()}
-    chunks = source.chunks(list(dict.fromkeys(sum(flags.values(), list(flags)))))
-    rows = 0
-    while True:
-        with explained(path):
-            if (chunk := next(chunks, None)) is None:
-                break
-            cells = [_with_flags(chunk, own, flags[own]) for own in wanted.values()]
-            meta = {"file": str(path), "first_row": rows + 1}
-            part = Table(cells, names=list(wanted), meta=meta, copy=False)
-        for name, unit in units.items():
-            part[name].unit = unit
-        rows += len(part)
-        if len(part):
-            yield part
-    if not rows:
-        raise InputError(f"{path} has no rows.")
+def open_table(
+    path: Path,
+    columns: Sequence[str] = (),
+    format: Format | None = None,
+    table: int | str | None = None,
+    names: Sequence[str] | None = None,
+) -> TableReader:
+    """Open the table that has these `columns`. The other arguments are those of `TableFile`."""
+    wanted = () if names else columns
+    with explained(path):
+        format = format if format and path.is_file() else format_of(path)
+        if format in _OPENERS:
+            sources = list(_OPENERS[format](path))
+        elif format in ("latex", "aastex", "vizier"):
+            opener = published.open_vizier if format == "vizier" else published.open_latex
+            sources = list(opener(path, wanted))
+        else:
+            sources = [delimited.open_delimited(path, partial(open_text, path), wanted)]
+    source = _choose(path, sources, table, wanted)
+    if names is not None and len(names) != len(source.names):
+        raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
+    return TableReader(path, source, list(names or source.names))
 
 
-def column_names(path: str | Path, columns: Sequence[str] = (), **options: Any) -> list[str]:
-    """Return the names of all the columns of the table that `read_chunks` would read."""
-    return list(_open(Path(path), columns, **options)[1])
+def read_table(path: str | Path, columns: Sequence[str] = (), **options: Any) -> Table:
+    """Read all the rows of a table. The options are those of `open_table`."""
+    return join(list(open_table(Path(path), columns, **options).chunks(columns)))
+
+
+def column_names(path: str | Path, **options: Any) -> list[str]:
+    return open_table(Path(path), **options).names
 
 
 def header_comments(path: Path) -> list[str]:
@@ -146,30 +177,6 @@ def format_of(path: Path) -> Format:
     return "cds" if published.readme_of(path) else "text"
 
 
-def _open(
-    path: Path,
-    columns: Sequence[str],
-    format: Format | None = None,
-    table: int | str | None = None,
-    names: Sequence[str] | None = None,
-) -> tuple[Source, dict[str, str]]:
-    """Return the table, and the file's own name for each of its columns."""
-    wanted = () if names else columns
-    with explained(path):
-        format = format if format and path.is_file() else format_of(path)
-        if format in _OPENERS:
-            sources = list(_OPENERS[format](path))
-        elif format in ("latex", "aastex", "vizier"):
-            opener = published.open_vizier if format == "vizier" else published.open_latex
-            sources = list(opener(path, wanted))
-        else:
-            sources = [delimited.open_delimited(path, partial(open_text, path), wanted)]
-    source = _choose(path, sources, table, wanted)
-    if names is not None and len(names) != len(source.names):
-        raise InputError(f"{path} has {len(source.names)} columns, but `names` has {len(names)}.")
-    return source, dict(zip(names or source.names, source.names, strict=True))
-
-
 def _choose(path: Path, sources: list[Source], table: object, columns: Sequence[str]) -> Source:
     """Choose the table that is named, or else the only one that has the columns."""
     if not sources:
@@ -196,29 +203,21 @@ def _choose(path: Path, sources: list[Source], table: object, columns: Sequence[
 def _flag_columns(names: Sequence[str], name: str) -> list[str]:
     """Return the columns that may mark a column's cells as limits, or as masked by astropy."""
     stem = letters(name)
-    pattern = rf"(l|ul|lim|limit|f){stem}|{stem}(ul|lim|limit|limitflag|upperlimit|mask)"
-    return [other for other in names if other != name and re.fullmatch(pattern, letters(other))]
+    pattern = rf"(l|ul|lim|limit){stem}|{stem}(ul|lim|limit|limitflag|upperlimit|mask)"
+    return [other for other in names if stem and re.fullmatch(pattern, letters(other))]
 
 
 def _with_flags(chunk: Chunk, name: str, flags: Sequence[str]) -> Any:
     """Return a column with its flags applied. A limit becomes text such as "<-3.5"."""
     cells = chunk[name]
     for flag in flags:
-        if chunk[flag].shape != cells.shape or (
-            chunk[flag].dtype.kind == "f" and np.any(chunk[flag] % 1 > 0)
-        ):
-            continue
-        marks = np.char.lower(labels(chunk[flag]))
+        distinct, inverse = np.unique(labels(chunk[flag]), return_inverse=True)
+        marked = np.isin(np.char.lower(distinct), _MARKED)[inverse]
         if flag == f"{name}.mask":
-            cells = np.ma.masked_where(marks == "true", cells)
-            continue
-        says_limit = ["1", "true", "yes", "y", "u", "ul"] * bool(
-            re.search("^u?l|lim|ul$", flag.lower())
-        )
-        limits = np.isin(marks, ["<", ">", "<=", ">=", "≤", "≥", "{", "}", *says_limit])
-        if limits.any():
+            cells = np.ma.masked_where(marked, cells)
+        elif marked.any() and len(distinct) < 6 and "mask" not in flag.lower():
             text = as_text(cells)
-            cells = np.where(limits & (labels(text) != ""), "<" + np.char.lstrip(text, "<>"), text)
+            cells = np.where(marked & (labels(text) != ""), "<" + np.char.lstrip(text, "<>"), text)
     return cells
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -41,13 +41,8 @@ class TableFile(Settings):
         readme = readme_of(self.file)
         return (self.file, readme) if readme else (self.file,)
 
-    @property
-    def place(self) -> str:
-        """Says where the table is, in a message."""
-        return str(self.file)
-
     def matches(self) -> list[Path]:
-        """The file or, if its path is a pattern with * or ?, every match in natural order."""
+        """Return the file or, if its path is a pattern with * or ?, all its matches in order."""
         # A folder that exists is not a pattern, whatever is in its name.
         folder = next(filter(Path.is_dir, self.file.parents))
         pattern = str(self.file.relative_to(folder))
@@ -57,25 +52,29 @@ class TableFile(Settings):
             return found
         raise InputError(f"No file matches {self.file}. Check its path.")
 
-    def column_names(self, wanted: Sequence[str] = ()) -> list[str]:
-        return reading.column_names(self.file, wanted, **self._options)
+    def open(self, columns: Sequence[str] = ()) -> reading.TableReader:
+        """Read the header of the table that has these columns."""
+        wanted = [*columns, *self.where]
+        return reading.open_table(self.file, wanted, self.format, self.table, self.names)
 
-    def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
-        return reading.read_chunks(self.file, columns, **self._options)
-
-    @property
-    def _options(self) -> dict[str, Any]:
-        return {"format": self.format, "table": self.table, "names": self.names}
+    def column_names(self) -> list[str]:
+        return self.open().names
 
     def chunks(self, columns: Sequence[str], tally: Tally) -> Iterator[tuple[Table, np.ndarray]]:
-        """Each chunk of rows, with the mask of those that pass `where`."""
+        """Yield each chunk of rows, with the mask of those that pass `where`."""
+        return self.cut(self.open(columns), columns, tally)
+
+    def cut(
+        self, reader: reading.TableReader, columns: Sequence[str], tally: Tally
+    ) -> Iterator[tuple[Table, np.ndarray]]:
+        """Do as `chunks` does, for a table that is already open."""
         selection = Selection(self.where, tally)
-        for chunk in self._read_chunks([*columns, *self.where]):
+        for chunk in reader.chunks([*columns, *self.where]):
             yield chunk, selection.keep(chunk)
-        selection.require_values_seen(self.place)
+        selection.require_values_seen(reader.path)
 
     def read(self, columns: Sequence[str]) -> tuple[Table, Tally]:
-        """The rows that pass `where`, and what became of the others."""
+        """Return the rows that pass `where`, and what became of the others."""
         tally = Tally()
         parts = []
         for chunk, keep in self.chunks(columns, tally):

@@ -1,4 +1,4 @@
-"""Tell measured metallicities from missing ones, and from other quantities."""
+"""Tells measured metallicities from missing ones, and from other quantities."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def require_feh(feh: np.ndarray, label: str) -> None:
     strays = _strays(feh[~possible], len(measured))
     if strays.size:
         cause = f"{strays.size:,} of its values, such as {strays[0]:g}, are impossible"
-    elif measured.size and not -6 < (median := np.median(measured)) < 0.7:
+    elif measured.size and not -6 < (median := _typical(measured)) < 0.7:
         cause = f"its median is {median:.3g}"
     elif measured.size >= 5 and measured.min() >= 0:
         cause = "none of its values is negative"
@@ -43,7 +43,7 @@ def require_errors(errors: np.ndarray, label: str) -> None:
     possible = possible_errors(errors)
     measured = errors[possible]
     strays = _strays(errors[~possible], len(measured))
-    if strays.size or (measured.size and np.median(measured) > 1):
+    if strays.size or (measured.size and _typical(measured) > 1):
         typical = np.median(np.concatenate([measured, strays]))
         raise InputError(
             f"{label} does not look like the error of [Fe/H]: its median is {typical:.3g}. "
@@ -51,8 +51,13 @@ def require_errors(errors: np.ndarray, label: str) -> None:
         )
 
 
+def _typical(values: np.ndarray) -> float:
+    """Return the median, of an even sample if there are very many values."""
+    return np.median(values[:: 1 + len(values) // 100_000])
+
+
 def _strays(impossible: np.ndarray, n_possible: int) -> np.ndarray:
-    """The impossible values that are not markers, if they are too many to be a few bad fits."""
+    """Return the impossible values that are not markers, if they are more than a few bad fits."""
     values, counts = np.unique(impossible[np.isfinite(impossible)], return_counts=True)
     size = np.abs(values)
     # 9, -9.99, 99.99, -100, -9999 and their kin lie at or just under a power of ten.

@@ -72,7 +72,8 @@ def _read_arrays(source: StarArrays) -> _Rows:
 def _read_table(source: StarTable, tally: Tally) -> _Rows:
     """Read the rows that pass `where` and `halo`, and whose [Fe/H] is not a limit."""
     columns = {name: asked for name in PER_STAR if isinstance(asked := getattr(source, name), str)}
-    available = source.column_names([*columns.values(), *source.where])
+    reader = source.open(list(columns.values()))
+    available = reader.names
     feh = columns.setdefault("feh", available[0])
     if source.feh is None and len(available) > 1:
         raise InputError(
@@ -85,7 +86,7 @@ def _read_table(source: StarTable, tally: Tally) -> _Rows:
     in_cells = match_column(available, str(source.feh_err)) == match_column(available, feh)
     parts, count = defaultdict(list), 0
     needed = [*columns.values(), *(source.halo.columns if source.halo else [])]
-    for chunk, keep in source.chunks(needed, tally):
+    for chunk, keep in source.cut(reader, needed, tally):
         if source.halo:
             keep = select_halo(source.halo, chunk, keep, tally)
         found = {"row": row_numbers(chunk)}

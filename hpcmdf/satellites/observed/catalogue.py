@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -13,6 +13,8 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, mo
 from hpcmdf.core.settings import OneOrMany
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
+from hpcmdf.io.tables.reading import TableReader
+from hpcmdf.io.tables.source import Source
 from hpcmdf.satellites import paper
 
 if TYPE_CHECKING:
@@ -170,24 +172,20 @@ class SatelliteTable(tables.TableFile):
 
     @property
     def place(self) -> str:
-        return self.label if self.data else super().place
+        """Says where the table is, in a message."""
+        return self.label if self.data else str(self.file)
 
     @property
     def files(self) -> tuple[Path, ...]:
         return () if self.data else super().files
 
-    def column_names(self, wanted: Sequence[str] = ()) -> list[str]:
-        return list(self.data.columns) if self.data else super().column_names(wanted)
-
-    def _read_chunks(self, columns: Sequence[str]) -> Iterator[Table]:
+    def open(self, columns: Sequence[str] = ()) -> TableReader:
         if not self.data:
-            return super()._read_chunks(columns)
-        from astropy.table import Table
-
-        own = {name: tables.find_column(self.column_names(), name, self.place) for name in columns}
-        cells = {name: self.data.columns[key] for name, key in own.items()}
-        units = {name: self.data.units[key] for name, key in own.items()}
-        return iter([Table(cells, units=units, meta={"file": self.label})])
+            return super().open(columns)
+        source = Source(
+            list(self.data.columns), lambda _: iter([self.data.columns]), self.data.units
+        )
+        return TableReader(Path(self.label), source, list(source.names))
 
 
 SatelliteTables = Annotated[
