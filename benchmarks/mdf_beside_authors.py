@@ -41,7 +41,7 @@ def theirs(feh, like):
     model = {"curmv": FORNAX.settings["m_v"], "mass_met_info": authors.KirbyMassMetInfo}
     with contextlib.redirect_stderr(io.StringIO()):
         counts = authors.doit(feh, nthreads=1, **model, **grid, **EFFORT)["samp_n"]
-    return Progenitors(like.bin_edges, counts, np.full(len(counts), np.inf))
+    return Progenitors(like.bin_edges, counts, np.full((len(counts), 1), np.inf))
 
 
 def timed(name, fit, *arguments):

@@ -30,7 +30,7 @@ def stars_of(name):
 
 def posterior_states(name):
     nodes = compress(condense(stars_of(name), None, None), 31)
-    target = DeasonTarget(FitSettings(**CASES[name].settings), nodes)
+    target = DeasonTarget(FitSettings(model="deason", **CASES[name].settings), nodes)
     return target, np.concatenate([target.anneal(RNG, 100)[0][50::10] for _ in range(4)])
 
 
@@ -80,7 +80,7 @@ def short_walks():
 
 def evidence_by_brute_force():
     feh, settings = stars_of("draco-with-errors")[:15], {"m_v": -8.8}
-    model = FitSettings(**settings)
+    model = FitSettings(model="deason", **settings)
     drawn = DeasonPrior(model).draw_prior(RNG, 100_000)[:, :, 0]
     expected, error = mdf_by_hand.log_evidence(model, feh, drawn[:, :-2], drawn[:, -2], RNG)
     fits = [hpcmdf.fit_mdf(feh, seed=seed, **settings) for seed in range(10)]

@@ -5,6 +5,7 @@ seed: 1
 analyses:
   fornax: &as-in-the-paper
     kind: mdf
+    model: deason
     stars: &kirby
       file: ${HPCMDF_DATA}/metallicities/kirby2010.mrt
       feh: "[Fe/H]"

@@ -8,6 +8,7 @@ seed: 1
 analyses:
   all-stars: &fixed-luminosity
     kind: mdf
+    model: deason
     stars: &mock-halo
       mock: 1
       n_stars: 21813

@@ -5,6 +5,7 @@ seed: 1
 analyses:
   segue-k-giants:
     kind: mdf
+    model: deason
     stars:
       file: ${HPCMDF_DATA}/metallicities/segue_kgiants.txt
       feh: FeH

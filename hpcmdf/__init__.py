@@ -7,7 +7,15 @@ from hpcmdf.errors import InputError
 from hpcmdf.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from hpcmdf.api import compute, count_satellites, download, fit_mdf, fit_population, load
+    from hpcmdf.api import (
+        compute,
+        count_satellites,
+        download,
+        fit_mdf,
+        fit_population,
+        load,
+        mdf_model,
+    )
 
 __all__ = [
     "InputError",
@@ -17,6 +25,7 @@ __all__ = [
     "fit_mdf",
     "fit_population",
     "load",
+    "mdf_model",
 ]
 
 

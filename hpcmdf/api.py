@@ -9,6 +9,7 @@ from hpcmdf.config.campaign import Point, cases_of
 from hpcmdf.config.public_data import data_set, require_downloaded
 from hpcmdf.config.sweeps import expand
 from hpcmdf.core.kinds import analysis_of
+from hpcmdf.core.settings import validate
 from hpcmdf.core.yamlfile import Document
 from hpcmdf.engine.pools.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
@@ -17,18 +18,22 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from hpcmdf.loading.archive import Archive
-    from hpcmdf.mdf.result import MdfFit
+    from hpcmdf.mdf.flexible.model import FlexibleModel
+    from hpcmdf.mdf.views.fit import MdfFit
     from hpcmdf.satellites.population.views.fit import PopulationFit
     from hpcmdf.satellites.realizations.views.census import Census
 
 
 def fit_mdf(
-    feh: Any,
+    feh: Any = None,
     *,
     m_v: Any = None,
     m_v_err: Any = None,
     feh_err: Any = None,
     weights: Any = None,
+    groups: Any = None,
+    membership: Any = None,
+    model: str | None = None,
     window: tuple[float, float] | None = None,
     relation: str | Mapping[str, float] | None = None,
     shape: Any = None,
@@ -43,34 +48,82 @@ def fit_mdf(
     feh
         [Fe/H] of each star: an array, a column or a series. Missing values are dropped and
         counted. Or a config's `stars:` block, such as ``{"file": "stars.fits", "feh": "FEH"}``.
+        Leave it out to fit several ``samples=``.
     m_v, m_v_err
         Absolute V magnitude of all the light that the stars sample, which is required, and its
         error, by default 0.1.
     feh_err, weights
         One for each star. Errors are convolved unless ``convolve_errors=False``.
+    groups
+        A label for each star, such as the clump of its orbit. None, NaN or "" is unlabelled.
+    membership
+        Each star's chance, from 0 to 1, of being a member and not a contaminant.
+    model
+        "flexible" (the default), for real stars, or "deason", the paper's.
     window
         Fit only the stars between these two [Fe/H]. By default, all of them.
     relation
         Of luminosity to metallicity: "dwarfs" (the default), "destroyed", "auriga", or your own.
     shape
-        Each galaxy's MDF: "gaussian" (the default), "leaky-box" or "extra-gas".
+        Each galaxy's MDF: "gaussian", "leaky-box" or "extra-gas". It selects the paper's model.
     seed
         The same seed gives the same numbers, here or in a config, with any number of workers.
     workers
         Processes to use.
     **settings
-        Any other setting of `kind: mdf`, such as ``sampler={"replicas": 8}``. With
+        Any other setting of `kind: mdf`, such as ``known=`` or ``id=``. With
         ``sweep={"relation": ["dwarfs", "destroyed"]}``, a `Sweep` of fits is returned.
+
+    Returns
+    -------
+    MdfFit
+        The posterior of the progenitors, with its checks, tables and figures.
 
     Examples
     --------
     >>> fit = fit_mdf(feh, m_v=-13.4)
     >>> fit.converged, fit.n_brighter_than(-9), fit.table(), fit.plot()
     """
-    stars = dict(feh) if isinstance(feh, Mapping) else {"feh": feh}
-    stars |= _given(feh_err=feh_err, weights=weights)
     settings |= _given(m_v=m_v, m_v_err=m_v_err, window=window, relation=relation, shape=shape)
-    return compute("mdf", {"stars": stars, **settings}, seed=seed, workers=workers)
+    settings |= _given(model=model, feh_err=feh_err, weights=weights)
+    settings |= _given(groups=groups, membership=membership)
+    return compute("mdf", _with_stars(feh, settings), seed=seed, workers=workers)
+
+
+def mdf_model(feh: Any = None, *, seed: int = 0, **settings: Any) -> FlexibleModel:
+    """Build the model that `fit_mdf` samples, to give to a sampler of your own.
+
+    Parameters
+    ----------
+    feh, **settings
+        As for `fit_mdf`.
+    seed
+        Used only if the stars are a mock.
+
+    Returns
+    -------
+    FlexibleModel
+        With `log_likelihood`, `log_prior`, `prior_transform`, `ndim` and `parameter_names`.
+
+    Examples
+    --------
+    >>> model = mdf_model(feh, m_v=-13.4)
+    >>> sampler = dynesty.NestedSampler(model.log_likelihood, model.prior_transform, model.ndim)
+    """
+    from hpcmdf.engine.in_memory import UnitComputer
+    from hpcmdf.mdf.analysis import ANALYSIS, flexible_model
+
+    checked: Any = validate(ANALYSIS.settings, _with_stars(feh, settings))
+    return flexible_model(checked, UnitComputer(seed))
+
+
+def _with_stars(feh: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a fit, with the keywords that describe its stars in their own block."""
+    of_stars = ("feh_err", "weights", "groups", "membership", "id", "repeats")
+    stars = dict(feh) if isinstance(feh, Mapping) else _given(feh=feh)
+    stars |= _given(**{name: keywords.get(name) for name in of_stars})
+    others = {name: value for name, value in keywords.items() if name not in of_stars}
+    return {"stars": stars, **others} if stars else others
 
 
 def count_satellites(

@@ -7,6 +7,7 @@ resources: {array: 10, time: 4h, memory_per_core: 1G}
 analyses:
   million:
     kind: mdf
+    model: deason
     stars: {n_stars: 1000000}
     m_v: -17.9
     sweep:

@@ -1,13 +1,9 @@
 """Plans a round of replicas. Each is a nested run, and then a posterior chain."""
 
-from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
-from hpcmdf.core.work import Finished, Step, Unit
+from hpcmdf.core.work import RoundsOf, Step, Unit
 from hpcmdf.inference.target import NESTED_SHARE, Effort
-
-type Planner[Answer] = Generator[Sequence[Unit], Sequence[Finished], Answer]
-"""Part of a task: it yields rounds of units, is sent them back finished, and gives an answer."""
 
 
 class ReplicaSteps(NamedTuple):
@@ -26,7 +22,7 @@ def run_replicas(
     inputs: tuple[Unit, ...],
     replicas: int,
     seconds: float,
-) -> Planner[list[Unit]]:
+) -> RoundsOf[list[Unit]]:
     """Run independent replicas of about `seconds` each, and return the units with their draws.
 
     Each step is called as `compute(context, model, effort)`. The chains are units of their own so

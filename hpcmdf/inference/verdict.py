@@ -12,6 +12,7 @@ MOST_PROBABILITY_ERR = 0.03
 MOST_SCATTER_RATIO = 2.0
 MOST_IDLE_SHARE = 0.05
 FEWEST_EFFECTIVE_DRAWS = 750
+DYNESTY = "Speagle (2020) and Koposov et al. (2022), for dynesty"
 USUAL_CURE = "Raise sampler.max_rounds, and remove sampler.steps if it is set."
 
 VERDICT_DATASETS = {

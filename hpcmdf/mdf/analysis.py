@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,14 +17,21 @@ from hpcmdf.core.work import (
     Unit,
     unpack_json,
 )
+from hpcmdf.errors import InputError
 from hpcmdf.mdf.datasets import DATASETS
 from hpcmdf.mdf.fitting import DISK_BYTES, fit_rounds, fit_seconds, units_of_fit
+from hpcmdf.mdf.flexible.histograms import sum_histograms
+from hpcmdf.mdf.flexible.rounds import Samples
+from hpcmdf.mdf.flexible.settings import SampleOptions
 from hpcmdf.mdf.mocks.generate import generate
-from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.settings import FitOptions, FitSettings, MdfSettings, MockStars
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarArrays, StarTable
+from hpcmdf.mdf.views.fit import MdfFit
+
+if TYPE_CHECKING:
+    from hpcmdf.mdf.flexible.model import FlexibleModel
 
 TEMPLATE = """\
 seed: 1
@@ -35,13 +43,15 @@ analyses:
       feh: "[Fe/H]"            # the column of metallicities
       # feh_err: "e_[Fe/H]"    # the column of their errors
       # where: {member: 1}     # keep only these rows
+      # membership: p_member   # the column of each star's chance of being a member
+      # groups: clump          # the column of each star's label, such as its orbit's clump
       # max_err: 0.2           # keep only errors strictly below this
     m_v: -13.4                 # absolute magnitude of the system that the stars sample
     m_v_err: 0.1
-    relation: dwarfs           # or destroyed, auriga, or your own five numbers
-    shape: gaussian            # or leaky-box, extra-gas
+    relation: dwarfs           # or destroyed, auriga, or your own numbers
+    # model: deason            # the paper's Gaussians, in place of the flexible model
     # window: [-4, -0.8]       # fit only this range of [Fe/H]
-    # sweep: {shape: [gaussian, leaky-box, extra-gas]}   # compare them by evidence
+    # sweep: {relation: [dwarfs, destroyed]}   # compare them by evidence
 """
 _UNREAD_STARS = 5000
 """A guess for the time left, until the table has been read."""
@@ -58,8 +68,8 @@ def _generate(
     return {**prepare(mock.stars, options), "true_m_v": mock.m_v, "true_number": mock.number}
 
 
-_READ = Step("mdf-stars", 1, _read)
-_GENERATE = Step("mdf-mock", 1, _generate)
+_READ = Step("mdf-stars", 2, _read)
+_GENERATE = Step("mdf-mock", 2, _generate)
 
 
 def _key_prefix(settings: MdfSettings) -> str:
@@ -72,18 +82,37 @@ def _making_seconds(settings: MdfSettings) -> float:
     return 1e-7 * settings.stars.richest_of * (settings.stars.n_stars + 1e4)
 
 
-def _stars_unit(settings: MdfSettings) -> Unit:
-    source, key = settings.stars, f"{_key_prefix(settings)}stars"
-    options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
+def _samples(settings: MdfSettings) -> Samples:
+    sources: dict[str, tuple[StarTable | StarArrays | MockStars, SampleOptions]]
+    if settings.stars is not None:
+        sources = {"stars": (settings.stars, SampleOptions(window=settings.window))}
+    else:
+        sources = {
+            name: (sample.stars, sample.options(settings.window))
+            for name, sample in settings.samples.items()
+        }
+    return {
+        name: (_stars_unit(settings, name, source, options), options)
+        for name, (source, options) in sources.items()
+    }
+
+
+def _stars_unit(
+    settings: MdfSettings, name: str, source: StarTable | StarArrays | MockStars, own: SampleOptions
+) -> Unit:
+    key = f"{_key_prefix(settings)}{name}"
+    options = FitOptions(
+        model=settings.model, window=own.window, convolve_errors=settings.convolve_errors
+    )
     if isinstance(source, MockStars):
         arguments = source, settings.without_effort(), options
         return Unit(_GENERATE, key, arguments, seconds=_making_seconds(settings))
     files = tuple(source.files) if isinstance(source, StarTable) else ()
-    return Unit(_READ, key, (source, options), files=files, seconds=0.3)
+    return Unit(_READ, key, (source, options), files=files, seconds=0.1)
 
 
 def _rounds(settings: MdfSettings) -> Rounds:
-    return {"": (yield from fit_rounds(_key_prefix(settings), settings, _stars_unit(settings)))}
+    return {"": (yield from fit_rounds(_key_prefix(settings), settings, _samples(settings)))}
 
 
 def _plan(settings: MdfSettings) -> list[Task]:
@@ -97,23 +126,49 @@ def _plan(settings: MdfSettings) -> list[Task]:
 
 
 def _outline(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> Outline:
+    lines, n_stars, n_groups = [], 0.0, 1
     if isinstance(settings.stars, MockStars):
-        n_stars = float(settings.stars.n_stars)
-        lines = [f"{n_stars:,.0f} generated stars (a mock)"]
+        n_stars = settings.stars.n_stars
+        lines.append(f"{n_stars:,} generated stars (a mock)")
     else:
-        prepared = compute(_stars_unit(settings))
-        sample, n_stars = unpack_json(prepared["sample"]), float(prepared["n_effective"])
-        lines = [f"{sample['rows']:,} rows in {sample['source']}"]
-        lines += [f"{rows:,} dropped: {rule}" for rule, rows in sample["dropped"].items()]
-        lines.append(f"{prepared['n_stars']:,} stars kept")
-        if not np.isclose(n_stars, prepared["n_stars"]):
-            lines.append(f"with their weights they count as {n_stars:,.0f}")
+        units, options = zip(*_samples(settings).values(), strict=True)
+        samples = [compute(unit) for unit in units]
+        for prepared in samples:
+            lines += _lines_on_sample(prepared)
+            n_stars += float(prepared["n_effective"])
+        n_groups = len(unpack_json(sum_histograms(samples, options, settings)["group_names"]))
+        lines += [f"{n_groups} groups"] * (n_groups > 1)
     faint, bright = settings.bin_edges[[0, -1]]
-    lines.append(f"bins from M_V = {faint:g} to {bright:g}; {settings.sampler.replicas} replicas")
+    lines.append(
+        f"model: {settings.model}, from M_V = {faint:g} to {bright:g}; "
+        f"{settings.sampler.replicas} replicas"
+    )
     if settings.method == "default" and (rounds := settings.sampler.max_rounds) > 1:
         most = (3**rounds - 1) // 2
         lines.append(f"if they disagree, as for a poor model, it may cost some {most} times more")
-    return Outline(lines, fit_seconds(settings, n_stars) + _making_seconds(settings), DISK_BYTES)
+    seconds = fit_seconds(settings, n_stars, n_groups) + _making_seconds(settings)
+    return Outline(lines, seconds, DISK_BYTES)
+
+
+def _lines_on_sample(prepared: Arrays) -> list[str]:
+    sample, n_effective = unpack_json(prepared["sample"]), float(prepared["n_effective"])
+    lines = [f"{sample['rows']:,} rows in {sample['source']}"]
+    lines += [f"{rows:,} dropped: {reason}" for reason, rows in sample["dropped"].items()]
+    lines.append(f"{prepared['n_stars']:,} stars kept")
+    if not np.isclose(n_effective, prepared["n_stars"]):
+        lines.append(f"with their weights they count as {n_effective:,.0f}")
+    return lines + sample["cautions"]
+
+
+def flexible_model(settings: MdfSettings, compute: Callable[[Unit], Arrays]) -> FlexibleModel:
+    """The model that a fit with these settings samples, with its stars."""
+    from hpcmdf.mdf.flexible.model import FlexibleModel
+
+    if settings.model != "flexible":
+        raise InputError("Only `model: flexible` is an object for other samplers. Remove `model`.")
+    units, options = zip(*_samples(settings).values(), strict=True)
+    histograms = sum_histograms([compute(unit) for unit in units], options, settings)
+    return FlexibleModel(settings.without_effort(), histograms)
 
 
 ANALYSIS = Analysis(MdfSettings, _plan, _outline, MdfFit, DATASETS, TEMPLATE)

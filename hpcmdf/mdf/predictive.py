@@ -24,11 +24,14 @@ def predictive_p(prepared: Arrays, expected: np.ndarray, rng: np.random.Generato
     expected = expected[rng.integers(len(expected), size=_REPLICATIONS)] / star_weight
     totals = expected.sum(axis=1)
     replicated = rng.multinomial(np.ceil(totals - 1e-6).astype(int), expected / totals[:, None])
-    as_discrepant = _deviance(replicated, expected) >= _deviance(observed / star_weight, expected)
+    as_discrepant = deviances(replicated, expected).sum(axis=1) >= deviances(
+        observed / star_weight, expected
+    ).sum(axis=1)
     return float(as_discrepant.mean())
 
 
-def _deviance(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+def deviances(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The Poisson deviance of each cell."""
     expected = np.maximum(expected, 1e-300)
     log_ratio = np.log(np.maximum(counts, 1e-300)) - np.log(expected)
-    return 2 * np.sum(counts * log_ratio - counts + expected, axis=-1)
+    return 2 * (counts * log_ratio - counts + expected)

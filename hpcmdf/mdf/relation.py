@@ -1,5 +1,6 @@
 """How a galaxy's luminosity sets its metallicities."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -49,6 +50,12 @@ RELATIONS = {
 
 
 def _by_name(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        # A width that is given without its slope holds at every luminosity.
+        usual = RELATIONS["dwarfs"].model_dump(
+            exclude={"width_slope"} if "width" in value else None
+        )
+        return {**usual, **value}
     if not isinstance(value, str):
         return value
     if value.lower() not in RELATIONS:
@@ -57,4 +64,4 @@ def _by_name(value: Any) -> Any:
 
 
 NamedRelation = Annotated[Relation, BeforeValidator(_by_name)]
-"""A relation's name, or its five numbers."""
+"""A relation's name, or any of its five numbers. Those left out are as in `dwarfs`."""

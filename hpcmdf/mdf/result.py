@@ -1,70 +1,217 @@
-"""A finished MDF fit."""
+"""The numbers of a finished fit. `views.fit.MdfFit` adds its words, tables and figures."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.captions import stamp_text
-from hpcmdf.core.counts import is_counted, percentiles, with_interval
-from hpcmdf.core.result import Result, Section
+from hpcmdf.core.counts import is_counted
+from hpcmdf.core.draws import Draws
+from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.work import unpack_json
-from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS, Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
-from hpcmdf.mdf.views import cautions, plots
-from hpcmdf.mdf.views.section import fit_section
 
 if TYPE_CHECKING:
     from astropy.table import Table
-    from matplotlib.axes import Axes
 
-PERCENTS = {"p01": 1, "p16": 16, "median": 50, "p84": 84, "p99": 99}
-
+POOR_FIT = 0.01
+"""The posterior predictive p below which the model does not describe the stars."""
 MOVED = 0.15
 """A gap between two cumulative distributions that is well above the noise of converged draws."""
+_NEAR_MOST_IN_BIN, _NEAR_HIGHEST_AMPLITUDE = 5000, 7
+_PRESSING = 0.25
+"""The share of draws near the prior's ceiling at which a fit presses on it."""
 
-DEASON = "Deason, Koposov et al. (2023), MNRAS 520, 6091"
 
-
-class MdfFit(Result):
+class FitResult(Result):
     """How many galaxies of each luminosity made a sample of stars."""
 
     kind = "mdf"
 
-    def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
-        """Equally weighted posterior draws of N(<M_V), the main progenitor included."""
-        return self.posterior.n_brighter_than(m_v)
+    def __init__(self, settings: Mapping[str, Any], data: Mapping[str, Stored], seed: int) -> None:
+        # Archives that name no model are from when the paper's was the only one.
+        super().__init__({"model": "deason", **settings}, data, seed)
+
+    def n_brighter_than(self, m_v: ArrayLike, group: object = None) -> np.ndarray:
+        """Count the progenitors at least as bright as a magnitude, the main one included.
+
+        Parameters
+        ----------
+        m_v
+            An absolute V magnitude, or a list of them.
+        group
+            Count only the galaxies of the group with this label, or "" for the unlabelled.
+
+        Returns
+        -------
+        numpy.ndarray
+            Equally weighted posterior draws of the count, with a column for each of a list.
+        """
+        if self.model == "deason" and np.any(np.asarray(m_v, float) % 1 > 0):
+            warnings.warn(
+                "Under model: deason, a bin's galaxies all sit at its centre, so the count jumps "
+                "at each half magnitude. Ask at a whole magnitude.",
+                stacklevel=2,
+            )
+        drawn = self.posterior if group is None else self.progenitors_of(group)
+        return drawn.n_brighter_than(m_v)
+
+    def merger_chance(self, ratio: float = 0.1) -> float:
+        """The chance that there was any merger above a ratio of light.
+
+        Parameters
+        ----------
+        ratio
+            The second brightest progenitor's light over the brightest's, such as 0.1 for 1:10.
+
+        Returns
+        -------
+        float
+            A posterior probability, from 0 to 1.
+        """
+        if not 0 < ratio <= 1:
+            raise InputError(f"ratio must be above 0 and at most 1, as 0.1 for 1:10, not {ratio}.")
+        return merger_chance(self.posterior, ratio)
+
+    def bright_progenitors(self) -> dict[str, dict[str, np.ndarray]]:
+        """Posterior draws of the five brightest progenitors, and of each known one.
+
+        Returns
+        -------
+        dict
+            For "progenitor_1", "progenitor_2"... and each name in `known`, arrays of its `m_v`
+            (mag), its `luminosity` (Lsun), its mean `feh` and the `width` of its MDF (dex).
+        """
+        m_v = self._of_flexible("galaxy_m_v")
+        ranked = np.argsort(m_v, axis=1)[:, :BRIGHT_PROGENITORS]
+        which = {f"progenitor_{rank}": index for rank, index in enumerate(ranked.T, start=1)}
+        if self.settings["known"]:
+            known = self._names["origins"][-len(self.settings["known"]) :]
+            which |= dict(zip(known, self.array("known_galaxy").T, strict=True))
+        values = {"m_v": m_v, "luminosity": 10 ** log_luminosity(m_v)}
+        values |= {name: self.array(f"galaxy_{name}") for name in ("feh", "width")}
+        return {
+            galaxy: {name: drawn[np.arange(len(index)), index] for name, drawn in values.items()}
+            for galaxy, index in which.items()
+        }
+
+    def star_origins(self) -> Table:
+        """Each star's chance of having come from each bright progenitor.
+
+        Returns
+        -------
+        astropy.table.Table
+            A row for each fitted star, with its `id`. The chances from `progenitor_1` (the
+            brightest) to `contaminant` sum to 1. A known progenitor's column repeats part of them.
+        """
+        from astropy.table import Table
+
+        self._of_flexible("names")
+        if "star_id" not in self.data:
+            raise InputError("A fit keeps no list of mock stars, nor of over 5,000,000 real ones.")
+        ids = self.array("star_id")
+        table = Table({"id": np.strings.decode(ids) if ids.dtype.kind == "S" else ids})
+        if len(self.samples) > 1:
+            table["sample"] = np.repeat(self.samples, self.array("sample_size"))
+        chances = self.array("origin_chances")[self.array("star_kind")]
+        table.add_columns(list(chances.T), names=self._names["origins"], rename_duplicate=True)
+        return table
+
+    def draws(self) -> Draws:
+        """The posterior draws of the fit's main quantities, for ArviZ or corner.
+
+        Returns
+        -------
+        Draws
+            For each name, an array of (replica, draw). `draws().table()` is an astropy table.
+        """
+        posterior = self.posterior
+        limits = {*np.clip(round(self.settings["m_v"]) + np.array([3, 5, 8]), None, 0).tolist()}
+        columns = {f"N(<{m_v:g})": posterior.n_brighter_than(m_v) for m_v in sorted(limits)}
+        columns["main_m_v"] = posterior.brightest_m_v()
+        if self.model == "flexible":
+            main = self.bright_progenitors()["progenitor_1"]
+            columns |= {"main_feh": main["feh"], "main_width": main["width"], "slope": self.slope}
+            columns["log10_amplitude"] = np.log10(self.array("amplitude"))
+            columns |= {f"zero_point_{name}": each for name, each in self.zero_points.items()}
+        columns["relation_intercept"], columns["relation_slope"] = self.array("relation").T
+        lengths = self.array("replica_draws") if "replica_draws" in self.data else None
+        return Draws.of_chains(
+            {name: column for name, column in columns.items() if np.ptp(column) > 0},
+            np.array([len(posterior.counts)]) if lengths is None else lengths,
+        )
+
+    @property
+    def model(self) -> str:
+        """The model that made the fit: "flexible" or "deason"."""
+        return self.settings["model"]
 
     @property
     def posterior(self) -> Progenitors:
-        """Read afresh each time, so that a sweep of thousands of fits stays small in memory."""
-        return Progenitors(*map(self.array, ("bin_edges", "counts", "main_m_v")))
+        """Every draw's galaxies. They are read at each use, so that a sweep stays small."""
+        return stored_progenitors(self.data)
 
     @property
     def prior(self) -> Progenitors:
-        """What the host's light alone allows."""
-        return Progenitors(*map(self.array, ("bin_edges", "prior_counts", "prior_main_m_v")))
+        """Draws of the galaxies that the host's light alone allows."""
+        return stored_progenitors(self.data, "prior_")
+
+    def progenitors_of(self, group: object) -> Progenitors:
+        """The posterior draws of one group's galaxies, by the group's label."""
+        label = str(int(group) if isinstance(group, float) and group.is_integer() else group)
+        if label not in self.groups:
+            advice = did_you_mean(label, self.groups) if self.groups else "It has no `groups`."
+            raise InputError(f"This fit has no group {label!r}. {advice}")
+        index, whole = self.groups.index(label), self.posterior
+        single = np.split(whole.single_m_v, len(self.groups), axis=1)[index]
+        return Progenitors(whole.bin_edges, self.array("group_counts")[:, index], single, True)
+
+    @property
+    def groups(self) -> list[str]:
+        """The groups' labels, if the stars were in several. The unlabelled stars' is ""."""
+        return self._names["groups"] if "group_counts" in self.data else []
+
+    @property
+    def samples(self) -> list[str]:
+        """The names of the samples."""
+        return self._names["samples"]
+
+    @property
+    def slope(self) -> np.ndarray:
+        """Posterior draws of the luminosity function's slope, b in N(>L) ~ L^-b."""
+        return self._of_flexible("slope")
+
+    @property
+    def zero_points(self) -> dict[str, np.ndarray]:
+        """For each sample, posterior draws of by how much its [Fe/H] are too high, in dex."""
+        return dict(zip(self.samples, self._of_flexible("sample_zero_point").T, strict=True))
 
     @property
     def log_evidence(self) -> float:
+        """ln Z. It compares fits of the same stars under one `model`, and not the two models."""
         return self._number("log_evidence")
 
     @property
     def log_evidence_err(self) -> float:
+        """The standard error of `log_evidence`."""
         return self._number("log_evidence_err")
 
-    @property
+    @cached_property
     def predictive_p(self) -> float:
         """The chance that the fitted model gives a histogram as discrepant as the stars'."""
         return self._number("predictive_p")
 
     @property
     def n_stars(self) -> int:
+        """The number of stars that were fitted."""
         return int(self._number("n_stars"))
 
-    @property
+    @cached_property
     def n_effective(self) -> float:
         """The sample size that the stars' weights imply."""
         return self._number("n_effective")
@@ -86,12 +233,28 @@ class MdfFit(Result):
 
     @cached_property
     def faintest_constrained_m_v(self) -> float | None:
-        """The centre of the faintest bin whose count the stars move from the prior, if any."""
-        bins = self.posterior.differential().T, self.prior.differential().T
-        for centre, posterior, prior in zip(self.posterior.centres, *bins, strict=True):
-            if _largest_gap(posterior, prior) > MOVED:
+        """The centre of the faintest bin whose count the stars move from the prior, if any.
+
+        Bins whose galaxies give less than one star each are not considered.
+        """
+        posterior = self.posterior
+        bins = zip(posterior.differential().T, self.prior.differential().T, strict=True)
+        for centre, draws in zip(posterior.centres, bins, strict=True):
+            if centre <= self.one_star_m_v and largest_gap(*draws) > MOVED:
                 return float(centre)
         return None
+
+    @property
+    def fails_check(self) -> bool:
+        """Whether the fitted model would rarely give a histogram like the stars'."""
+        return self.predictive_p < POOR_FIT
+
+    @cached_property
+    def presses_on_prior(self) -> bool:
+        """Whether the stars would take more galaxies than the prior allows."""
+        if self.model == "flexible":
+            return bool(np.mean(self.array("amplitude") > _NEAR_HIGHEST_AMPLITUDE) > _PRESSING)
+        return bool(np.max(np.mean(self.array("counts") > _NEAR_MOST_IN_BIN, axis=0)) > _PRESSING)
 
     @property
     def verdict(self) -> str:
@@ -100,123 +263,53 @@ class MdfFit(Result):
 
     @cached_property
     def sample(self) -> dict[str, Any]:
-        """Where the stars came from, the rows read, and the rows that each rule dropped."""
+        """Where the stars came from, the rows read, and the rows dropped for each reason."""
         return unpack_json(self.array("sample"))
 
     @property
     def is_mock(self) -> bool:
+        """Whether the stars were generated, and not observed."""
         return bool(self.sample["mock"])
 
     @property
     def has_truth(self) -> bool:
+        """Whether the progenitors are known, as for a mock or a simulated halo."""
         return "true_m_v" in self.data
 
     def true_n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
         """N(<M_V) of the galaxies that a mock or a simulated halo was made from."""
         return self.array("true_number") @ is_counted(self.array("true_m_v"), m_v)
 
+    def stamps(self) -> list[str]:
+        """The cautions that must travel with its figures, in a word or two each."""
+        marks = {"fails its check": self.fails_check, "presses on its prior": self.presses_on_prior}
+        return ["mock"] * self.is_mock + super().stamps() + [mark for mark in marks if marks[mark]]
+
     def array(self, name: str) -> np.ndarray:
+        """One of the fit's arrays, by its name in the archive."""
         return np.asarray(self.data[name][()])
 
-    def answer(self) -> str:
-        posterior = self.posterior
-        counts = " and ".join(
-            f"{with_interval(posterior.n_brighter_than(m_v))} brighter than M_V = {m_v:g}"
-            for m_v in self._headline_magnitudes()
-        )
-        brightest = posterior.brightest_m_v()
-        in_a_bin = "is in the bin at" if np.median(brightest) in posterior.centres else "has"
-        text = (
-            f"{stamp_text(self)}Galaxies that made these {self.n_stars:,} stars, with 68% ranges: "
-            f"{counts}. The brightest {in_a_bin} M_V = {with_interval(brightest, '.1f')}."
-        )
-        if self.one_star_m_v < posterior.bin_edges[0]:
-            text += (
-                f" A galaxy fainter than {self.one_star_m_v:.1f} gives the sample less than one "
-                "star, so counts there are upper limits that the prior fills in."
+    @cached_property
+    def _names(self) -> dict[str, list[str]]:
+        return unpack_json(self._of_flexible("names"))
+
+    def _of_flexible(self, name: str) -> np.ndarray:
+        if self.model != "flexible":
+            raise InputError(
+                "Only `model: flexible` gives this. Fit again without `model: deason`."
             )
-        return text
-
-    def _headline_magnitudes(self) -> list[float]:
-        """Where a galaxy has about 1% of the host's light, and the faint end of the bins."""
-        faint, bright = self.array("bin_edges")[[0, -2]]
-        hundredth = np.clip(round(self.settings["m_v"] + 5), bright, faint)
-        return sorted({float(hundredth) + 0.0, float(faint) + 0.0})  # Adding 0 turns -0 into 0.
-
-    def stamps(self) -> list[str]:
-        return ["mock"] * self.is_mock + super().stamps()
-
-    def cautions(self) -> list[str]:
-        return cautions.of_fit(self)
-
-    def row(self) -> dict[str, float | str | bool]:
-        posterior, magnitudes = self.posterior, self._headline_magnitudes()
-        row: dict[str, float | str | bool] = {"n_stars": self.n_stars}
-        for name, m_v in (("bright", magnitudes[0]), ("all", magnitudes[-1])):
-            low, median, high = percentiles(posterior.n_brighter_than(m_v)).tolist()
-            row[f"m_v_{name}"] = m_v
-            row |= {f"n_{name}": median, f"n_{name}_p16": low, f"n_{name}_p84": high}
-        return row | {
-            "main_m_v": float(np.median(posterior.brightest_m_v())),
-            "log_evidence": self.log_evidence,
-            "log_evidence_err": self.log_evidence_err,
-            "predictive_p": self.predictive_p,
-            "converged": self.converged,
-            "mock": self.is_mock,
-        }
-
-    def table(self) -> Table:
-        """From bright to faint: N(<m_v), the count in the bin that ends at m_v, and the prior."""
-        from astropy.table import Table
-
-        table = Table({"m_v": self.posterior.bin_edges[:-1] + 0.0}, units={"m_v": "mag"})
-        for prefix, draws, names in (
-            ("", self.posterior.cumulative(), PERCENTS),
-            ("bin_", self.posterior.differential(), PERCENTS),
-            ("prior_", self.prior.cumulative(), ("p16", "median", "p84")),
-        ):
-            for name in names:
-                table[prefix + name] = percentiles(draws, PERCENTS[name])
-        if self.has_truth:
-            table["true"] = self.true_n_brighter_than(table["m_v"])
-        table.meta["caption"] = (
-            f"{stamp_text(self)}Percentiles of the number of galaxies brighter than m_v, of "
-            "the number in the magnitude that ends at m_v (bin_), and of the first under the prior."
-        )
-        table.meta.update(converged=self.converged, mock=self.is_mock)
-        table.reverse()
-        return table
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Cumulative counts, as in Figure 3 of Deason et al."""
-        return plots.cumulative(self, ax)
-
-    def plot_differential(self, ax: Axes | None = None) -> Axes:
-        """Counts in each bin, as in Figure 2 of Deason et al."""
-        return plots.differential(self, ax)
-
-    def plot_mdf(self, ax: Axes | None = None) -> Axes:
-        """The fitted MDF over the stars' histogram."""
-        return plots.fitted_mdf(self, ax)
-
-    def section(self) -> Section:
-        return fit_section(self)
-
-    def citations(self) -> list[str]:
-        return [DEASON, "Speagle (2020) and Koposov et al. (2022), for dynesty"]
-
-    @classmethod
-    def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
-        from hpcmdf.mdf.views.comparison import compare
-
-        return compare(cases)
+        return self.array(name)
 
     def _number(self, name: str) -> float:
         return float(self.array(name).item())
 
 
-def _largest_gap(first: np.ndarray, second: np.ndarray) -> float:
+def merger_chance(drawn: Progenitors, ratio: float) -> float:
+    return float(np.mean(drawn.brightest_m_v(2) - drawn.brightest_m_v() <= -2.5 * np.log10(ratio)))
+
+
+def largest_gap(first: np.ndarray, second: np.ndarray) -> float:
     """The Kolmogorov-Smirnov distance between two samples."""
-    values = np.union1d(first, second)
-    below = [np.searchsorted(np.sort(x), values, side="right") / len(x) for x in (first, second)]
-    return float(np.abs(below[0] - below[1]).max())
+    from scipy.stats import ks_2samp
+
+    return float(ks_2samp(first, second, method="asymp").statistic)

@@ -21,7 +21,7 @@ from hpcmdf.core.work import (
 )
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.fitting import DISK_BYTES, fit_rounds, fit_seconds, units_of_fit
-from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.progenitors import stored_progenitors
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.recovery import calibration
@@ -64,7 +64,7 @@ def _calibrate(context: Context, faintest: float, late: float) -> Arrays:
 
 def _score(context: Context, fit: FitSettings, late: float) -> Arrays:
     arrays = ChainMap(*map(dict, context.inputs))
-    posterior = Progenitors(arrays["bin_edges"], arrays["counts"], arrays["main_m_v"])
+    posterior = stored_progenitors(arrays)
     return {
         **score(posterior, arrays, late),
         "fit_settings": pack_json(fit.model_dump(mode="json")),

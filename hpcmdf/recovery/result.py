@@ -13,7 +13,7 @@ from hpcmdf.core.work import Arrays, Dataset, unpack_json
 from hpcmdf.mdf.datasets import DATASETS as OF_A_FIT
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import Relation
-from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.views.fit import MdfFit
 
 LEVELS = (68, 90, 98)
 """The intervals that are scored, in percent."""

@@ -10,7 +10,7 @@ from hpcmdf import plotting
 from hpcmdf.core.captions import captioned, stamp_text, stamps
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.views.fit import MdfFit
 from hpcmdf.report.summaries import Summary
 from hpcmdf.satellites.population.views.fit import PopulationFit
 from hpcmdf.satellites.realizations.views.census import Census

@@ -17,7 +17,7 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes, compress, condense
 
 FEH = np.random.default_rng(0).normal(-2.3, 0.5, 20)
-SMALL = {"m_v": -4.6, "m_v_err": 0.5, "bins": (-2, -6)}
+SMALL = {"model": "deason", "m_v": -4.6, "m_v_err": 0.5, "bins": (-2, -6)}
 
 
 class Paused(Exception):
@@ -130,7 +130,9 @@ def test_repeated_draws_count_once(repeats):
 
 
 def test_a_likelihood_that_is_not_a_number_is_an_error():
-    target = DeasonTarget(FitSettings(m_v=-9), Nodes(np.array([-2.0, -1]), np.zeros(2), np.ones(2)))
+    target = DeasonTarget(
+        FitSettings(model="deason", m_v=-9), Nodes(np.array([-2.0, -1]), np.zeros(2), np.ones(2))
+    )
     target._table[..., 0] = np.nan
     context = PausingContext(1)
     context.rng = np.random.default_rng(0)

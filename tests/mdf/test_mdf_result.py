@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from hpcmdf.core.work import pack_json
-from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.views.fit import MdfFit
 
 DRAWS, BINS = 400, 16
 EDGES = np.arange(0.0, -BINS - 1, -1)

@@ -15,7 +15,7 @@ def test_the_truth_is_every_progenitor_that_reaches_the_sample():
     }
     counts = np.zeros((100, 4), int)
     counts[:, 0] = np.arange(100)
-    found = score(Progenitors(EDGES, counts, np.full(100, -9.2)), halo, late=5)
+    found = score(Progenitors(EDGES, counts, np.full((100, 1), -9.2)), halo, late=5)
     assert list(found["true_m_v"]) == [-9.2, -8.1, -7.5]
     assert list(found["score_true"]) == [3, 2, 1, 0]
     assert list(found["score_true_early"]) == [2, 1, 1, 0]

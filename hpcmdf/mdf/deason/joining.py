@@ -43,7 +43,7 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
         **verdict_arrays(replicas, round_number, cure, faults, figures, errors.mean()),
         "bin_edges": model.bin_edges,
         "prior_counts": from_prior.counts,
-        "prior_main_m_v": from_prior.main_m_v,
+        "prior_main_m_v": from_prior.single_m_v[:, 0],
         "largest_offset": np.median(target.largest_offsets(states)),
         "other_shapes": pack_json(trials),
         "histogram_model": expected.astype(np.float32),

@@ -5,8 +5,8 @@ and dynesty's dynamic sampler makes its own slice proposals.
 """
 
 import zlib
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -29,7 +29,8 @@ def _seeded_offsets(n_bins: int) -> np.ndarray:
     return unit_rng(0, "equation 3").standard_normal((_SEEDS, n_bins, REST))
 
 
-class _LogLikelihood(NamedTuple):
+@dataclass(frozen=True)
+class _LogLikelihood:
     """ln L on the unit cube: each bin's count, the main progenitor's light and offset, the seed."""
 
     target: DeasonTarget

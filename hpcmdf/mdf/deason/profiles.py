@@ -24,7 +24,9 @@ def tabulate(
     """
     edges = log_luminosity(model.bin_edges)
     log_l = np.linspace(edges[0], edges[-1], PROFILES_PER_BIN * (len(edges) - 1) + 1)
-    mdfs = [galaxy_mdf(model.shape, width) for width in model.relation.width_at(log_l)]
+    mdfs = [
+        galaxy_mdf(model.shape or "gaussian", width) for width in model.relation.width_at(log_l)
+    ]
     at_centres = mdfs[PROFILES_PER_BIN // 2 :: PROFILES_PER_BIN]
     wanted = [(mdf, 0.0) for mdf in mdfs] + [(mdf, model.relation.scatter**2) for mdf in at_centres]
     n_columns = len(nodes.feh) + len(variances)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcmdf.core.work import CONVERGED, Arrays, Context, Step, Unit, unpack_json
-from hpcmdf.inference.replicas import Planner, ReplicaSteps, run_replicas
+from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
+from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
 from hpcmdf.inference.target import Effort
 from hpcmdf.inference.verdict import USUAL_CURE
 from hpcmdf.mdf.settings import FitOptions, FitSettings
@@ -70,7 +70,7 @@ REPLICA_STEPS = {
 _CURES = {"default": USUAL_CURE, "paper": "Raise sampler.live_points, or use the default method."}
 
 
-def fit_rounds(key_prefix: str, settings: FitSettings, prepared: Unit) -> Planner[list[Unit]]:
+def fit_rounds(key_prefix: str, settings: FitSettings, prepared: Unit) -> RoundsOf[list[Unit]]:
     """Fit the stars of a unit that returns `prepare`'s arrays. Returns the fit's output."""
     model, sampler, method = settings.without_effort(), settings.sampler, settings.method
     (stars,) = yield [prepared]
@@ -106,7 +106,7 @@ def replica_seconds(options: FitOptions, n_stars: float, round_number: int = 0) 
     effort = _effort(options, n_stars, round_number)
     if options.method == "paper":
         return effort.live_points * effort.steps * 7e-4 * float(np.log(10 + n_stars))
-    usual = _effort(FitOptions(), n_stars, 0)
+    usual = _effort(FitOptions(model="deason"), n_stars, 0)
     return _at_sample_size(n_stars, _REPLICA_SECONDS) * effort.relative_to(usual)
 
 

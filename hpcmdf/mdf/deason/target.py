@@ -76,7 +76,7 @@ class DeasonPrior:
 
     def progenitors(self, states: np.ndarray) -> Progenitors:
         counts = states[:, : self.n_bins, 0].astype(np.int16)
-        return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, 0]))
+        return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, :1]))
 
     def largest_offsets(self, states: np.ndarray) -> np.ndarray:
         """In each state, the offset of the bright galaxy farthest from the relation, or else 0."""
@@ -181,7 +181,7 @@ class DeasonTarget(DeasonPrior):
         drawn = self.progenitors(states)
         return {
             "counts": drawn.counts,
-            "main_m_v": drawn.main_m_v,
+            "main_m_v": drawn.single_m_v[:, 0],
             "relation": self.relation_of(states),
             MONITORED: drawn.cumulative().astype(np.int32),
         }

@@ -6,8 +6,13 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.deason.shapes import galaxy_mdf
+from hpcmdf.mdf.flexible.histograms import sum_histograms
+from hpcmdf.mdf.flexible.layout import CELL_EDGES, CELL_WIDTH
+from hpcmdf.mdf.flexible.settings import SampleOptions
+from hpcmdf.mdf.mocks.one_zone import one_zone_mdf
 from hpcmdf.mdf.relation import Relation, log_luminosity
 from hpcmdf.mdf.settings import FitSettings, MockStars
+from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.mdf.stars.stars import Stars
 
 _MOST_BATCHES = 300
@@ -28,7 +33,13 @@ def generate(recipe: MockStars, model: FitSettings, rng: np.random.Generator) ->
 
 def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generator) -> Mock:
     relation = recipe.relation or model.relation
-    if recipe.galaxies is None:
+    shape = recipe.shape or model.shape or "one-zone"
+    if recipe.galaxies is None and model.model == "flexible":
+        mock = _flexible_mock(recipe, model.model_copy(update={"relation": relation}), rng)
+        if recipe.shape is None and not recipe.on_relation:
+            return mock
+        m_v, number = mock.m_v, mock.number
+    elif recipe.galaxies is None:
         m_v, number, relation = _draw_from_prior(model, relation, rng)
     else:
         m_v = np.array([group.m_v for group in recipe.galaxies])
@@ -41,7 +52,10 @@ def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generato
         relation.mean_at(one) + scatter * rng.standard_normal(n)
         for one, n in zip(log_l, number, strict=True)
     ]
-    mdfs = [galaxy_mdf(recipe.shape or model.shape, relation.width_at(one)) for one in log_l]
+    mdfs = [
+        one_zone_mdf(rng) if shape == "one-zone" else galaxy_mdf(shape, relation.width_at(one))
+        for one in log_l
+    ]
     low, high = model.window or (-np.inf, np.inf)
 
     feh = np.empty(0)
@@ -57,14 +71,44 @@ def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generato
             batch += recipe.feh_err * rng.standard_normal(len(batch))
         feh = np.concatenate([feh, rng.permutation(batch[(batch > low) & (batch < high)])])
         if len(feh) >= recipe.n_stars:
-            errors = np.full(recipe.n_stars, recipe.feh_err) if recipe.feh_err else None
-            name = f"generated mock {recipe.mock}"
-            stars = Stars(feh[: recipe.n_stars], errors, None, name, recipe.n_stars, mock=True)
-            return Mock(stars, m_v, number)
+            return Mock(_as_stars(recipe, feh[: recipe.n_stars]), m_v, number)
     raise InputError(
         f"Almost no star of mock {recipe.mock} falls in the window {low:g} to {high:g}. "
         "Widen `window`, or change the mock's galaxies."
     )
+
+
+def _as_stars(recipe: MockStars, feh: np.ndarray) -> Stars:
+    errors = np.full(len(feh), recipe.feh_err) if recipe.feh_err else None
+    return Stars(feh, errors, None, f"generated mock {recipe.mock}", len(feh), mock=True)
+
+
+def _flexible_mock(recipe: MockStars, settings: FitSettings, rng: np.random.Generator) -> Mock:
+    """A draw from the flexible model's prior, with its outliers and its departures.
+
+    The model only says which cell of its histogram a star is in, so each cell is filled evenly.
+    """
+    from hpcmdf.mdf.flexible.channels import draw_departures
+    from hpcmdf.mdf.flexible.model import FlexibleModel
+
+    # The model needs stars to know their number and errors. Their [Fe/H] do not matter here.
+    any_stars = _as_stars(recipe, np.full(recipe.n_stars, np.mean(settings.window or -2.0)))
+    options = [SampleOptions(window=settings.window)]
+    model = FlexibleModel(
+        settings, sum_histograms([prepare(any_stars, settings)], options, settings)
+    )
+    state = model.states_at(rng.random(model.ndim))
+    (channel,) = model.evaluate(state).channels
+    shares = channel["expected"]
+    shares *= np.exp(draw_departures(shares * channel["total"], rng, 1)[0])
+    cells = rng.choice(len(shares), recipe.n_stars, p=shares / shares.sum())
+    edges = np.clip(CELL_EDGES, CELL_EDGES[1] - CELL_WIDTH, CELL_EDGES[-2] + CELL_WIDTH)
+    edges = np.clip(edges, *settings.window or (-np.inf, np.inf))
+    drawn, _ = model.progenitors(state[None], rng)
+    listed = drawn.single_m_v[drawn.single_m_v <= drawn.bin_edges[0]]
+    number = np.append(drawn.counts[0], np.ones(len(listed), int))
+    stars = _as_stars(recipe, rng.uniform(edges[cells], edges[cells + 1]))
+    return Mock(stars, np.append(drawn.centres, listed)[number > 0], number[number > 0])
 
 
 def _draw_from_prior(
@@ -77,7 +121,7 @@ def _draw_from_prior(
     drawn = prior.progenitors(state)
     intercept, slope = prior.relation_of(state)[0]
     return (
-        np.append(drawn.centres, drawn.main_m_v),
+        np.append(drawn.centres, drawn.single_m_v),
         np.append(drawn.counts[0], 1),
         relation.model_copy(update={"intercept": intercept, "slope": slope}),
     )

@@ -5,7 +5,8 @@ shapes, so they can show where a fit fails.
 """
 
 import numpy as np
-from scipy.signal import fftconvolve, lfilter
+
+from hpcmdf.mdf.deason.shapes import Comb
 
 WIDTHS = (0.28, 0.58)
 LEAST_SKEW = -0.45
@@ -21,17 +22,24 @@ _SHORTEST_DELAY = 0.15
 
 def one_zone_feh(rng: np.random.Generator, size: int) -> np.ndarray:
     """Draw a galaxy's history, and `size` of its stars. Returns [Fe/H] less the galaxy's mean."""
+    return one_zone_mdf(rng).draw(rng, size)
+
+
+def one_zone_mdf(rng: np.random.Generator) -> Comb:
+    """Draw a galaxy's history, and return its MDF about its mean."""
     while True:
         feh, share = _history(rng)
         feh -= share @ feh
         patchiness = rng.uniform(0.08, 0.18)
         width = np.sqrt(share @ feh**2 + patchiness**2)
         if WIDTHS[0] <= width <= WIDTHS[1] and share @ feh**3 <= LEAST_SKEW * width**3:
-            return rng.choice(feh, size, p=share) + patchiness * rng.standard_normal(size)
+            return Comb(feh, share, patchiness**2)
 
 
 def _history(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The gas's log10 iron abundance at each time, and the share of the stars formed then."""
+
+    from scipy.signal import fftconvolve, lfilter  # It takes half a second to import.
 
     def log_uniform(low: float, high: float) -> float:
         return low * (high / low) ** rng.random()

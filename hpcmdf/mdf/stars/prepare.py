@@ -3,31 +3,44 @@
 import numpy as np
 
 from hpcmdf.core.work import Arrays, pack_json
+from hpcmdf.errors import InputError
 from hpcmdf.mdf.settings import FitOptions
-from hpcmdf.mdf.stars.compression import condense
+from hpcmdf.mdf.stars.compression import Nodes, condense
 from hpcmdf.mdf.stars.stars import Stars
 
+MOST_STARS_LISTED = 5_000_000
+"""Beyond this many stars, a fit keeps no table of each star's origin."""
+_MOST_LABELS = 1000
+_MEMBERSHIP_GRADES = (0.5, 0.9)
+_KIND_STEP = 0.02
 _MOST_CELLS = 50
 _BETWEEN_ROUNDED_VALUES = 0.005
 """Tables round [Fe/H] to 0.01, so an edge on a round value would share its stars by chance."""
 
 
 def prepare(stars: Stars, options: FitOptions) -> Arrays:
-    """Depends on `window` and `convolve_errors`, and on no other option."""
+    """Depends on `model`, `window` and `convolve_errors`, and on no other option.
+
+    The stars are compressed in parts, each of one label and one grade of membership.
+    """
     if options.window:
         low, high = options.window
         inside = (stars.feh > low) & (stars.feh < high)
         stars = stars.keep(inside, f"[Fe/H] outside the window {low:g} to {high:g}")
     weights = None if stars.weights is None else _as_stars(stars.weights)
     errors = stars.feh_err if options.convolve_errors else None
-    edges = _histogram_edges(stars.feh, options.window)
+    edges = histogram_edges(stars.feh, len(stars.feh), options.window)
     histogram, _ = np.histogram(stars.feh, edges, weights=weights)
     variance = (
         histogram if weights is None else np.histogram(stars.feh, edges, weights=weights**2)[0]
     )
-    sample = {name: getattr(stars, name) for name in ("source", "mock", "rows", "dropped")}
+    described = ("source", "mock", "rows", "dropped", "cautions")
+    sample = {name: getattr(stars, name) for name in described}
+    part_of_star, compressed = _compress_in_parts(stars, errors, weights)
+    if options.model == "flexible" and stars.id is not None and len(stars.id) <= MOST_STARS_LISTED:
+        compressed |= _kinds_of_star(stars, stars.id, errors, part_of_star)
     return {
-        **condense(stars.feh, errors, weights).arrays("star"),
+        **compressed,
         "histogram_edges": edges,
         "histogram": histogram.astype(float),
         "histogram_variance": variance.astype(float),
@@ -37,14 +50,76 @@ def prepare(stars: Stars, options: FitOptions) -> Arrays:
     }
 
 
+def _compress_in_parts(
+    stars: Stars, errors: np.ndarray | None, weights: np.ndarray | None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each star's part, and the nodes and a description of every part."""
+    labels, keys = np.array([""]), np.zeros(len(stars.feh), np.intp)
+    if stars.groups is not None:
+        labels, keys = np.unique(stars.groups, return_inverse=True)
+        if len(labels) > _MOST_LABELS:
+            raise InputError(
+                f"`groups` has {len(labels):,} different labels in {stars.source}. "
+                "It should say which clump each star is in. For stars' names, use `id`."
+            )
+    grades = len(_MEMBERSHIP_GRADES) + 1
+    keys = keys * grades + (
+        0 if stars.membership is None else np.digitize(stars.membership, _MEMBERSHIP_GRADES)
+    )
+    present = np.flatnonzero(np.bincount(keys))
+    nodes, parts = [], []
+    for key in present.tolist():
+        chosen = keys == key if len(present) > 1 else slice(None)
+        own_errors, own_weights, chances = (
+            None if values is None else values[chosen]
+            for values in (errors, weights, stars.membership)
+        )
+        nodes.append(condense(stars.feh[chosen], own_errors, own_weights))
+        size = float(nodes[-1].weight.sum())
+        members = size if chances is None else size * np.average(chances, weights=own_weights)
+        label, grade = str(labels[key // grades]), key % grades
+        parts.append({"label": label, "grade": grade, "size": size, "members": float(members)})
+    return np.searchsorted(present, keys), {
+        **Nodes(*np.hstack(nodes)).arrays("star"),
+        "star_part": np.repeat(np.arange(len(nodes)), [len(each.feh) for each in nodes]),
+        "parts": pack_json(parts),
+    }
+
+
+def _kinds_of_star(
+    stars: Stars, ids: np.ndarray, errors: np.ndarray | None, part_of_star: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Stars of one part with all but the same [Fe/H], error and membership are of one kind.
+
+    They have the same chances of origin, so those are computed and stored once for each kind.
+    """
+    columns = [stars.feh, 0 if errors is None else errors]
+    columns.append(1 if stars.membership is None else stars.membership)
+    keys = part_of_star.astype(np.int64)
+    for values in columns:
+        keys = keys * 4096 + np.clip(np.floor(np.divide(values, _KIND_STEP)), -2000, 2000).astype(
+            int
+        )
+    kind = np.searchsorted(np.unique(keys), keys)
+    sums = [np.bincount(kind, np.broadcast_to(v, kind.shape)) for v in (*columns, part_of_star)]
+    return {
+        "star_id": np.strings.encode(ids) if ids.dtype.kind == "U" else ids,
+        "star_kind": kind.astype(np.int32),
+        "star_kinds": np.transpose(sums / np.bincount(kind)),
+    }
+
+
 def _as_stars(weights: np.ndarray) -> np.ndarray:
     """Weights scaled to sum to the sample size that they imply, (sum w)^2 / sum w^2."""
     weights = weights / weights.max()
     return weights * (weights.sum() / np.sum(weights**2))
 
 
-def _histogram_edges(feh: np.ndarray, window: tuple[float, float] | None) -> np.ndarray:
-    width = 0.1 if len(feh) >= 300 else 0.2
+def histogram_edges(
+    feh: np.ndarray, n_stars: float, window: tuple[float, float] | None
+) -> np.ndarray:
+    """Of the histogram that figures show."""
+    width = 0.1 if n_stars >= 300 else 0.2
     low, high = feh.min() - 2 * width, feh.max() + 2 * width
     width *= np.ceil((high - low) / width / _MOST_CELLS)
     edges = np.arange(np.floor(low / width), np.ceil(high / width) + 1) * width

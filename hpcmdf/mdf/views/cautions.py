@@ -1,21 +1,13 @@
 """What a reader must be told before quoting a fit."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
+from hpcmdf.mdf.result import POOR_FIT, FitResult
 
-if TYPE_CHECKING:
-    from hpcmdf.mdf.result import MdfFit
-
-POOR_FIT = 0.01
-"""The posterior predictive p below which the model does not describe the stars."""
-
-NEAR_CEILING = 5_000
-PRESSING = 0.25
-"""The share of draws above `NEAR_CEILING` that is a warning. A count's own prior has 0.06."""
+SHIFTED = 2.0
+"""Standard errors by which the relation's zero point must move to be a warning."""
 
 OUTLIER = 3.5
 """Standard deviations from the relation at which a bright galaxy is a warning."""
@@ -28,40 +20,55 @@ DRASTIC = 5.0
 """Factors between two shapes' counts that are a warning: if both fit, and even if one does not."""
 
 
-def of_fit(fit: MdfFit) -> list[str]:
+def of_fit(fit: FitResult) -> list[str]:
     found = [
         None if fit.converged else f"Not converged: do not quote these numbers. {fit.verdict}",
         "These stars are a mock, not observations." if fit.is_mock else None,
         poor_fit(fit),
         at_ceiling(fit),
+        *fit.sample.get("cautions", ()),
+        _shifts_relation(fit),
         _rests_on_outlier(fit),
         _rests_on_shape(fit),
     ]
     return [text for text in found if text]
 
 
-def poor_fit(fit: MdfFit) -> str | None:
-    if fit.predictive_p >= POOR_FIT:
+def poor_fit(fit: FitResult) -> str | None:
+    if not fit.fails_check:
         return None
     return (
         "The model does not describe these stars: it would rarely give a histogram like theirs "
         f"(p < {POOR_FIT:g}). The counts and their intervals may be far off. "
-        "Look at the fitted MDF, and try another shape, relation or window."
+        "Look at the fitted MDF, and try "
+        + ("`model: flexible`." if fit.model == "deason" else "another relation or window.")
     )
 
 
-def at_ceiling(fit: MdfFit) -> str | None:
-    pressing = (fit.posterior.counts > NEAR_CEILING).mean(axis=0) > PRESSING
-    if not pressing.any():
+def at_ceiling(fit: FitResult) -> str | None:
+    if not fit.presses_on_prior:
         return None
-    where = " and ".join(f"{m_v:g}" for m_v in fit.posterior.centres[pressing])
+    ceiling = "10,000 galaxies in a bin" if fit.model == "deason" else "the luminosity function"
     return (
-        f"The count at M_V = {where} presses on the prior's ceiling of 10,000 galaxies in a bin. "
-        "So the prior limits it, not the stars: they would take still more galaxies like these."
+        f"The count presses on the prior's ceiling of {ceiling}. So the prior limits it, not the "
+        "stars: they would take still more galaxies. Check `m_v` and `relation`."
     )
 
 
-def _rests_on_outlier(fit: MdfFit) -> str | None:
+def _shifts_relation(fit: FitResult) -> str | None:
+    allowed = fit.settings["intercept_err"]
+    if not allowed:
+        return None
+    shift = float(np.mean(fit.array("relation")[:, 0])) - fit.settings["relation"]["intercept"]
+    if abs(shift) < SHIFTED * allowed:
+        return None
+    return (
+        f"These stars move the relation's zero point by {shift:+.2f} dex, where {allowed:g} was "
+        "expected, and the counts lean on it. Check `m_v`, and try another `relation`."
+    )
+
+
+def _rests_on_outlier(fit: FitResult) -> str | None:
     offset = fit.array("largest_offset").item() if "largest_offset" in fit.data else 0.0
     if abs(offset) < OUTLIER:
         return None
@@ -72,8 +79,8 @@ def _rests_on_outlier(fit: MdfFit) -> str | None:
     )
 
 
-def _rests_on_shape(fit: MdfFit) -> str | None:
-    trials = unpack_json(fit.array("other_shapes"))
+def _rests_on_shape(fit: FitResult) -> str | None:
+    trials = unpack_json(fit.array("other_shapes")) if fit.model == "deason" else []
     if not trials:
         return None
     rival = max(trials, key=lambda trial: trial["log_likelihood_gain"])

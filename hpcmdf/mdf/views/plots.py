@@ -4,7 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.core.counts import percentiles
+from hpcmdf.core.work import unpack_json
+from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS
+from hpcmdf.mdf.result import FitResult
 from hpcmdf.plotting import (
+    COLOURS,
     DESTROYED,
     MUTED,
     OBSERVED,
@@ -17,7 +22,6 @@ from hpcmdf.plotting import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hpcmdf.mdf.result import MdfFit
 
 BANDS = (68, 98)
 NONE = 0.1
@@ -30,7 +34,7 @@ def counts_band(
     median_with_bands(ax, m_v, np.maximum(draws, NONE), colour, label, BANDS)
 
 
-def cumulative(fit: MdfFit, ax: Axes | None = None) -> Axes:
+def cumulative(fit: FitResult, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     m_v = fit.posterior.bin_edges[:-1]
     _posterior_over_prior(ax, fit, m_v, fit.posterior.cumulative(), fit.prior.cumulative())
@@ -40,7 +44,7 @@ def cumulative(fit: MdfFit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def differential(fit: MdfFit, ax: Axes | None = None) -> Axes:
+def differential(fit: FitResult, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     m_v = fit.posterior.centres
     _posterior_over_prior(ax, fit, m_v, fit.posterior.differential(), fit.prior.differential())
@@ -52,29 +56,51 @@ def differential(fit: MdfFit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def fitted_mdf(fit: MdfFit, ax: Axes | None = None) -> Axes:
+def fitted_mdf(fit: FitResult, ax: Axes | None = None) -> Axes:
     """Logarithmic, because the faint galaxies are in the tail."""
     ax = axes_or_new(ax)
     edges, stars = fit.array("histogram_edges"), fit.array("histogram")
     feh, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
     median_with_bands(ax, feh, fit.array("histogram_model") / widths, DESTROYED, "fit", BANDS)
+    if fit.model == "flexible":
+        _components(ax, fit, feh, widths)
     seen = stars > 0
     density, error = (stars / widths)[seen], (np.sqrt(stars) / widths)[seen]
     ax.errorbar(feh[seen], density, error, fmt="o", ms=3, lw=1, color=OBSERVED, label="stars")
     ax.set(xlabel="[Fe/H]", ylabel="stars per dex", yscale="log")
-    ax.set_ylim(density.min() / 4, density.max() * 3)
-    ax.legend(loc="upper left")
+    ax.set_ylim(density.min() / 4, density.max() * (20 if fit.model == "flexible" else 3))
+    ax.legend(loc="upper left", ncols=2, fontsize="x-small")
     corner_label(ax, *fit.stamps())
     return ax
 
 
+def _components(ax: Axes, fit: FitResult, feh: np.ndarray, widths: np.ndarray) -> None:
+    """The posterior mean of each part of the MDF that holds at least a star or so."""
+    origins = unpack_json(fit.array("names"))["origins"]
+    stars = dict(zip(origins, fit.array("histogram_origins"), strict=False))
+    ranks = [f"progenitor_{rank + 1}" for rank in range(BRIGHT_PROGENITORS)]
+    parts = {
+        "brightest": stars[ranks[0]],
+        "second brightest": stars[ranks[1]],
+        "all fainter": sum(stars[name] for name in (*ranks[2:], "fainter")),
+        "contaminant": stars["contaminant"],
+    }
+    colours = [colour for colour in COLOURS if colour != DESTROYED]
+    for (name, part), colour in zip(parts.items(), colours, strict=False):
+        if part.sum() >= 1:
+            ax.plot(feh, part / widths, color=colour, ls="--", lw=1, label=name)
+
+
 def _posterior_over_prior(
-    ax: Axes, fit: MdfFit, m_v: np.ndarray, posterior: np.ndarray, prior: np.ndarray
+    ax: Axes, fit: FitResult, m_v: np.ndarray, posterior: np.ndarray, prior: np.ndarray
 ) -> None:
-    low, high = np.maximum(np.percentile(prior, (16, 84), axis=0), NONE)
-    ax.fill_between(m_v, low, high, color=MUTED, alpha=0.2, lw=0, label="prior, 16-84")
+    low, high = np.maximum(percentiles(prior, (16, 84)), NONE)
+    ax.fill_between(m_v, low, high, color=MUTED, alpha=0.2, lw=0, label="prior (68%)")
     counts_band(ax, m_v, posterior, label="posterior")
     ax.axvline(fit.settings["m_v"], ymax=0.7, color=MUTED, ls="--", lw=1, label="host")
+    if fit.one_star_m_v < m_v.max():
+        style: dict = {"fc": "none", "ec": MUTED, "hatch": "//", "lw": 0, "alpha": 0.35}
+        ax.axvspan(fit.one_star_m_v, m_v.max(), label="under one star each", **style)
     ax.set_yscale("log")
     label_luminosity_function(ax)
     corner_label(ax, *fit.stamps())

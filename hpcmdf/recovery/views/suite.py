@@ -9,8 +9,8 @@ import numpy as np
 
 from hpcmdf.core.captions import captioned, stamp_text
 from hpcmdf.core.result import Chart, Section
-from hpcmdf.mdf.result import MdfFit
 from hpcmdf.mdf.views import cautions
+from hpcmdf.mdf.views.fit import MdfFit
 from hpcmdf.recovery import calibration
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
 from hpcmdf.recovery.views import plots

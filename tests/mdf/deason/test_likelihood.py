@@ -34,7 +34,7 @@ def posterior_states(target, rng):
 )
 def test_the_kernel_gives_the_direct_sum(n_stars, errors, settings):
     rng = np.random.default_rng(n_stars)
-    model = FitSettings(m_v=-13.4, **settings)
+    model = FitSettings(model="deason", m_v=-13.4, **settings)
     feh = rng.normal(np.where(rng.random(n_stars) < 0.8, -1.35, -1.9), 0.38)
     feh = feh[(feh > model.window[0]) & (feh < model.window[1])] if model.window else feh
     varied = 0.05 + 0.2 * rng.random(len(feh)) * (feh < -1.5)
@@ -54,14 +54,16 @@ def test_the_kernel_gives_the_direct_sum(n_stars, errors, settings):
 
 def test_updates_keep_their_digits_far_out_in_the_tails():
     rng = np.random.default_rng(0)
-    target = DeasonTarget(FitSettings(m_v=-17), condense(np.array([-5.5, -1.0, 1.5]), None, None))
+    target = DeasonTarget(
+        FitSettings(model="deason", m_v=-17), condense(np.array([-5.5, -1.0, 1.5]), None, None)
+    )
     states, walked = target.walk(rng, target.draw_prior(rng, 1)[0], 97, 300, power=0)
     assert walked == pytest.approx(target.evaluate(states)[:, 0], abs=1e-6)
 
 
 def test_a_lone_galaxy_has_the_likelihood_of_its_gaussian():
     feh = np.array([-1.9, -1.7, -1.2])
-    target = DeasonTarget(FitSettings(m_v=-10.19), condense(feh, None, None))
+    target = DeasonTarget(FitSettings(model="deason", m_v=-10.19), condense(feh, None, None))
     state = target.empty_states(1)
     state[0, -2, 0] = 6
     expected = norm(-1.68, 0.39).logpdf(feh).sum()
@@ -76,7 +78,7 @@ def test_a_leaky_box_has_its_closed_form(feh_err):
 
     feh = np.linspace(-4.5, -0.8, 30)
     nodes = Nodes(feh, np.full(30, feh_err**2), np.ones(30))
-    target = DeasonTarget(FitSettings(m_v=-10.19, shape="leaky-box"), nodes)
+    target = DeasonTarget(FitSettings(model="deason", m_v=-10.19, shape="leaky-box"), nodes)
     state = target.empty_states(1)
     state[0, -2, 0] = 6
     noise, weight = np.polynomial.hermite_e.hermegauss(60)
@@ -115,7 +117,7 @@ def test_extra_gas_is_kirbys_model(gas_mass, width):
 
 def test_prior_draws_match_plain_rejection():
     rng = np.random.default_rng(1)
-    model = FitSettings(m_v=-7.3, m_v_err=0.3, bins=(-3, -10))
+    model = FitSettings(model="deason", m_v=-7.3, m_v_err=0.3, bins=(-3, -10))
     counts, main, weight = mdf_by_hand.prior_draws(model, rng, 4_000_000)
     prior = DeasonPrior(model)
     states = prior.draw_prior(rng, 20_000)
@@ -133,7 +135,7 @@ def test_a_large_survey_with_a_wide_range_of_errors_is_compressed_well():
     feh = rng.normal(rng.choice([-0.85, -1.0, -1.4], len(feh_err), p=[0.6, 0.35, 0.05]), 0.23)
     feh += rng.normal(0, feh_err)
     feh, feh_err = feh[(feh > -3) & (feh < -0.6)], feh_err[(feh > -3) & (feh < -0.6)]
-    model = FitSettings(m_v=-17.9, window=(-3, -0.6))
+    model = FitSettings(model="deason", m_v=-17.9, window=(-3, -0.6))
     stars = condense(feh, feh_err, None).arrays("star")
     rules = choose_rule(SimpleNamespace(inputs=[stars], rng=rng), model, 0)
     states, walked = DeasonTarget(model, Nodes.of(rules, "rule")).anneal(rng, 30)

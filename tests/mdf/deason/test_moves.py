@@ -9,7 +9,9 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import compress, condense
 
 MOVES = list(MOVE_ODDS)
-MODEL = FitSettings(m_v=-8.8, m_v_err=0.3, bins=(-2, -12), intercept_err=0.1, slope_err=0.03)
+MODEL = FitSettings(
+    model="deason", m_v=-8.8, m_v_err=0.3, bins=(-2, -12), intercept_err=0.1, slope_err=0.03
+)
 
 
 def features(states):

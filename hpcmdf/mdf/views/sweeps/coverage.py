@@ -9,20 +9,20 @@ import numpy as np
 from hpcmdf.core.captions import captioned, stamps
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.core.scoring import coverage_error, is_covered, rank_of_truth
-from hpcmdf.mdf.views.grouping import Case, grouped
+from hpcmdf.mdf.result import FitResult
+from hpcmdf.mdf.views.sweeps.grouping import SweptFit, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hpcmdf.mdf.result import MdfFit
 
 LEVELS = (68, 90)
 PLACES = ("host + 3", "host + 6", "0")
 TIE_SEED = 0
 
 
-def coverage_section(cases: Sequence[Case]) -> Section:
+def coverage_section(cases: Sequence[SweptFit]) -> Section:
     from astropy.table import Table
 
     studies = {
@@ -51,17 +51,18 @@ def coverage_section(cases: Sequence[Case]) -> Section:
     return Section(findings, {"calibration": chart}, {"calibration": table})
 
 
-def _ranks(fits: Sequence[MdfFit]) -> np.ndarray:
+def _ranks(fits: Sequence[FitResult]) -> np.ndarray:
     """(mock, place). Fits that did not converge stay in: dropping them could hide a bias."""
     rng = np.random.default_rng(TIE_SEED)
     ranks = []
     for fit in fits:
         m_v = [fit.settings["m_v"] + 3, fit.settings["m_v"] + 6, 0]
+        m_v = np.minimum(np.round(m_v), fit.posterior.bin_edges[0]).tolist()
         ranks.append(rank_of_truth(fit.n_brighter_than(m_v), fit.true_n_brighter_than(m_v), rng))
     return np.array(ranks)
 
 
-def _rows(study: str, fits: Sequence[MdfFit], ranks: np.ndarray) -> list[dict[str, Any]]:
+def _rows(study: str, fits: Sequence[FitResult], ranks: np.ndarray) -> list[dict[str, Any]]:
     converged = float(np.mean([fit.converged for fit in fits]))
     rows = []
     for place, rank in zip(PLACES, ranks.T, strict=True):

@@ -11,14 +11,14 @@ import numpy as np
 from hpcmdf.core.captions import captioned, stamps
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import plots
-from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped
+from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hpcmdf.mdf.result import MdfFit
 
 NEAR = 1.5
 """Magnitudes either side of a population within which its galaxies are looked for."""
@@ -28,7 +28,7 @@ ENOUGH = 0.8
 
 Galaxies = tuple[tuple[float, int], ...]
 """A toy's (M_V, number), from bright to faint. The last is the population to be found."""
-BySize = Mapping[int, Sequence["MdfFit"]]
+BySize = Mapping[int, Sequence[FitResult]]
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ class Series:
         return " + ".join(f"{number} at M_V = {m_v:g}" for m_v, number in self.galaxies)
 
 
-def reach(fit: MdfFit) -> float:
-    """The faintest M_V down to which the median count is at most one: the paper's rule."""
+def reach(fit: FitResult) -> float:
+    """The faintest M_V down to which the median count is at most one: the paper's definition."""
     posterior = fit.posterior
     alone = percentiles(posterior.cumulative(), 50) <= 1
     return float(posterior.bin_edges[:-1][alone].max(initial=posterior.bin_edges[-1]))
 
 
-def detects(fit: MdfFit, m_v: float, controls: Sequence[MdfFit]) -> bool:
+def detects(fit: FitResult, m_v: float, controls: Sequence[FitResult]) -> bool:
     """Is the faint light's 90% interval wholly above that of mocks without the population?
 
     The prior is all but sure of some faint galaxies, so a count above zero would prove nothing.
@@ -65,15 +65,15 @@ def detects(fit: MdfFit, m_v: float, controls: Sequence[MdfFit]) -> bool:
     return bool(percentiles(fit.posterior.luminosity(m_v - NEAR), 5) > percentiles(without, 95))
 
 
-def counts(fit: MdfFit, m_v: float) -> bool:
+def counts(fit: FitResult, m_v: float) -> bool:
     """Is the 68% interval of the number near `m_v` within a factor of 3 of the truth?"""
     ends = [m_v - NEAR, m_v + NEAR]
     truth = np.diff(fit.true_n_brighter_than(ends))[0]
-    low, _, high = percentiles(np.diff(fit.n_brighter_than(ends))[:, 0])
+    low, _, high = percentiles(np.diff(fit.posterior.n_brighter_than(ends))[:, 0])
     return bool(truth / COUNTED_WITHIN <= low and high <= truth * COUNTED_WITHIN)
 
 
-def forecast_section(cases: Sequence[Case]) -> Section:
+def forecast_section(cases: Sequence[SweptFit]) -> Section:
     from astropy.table import Table
 
     if not any(name in values for values, _ in cases for name in ("stars.mock", "stars.n_stars")):
@@ -114,8 +114,8 @@ CAPTIONS = {
 }
 
 
-def _series(fits: Sequence[MdfFit]) -> list[Series]:
-    toys: dict[Galaxies, dict[int, list[MdfFit]]] = {}
+def _series(fits: Sequence[FitResult]) -> list[Series]:
+    toys: dict[Galaxies, dict[int, list[FitResult]]] = {}
     for fit in sorted(fits, key=_size):
         numbers: Counter[float] = Counter()
         for m_v, number in zip(fit.array("true_m_v"), fit.array("true_number"), strict=True):
@@ -124,7 +124,7 @@ def _series(fits: Sequence[MdfFit]) -> list[Series]:
     return [Series(galaxies, toys[galaxies], toys.get(galaxies[:-1], {})) for galaxies in toys]
 
 
-def _size(fit: MdfFit) -> int:
+def _size(fit: FitResult) -> int:
     return fit.settings["stars"]["n_stars"]
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from hpcmdf.core.names import by_dotted_key
 from hpcmdf.core.result import Section
-from hpcmdf.mdf.views.coverage import coverage_section
-from hpcmdf.mdf.views.evidence import evidence_section
-from hpcmdf.mdf.views.forecast import forecast_section
-from hpcmdf.mdf.views.grouping import Case
+from hpcmdf.mdf.views.sweeps.coverage import coverage_section
+from hpcmdf.mdf.views.sweeps.evidence import evidence_section
+from hpcmdf.mdf.views.sweeps.forecast import forecast_section
+from hpcmdf.mdf.views.sweeps.grouping import SweptFit
 
 
-def compare(cases: Sequence[Case]) -> Section:
+def compare(cases: Sequence[SweptFit]) -> Section:
     cases = [(by_dotted_key(values), fit) for values, fit in cases]
     mocks = [case for case in cases if case[1].has_truth]
     toys = [case for case in mocks if _is_toy(case)]
@@ -23,5 +23,5 @@ def compare(cases: Sequence[Case]) -> Section:
     )
 
 
-def _is_toy(case: Case) -> bool:
+def _is_toy(case: SweptFit) -> bool:
     return bool(case[1].settings["stars"].get("galaxies"))

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from hpcmdf.mdf.result import MdfFit
+from hpcmdf.mdf.result import FitResult
 
-Case = tuple[Mapping[str, Any], "MdfFit"]
+SweptFit = tuple[Mapping[str, Any], FitResult]
 """A fit, and its swept values by dotted name."""
 
 MOST_DESCRIBED = 12
@@ -25,9 +24,9 @@ def label(values: Mapping[str, Any]) -> str:
     )
 
 
-def grouped(cases: Sequence[Case], across: Collection[str]) -> dict[str, list[Case]]:
+def grouped(cases: Sequence[SweptFit], across: Collection[str]) -> dict[str, list[SweptFit]]:
     """Cases that differ only in the settings `across`, by the label of what they share."""
-    groups: dict[str, list[Case]] = {}
+    groups: dict[str, list[SweptFit]] = {}
     for values, fit in cases:
         shared = {name: value for name, value in values.items() if not is_among(name, across)}
         groups.setdefault(label(shared), []).append((values, fit))

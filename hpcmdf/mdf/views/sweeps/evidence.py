@@ -1,4 +1,4 @@
-"""Fits of the same stars under several shapes or relations, compared by evidence."""
+"""Fits of the same stars and model under several shapes or relations, compared by evidence."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,8 +10,9 @@ import numpy as np
 from hpcmdf.core.captions import captioned, stamp_text, stamps
 from hpcmdf.core.counts import percentiles, with_interval
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots
-from hpcmdf.mdf.views.grouping import MOST_DESCRIBED, Case, grouped, is_among, label
+from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped, is_among, label
 from hpcmdf.plotting import (
     COLOURS,
     corner_label,
@@ -23,18 +24,17 @@ from hpcmdf.plotting import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hpcmdf.mdf.result import MdfFit
 
 MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
 
 STRENGTHS = {5.0: "strongly", 2.5: "moderately", 1.0: "weakly"}
 """Jeffreys's scale, by the least difference in ln Z."""
 
-Rivals = Mapping[str, "MdfFit"]
+Rivals = Mapping[str, FitResult]
 """Fits of one sample by their model's label, from the highest evidence down."""
 
 
-def evidence_section(cases: Sequence[Case]) -> Section:
+def evidence_section(cases: Sequence[SweptFit]) -> Section:
     from astropy.table import Table
 
     samples = {
@@ -63,12 +63,15 @@ def evidence_section(cases: Sequence[Case]) -> Section:
     return Section(findings, charts, {"evidence": table})
 
 
-def _same_stars(fits: Sequence[MdfFit]) -> bool:
+def _same_stars(fits: Sequence[FitResult]) -> bool:
     """A mock is made under its fit's model, so sweeping the model may change its stars."""
-    return all(np.array_equal(fit.array("histogram"), fits[0].array("histogram")) for fit in fits)
+    first = fits[0].array("histogram")
+    return all(
+        f.model == fits[0].model and np.array_equal(f.array("histogram"), first) for f in fits
+    )
 
 
-def _ranked(group: Sequence[Case]) -> Rivals:
+def _ranked(group: Sequence[SweptFit]) -> Rivals:
     return {
         label(
             {name: value for name, value in values.items() if is_among(name, MODEL_SETTINGS)}
@@ -77,7 +80,7 @@ def _ranked(group: Sequence[Case]) -> Rivals:
     }
 
 
-def _difference(fit: MdfFit, best: MdfFit) -> tuple[float, float]:
+def _difference(fit: FitResult, best: FitResult) -> tuple[float, float]:
     error = 0.0 if fit is best else float(np.hypot(fit.log_evidence_err, best.log_evidence_err))
     return fit.log_evidence - best.log_evidence, error
 

@@ -1,0 +1,93 @@
+"""Gives each channel its response, and its allowance for the model's flaws."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from hpcmdf.core.work import Arrays, unpack_json
+from hpcmdf.mdf.flexible import priors
+from hpcmdf.mdf.flexible.layout import CELL_EDGES, CELL_WIDTH, CHANNEL, GRID, GRID_BLUR, N_CELLS
+
+_ANY_NORMALISATION = 1.0
+"""Added to the departures' covariance, so that a histogram's total tells nothing."""
+
+
+def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
+    """The kernel's record of each channel, from the arrays of `sum_histograms`."""
+    group, sample, counts = (histograms[name] for name in ("group", "sample", "counts"))
+    names = np.array(unpack_json(histograms["group_names"]))
+    sizes = counts.sum(axis=1)
+    members = sizes * histograms["membership"]
+    channels = np.zeros(len(counts), CHANNEL)
+    for row, channel in enumerate(channels):
+        in_sample, in_group = sample == sample[row], group == group[row]
+        channel["sample"], channel["sample_size"] = sample[row], sizes[in_sample].sum()
+        channel["zero_point"], channel["zero_point_err"] = histograms["zero_points"][sample[row]]
+        channel["membership"] = histograms["membership"][row]
+        channel["share_of_group"] = share = sizes[row] / sizes[in_group].sum()
+        channel["share_of_sample_group"] = sizes[row] / sizes[in_group & in_sample].sum()
+        if len(names) > 1:
+            by_group = np.bincount(group[in_sample], members[in_sample], len(names))
+            channel["group_size"] = max(by_group[group[row]], 0.5)
+            channel["mislabelled"] = _mislabelled(by_group * (names != ""), wrong_labels)[
+                group[row]
+            ]
+
+        channel["counts"] = counts[row] / (1 + sizes[in_group].sum() / priors.MOST_STARS)
+        channel["log_counts"] = np.log(np.maximum(channel["counts"], 1e-300))
+        channel["total"] = channel["counts"].sum()
+        covariance = residual_covariance(channel["counts"], share)
+        channel["whitening"] = np.linalg.inv(np.linalg.cholesky(covariance))
+        of_members = (histograms["membership"][in_sample] + 1e-9) @ counts[in_sample]
+        channel["sample_shape"] = of_members / of_members.sum()
+        channel["response"] = response(histograms, row, CELL_EDGES)
+        channel["outlier_shape"] = channel["response"].sum(axis=1) / channel["response"].sum()
+    return channels
+
+
+def response(histograms: Arrays, row: int, edges: np.ndarray, shift: float = 0.0) -> np.ndarray:
+    """(cell, grid point): the chance that a star is selected, and measured in each cell."""
+    sample = histograms["sample"][row]
+    variances, weights = histograms["errors"][row]
+    distances = np.clip(edges, *histograms["windows"][sample])[:, None] - shift - GRID
+    below = ndtr(distances / np.sqrt(variances + GRID_BLUR**2)[:, None, None])
+    chances = np.diff(np.einsum("e,ecg->cg", weights / weights.sum(), below), axis=0)
+    return np.where(chances > 1e-12, chances, 0) * histograms["selections"][sample]
+
+
+def departure_covariance(counts: np.ndarray) -> np.ndarray:
+    """(..., cell, cell): the covariance of a real MDF's ln density about the model's."""
+    depth = np.log((counts.max(axis=-1, keepdims=True) + 1) / (counts + 1))
+    size = priors.DEPARTURE[0] + priors.DEPARTURE[1] * depth
+    apart = np.subtract.outer(np.arange(N_CELLS), np.arange(N_CELLS)) * CELL_WIDTH
+    correlation = np.exp(-0.5 * (apart / priors.DEPARTURE_LENGTH) ** 2)
+    return size[..., :, None] * size[..., None, :] * correlation
+
+
+def draw_departures(counts: np.ndarray, rng: np.random.Generator, size: int) -> np.ndarray:
+    """(draw, cell): departures in ln density, for a histogram like `counts`."""
+    root = np.linalg.cholesky(departure_covariance(counts) + 1e-10 * np.eye(N_CELLS))
+    return rng.standard_normal((size, N_CELLS)) @ root.T
+
+
+def residual_covariance(counts: np.ndarray, share_of_group: float) -> np.ndarray:
+    """(..., cell, cell): of a histogram's residuals, from Poisson noise and from the departures.
+
+    A group's channels share one MDF, and so its departures. Dividing their covariance by each
+    channel's share keeps several channels from telling more than their sum would.
+    """
+    covariance = departure_covariance(counts) / share_of_group + _ANY_NORMALISATION
+    root = np.sqrt(counts)
+    return np.eye(N_CELLS) + root[..., :, None] * root[..., None, :] * covariance
+
+
+def _mislabelled(labelled: np.ndarray, wrong_labels: float) -> np.ndarray:
+    """How many of each group's stars are from other groups.
+
+    Wrong labels fall on all groups alike, as far as the smallest group has room for them. Any more
+    fall in proportion to the groups' sizes.
+    """
+    present, wrong = labelled > 0, wrong_labels * labelled.sum()
+    if not wrong:
+        return np.zeros_like(labelled)
+    even = min(wrong / present.sum(), labelled[present].min())
+    return even * present + (wrong - even * present.sum()) * labelled / labelled.sum()

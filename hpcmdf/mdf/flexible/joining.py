@@ -1,0 +1,115 @@
+"""Joins one round's replicas into a fit, with its verdict and its checks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hpcmdf.core.work import Arrays, Context, pack_json, unpack_json
+from hpcmdf.inference.verdict import pooled, verdict_arrays
+from hpcmdf.mdf.datasets import DATASETS
+from hpcmdf.mdf.flexible.channels import draw_departures, residual_covariance
+from hpcmdf.mdf.flexible.model import FlexibleModel
+from hpcmdf.mdf.flexible.origins import Origins
+from hpcmdf.mdf.flexible.target import FlexibleTarget
+from hpcmdf.mdf.predictive import deviances
+from hpcmdf.mdf.settings import FitSettings
+from hpcmdf.mdf.stars.compression import Nodes
+from hpcmdf.mdf.stars.prepare import histogram_edges
+
+_PRIOR_DRAWS = 2000
+_STATES_USED = 64
+_REPLICATIONS = 8
+"""Of each state's histograms, for the predictive check."""
+
+
+def join_replicas(
+    context: Context, settings: FitSettings, sample_names: tuple[str, ...], round_number: int
+) -> Arrays:
+    histograms, *others = context.inputs
+    samples, replicas = others[: len(sample_names)], others[len(sample_names) :]
+    model, rng = FlexibleModel(settings, histograms), context.rng
+    draws = {name: pooled(replicas, name) for name in replicas[0] if name in DATASETS}
+    states = pooled(replicas, "states")
+    states = states[np.linspace(0, len(states) - 1, min(len(states), _STATES_USED)).astype(int)]
+    from_prior, _ = model.progenitors(FlexibleTarget(model).draw_prior(rng, _PRIOR_DRAWS), rng)
+    origins = Origins(model, states, draws["sample_zero_point"].mean(axis=0))
+    stars = _all_stars(samples, sample_names, histograms)
+    expected = origins.histograms(stars["histogram_edges"]).astype(np.float32)
+    names = {"groups": model.group_names, "samples": sample_names, "origins": origins.names}
+    fit = {
+        **stars,
+        **draws,
+        **verdict_arrays(replicas, round_number),
+        "names": pack_json(names),
+        "bin_edges": settings.bin_edges,
+        "prior_counts": from_prior.counts,
+        "prior_galaxy_m_v": from_prior.single_m_v,
+        "histogram_model": expected[:, : len(origins.names) - len(settings.known)].sum(axis=1),
+        "histogram_origins": expected.mean(axis=0),
+        "predictive_p": np.array(_predictive_p(model, states, rng)),
+    }
+    if all("star_kinds" in sample for sample in samples):
+        fit |= _each_star(samples) | {"origin_chances": origins.chances(samples)}
+    return fit
+
+
+def _all_stars(samples: Sequence[Arrays], names: Sequence[str], histograms: Arrays) -> Arrays:
+    """The size, the histogram and the description of the samples, as of one."""
+    if len(samples) == 1:
+        return {name: samples[0][name] for name in samples[0] if name in DATASETS}
+    feh, _, weights = np.hstack([Nodes.of(sample, "star") for sample in samples])
+    window = histograms["windows"].min(), histograms["windows"].max()
+    edges = histogram_edges(feh, weights.sum(), window)
+    each = dict(zip(names, (unpack_json(sample["sample"]) for sample in samples), strict=True))
+    sample: dict[str, Any] = {
+        "source": ", ".join(dict.fromkeys(one["source"] for one in each.values())),
+        "mock": any(one["mock"] for one in each.values()),
+        "rows": sum(one["rows"] for one in each.values()),
+        "dropped": {
+            f"{why} ({name})": rows
+            for name, one in each.items()
+            for why, rows in one["dropped"].items()
+        },
+        "cautions": [f"{name}: {text}" for name, one in each.items() for text in one["cautions"]],
+    }
+    return {
+        "histogram_edges": edges,
+        "histogram": np.histogram(feh, edges, weights=weights)[0],
+        "sample": pack_json(sample),
+        **{name: np.array(pooled(samples, name).sum()) for name in ("n_stars", "n_effective")},
+    }
+
+
+def _each_star(samples: Sequence[Arrays]) -> dict[str, np.ndarray]:
+    ids = [sample["star_id"] for sample in samples]
+    if len({each.dtype.kind for each in ids}) > 1:
+        ids = [each.astype(bytes) for each in ids]
+    firsts = np.cumsum([0, *(len(sample["star_kinds"]) for sample in samples)], dtype=np.int32)
+    kinds = [sample["star_kind"] + first for sample, first in zip(samples, firsts, strict=False)]
+    return {
+        "star_id": np.concatenate(ids),
+        "star_kind": np.concatenate(kinds),
+        "sample_size": np.array([len(each) for each in ids]),
+    }
+
+
+def _predictive_p(model: FlexibleModel, states: np.ndarray, rng: np.random.Generator) -> float:
+    """The chance that the model, with its departures, gives histograms as discrepant as these."""
+    evaluated = [model.evaluate(state).channels for state in states]
+    excess = np.zeros(len(states) * _REPLICATIONS)
+    for row, channel in enumerate(evaluated[0]):
+        counts, share = channel["counts"], channel["share_of_group"]
+        shares = np.repeat([each["expected"][row] for each in evaluated], _REPLICATIONS, axis=0)
+        departed = shares * np.exp(draw_departures(counts, rng, len(shares)) / np.sqrt(share))
+        size = max(1, round(channel["total"]))
+        replicated = rng.multinomial(size, departed / departed.sum(axis=1, keepdims=True))
+        excess += _misfit(replicated.astype(float), shares, share) - _misfit(counts, shares, share)
+    return float(np.mean(excess >= 0))
+
+
+def _misfit(counts: np.ndarray, shares: np.ndarray, share_of_group: float) -> np.ndarray:
+    expected = shares * counts.sum(axis=-1, keepdims=True)
+    residuals = np.sign(counts - expected) * np.sqrt(np.abs(deviances(counts, expected)))
+    covariance = residual_covariance(counts, share_of_group)
+    return np.sum(residuals * np.linalg.solve(covariance, residuals[..., None])[..., 0], axis=-1)

@@ -1,0 +1,1 @@
+"""The flexible model's compiled prior, likelihood and Metropolis walk."""

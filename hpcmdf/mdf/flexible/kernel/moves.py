@@ -1,0 +1,215 @@
+"""The walk's proposals.
+
+Each edits `y`, a copy of the state `x`, and returns ln of its Hastings ratio, or `REFUSED`.
+`precision` is about how many times better than the prior the stars measure a lone galaxy.
+"""
+
+import math
+
+import numpy as np
+
+from hpcmdf.mdf.flexible import priors
+from hpcmdf.mdf.flexible.kernel.options import Record, inner
+from hpcmdf.mdf.flexible.kernel.prior import (
+    LN_10,
+    galaxy_at,
+    light_of,
+    ln_height,
+    typical_ln_width,
+    typical_mean,
+)
+from hpcmdf.mdf.flexible.layout import (
+    GROUP_WEIGHTS,
+    LN_HEIGHT,
+    LN_WIDTH,
+    LOG_L,
+    MEAN,
+    PER_GALAXY,
+    SLOPE,
+    TAIL_SHARE,
+    TAIL_VARIANCE,
+)
+
+REFUSED = -np.inf
+
+
+@inner
+def random_size(rng: np.random.Generator, largest: float, halvings: int) -> float:
+    return largest / (1 << int(rng.random() * (halvings + 1)))
+
+
+@inner
+def pick_galaxy(m: Record, x: np.ndarray, rng: np.random.Generator, group: int, tries: int) -> int:
+    """The brightest of a few random galaxies of a group, by its place in the state."""
+    best = galaxy_at(m, group, int(rng.random() * m.per_group))
+    for _ in range(tries - 1):
+        other = galaxy_at(m, group, int(rng.random() * m.per_group))
+        best = other if x[other + LOG_L] > x[best + LOG_L] else best
+    return best
+
+
+@inner
+def _rank_odds(m: Record, x: np.ndarray, group: int, at: int, tries: int) -> float:
+    """The chance that `pick_galaxy` picks this one."""
+    fainter = 0
+    for number in range(m.per_group):
+        fainter += x[galaxy_at(m, group, number) + LOG_L] < x[at + LOG_L]
+    return ((fainter + 1) / m.per_group) ** tries - (fainter / m.per_group) ** tries
+
+
+@inner
+def reshape_galaxy(
+    m: Record,
+    x: np.ndarray,
+    y: np.ndarray,
+    rng: np.random.Generator,
+    at: int,
+    stiffness: float,
+) -> float:
+    """Change a galaxy's mean, width and tail, by a step that leaves their prior unchanged."""
+    size = min(1.0, random_size(rng, 4.0, 2) / (1 + stiffness))
+    only = MEAN + int(rng.random() * 5) if size < 1 else PER_GALAXY
+    log_l, hastings = x[at + LOG_L], 0.0
+    for value in range(MEAN, PER_GALAXY):
+        if only == PER_GALAXY or value == only:
+            centre, scale, step = 0.0, 1.0, size
+            if value == MEAN:
+                centre, scale = typical_mean(m, x, log_l), m.scatter
+                step = min(1.0, size * 0.15 / m.scatter)
+            elif value == LN_WIDTH:
+                centre, scale = typical_ln_width(m, log_l), priors.WIDTH_SCATTER
+            else:
+                step = min(1.0, size * (2 if value == TAIL_VARIANCE else 4))
+            old = (x[at + value] - centre) / scale
+            new = math.sqrt(1 - step * step) * old + step * rng.standard_normal()
+            y[at + value] = centre + scale * new
+            hastings += 0.5 * (new * new - old * old)
+    return hastings
+
+
+@inner
+def _move_along_relation(m: Record, x: np.ndarray, y: np.ndarray, at: int, log_l: float) -> None:
+    """Give a galaxy this luminosity, and keep its distances from the typical mean and width."""
+    old = x[at + LOG_L]
+    y[at + LOG_L] = log_l
+    y[at + MEAN] += typical_mean(m, y, log_l) - typical_mean(m, x, old)
+    y[at + LN_WIDTH] += typical_ln_width(m, log_l) - typical_ln_width(m, old)
+
+
+@inner
+def change_light(
+    m: Record, x: np.ndarray, y: np.ndarray, rng: np.random.Generator, group: int
+) -> float:
+    """Change one galaxy's luminosity. Bright galaxies matter most, so they are picked most."""
+    tries = 1 + int(rng.random() * 4)
+    at = pick_galaxy(m, x, rng, group, tries)
+    log_l = x[at + LOG_L] + random_size(rng, 1.6, 3) * rng.standard_normal()
+    if rng.random() < 0.7:
+        _move_along_relation(m, x, y, at, log_l)
+    else:
+        y[at + LOG_L] = log_l
+    return math.log(_rank_odds(m, y, group, at, tries) / _rank_odds(m, x, group, at, tries))
+
+
+@inner
+def carry_faint_galaxies(
+    m: Record,
+    x: np.ndarray,
+    y: np.ndarray,
+    group: int,
+    unlabelled: int,
+    threshold: float,
+    main_log_l: float,
+) -> float:
+    """After a change in the luminosity function or the relation, move faint galaxies with it.
+
+    Each one below the `threshold` in log L keeps the number of galaxies expected between it and
+    the threshold. The stars say little about these, so they must not hold the change back.
+    """
+    from_host = LN_10 * (threshold - m.host_log_l)
+    old_slope, new_slope = x[SLOPE], y[SLOPE]
+    ln_ratio = ln_height(x, group, unlabelled) - ln_height(y, group, unlabelled)
+    ln_ratio -= (old_slope - new_slope) * from_host
+    ratio, hastings = math.exp(ln_ratio), 0.0
+    for number in range(m.per_group):
+        at = galaxy_at(m, group, number)
+        if x[at + LOG_L] < min(threshold, main_log_l):
+            old = old_slope * LN_10 * (threshold - x[at + LOG_L])
+            new = math.log(1 + ratio * (math.exp(old) - 1))
+            _move_along_relation(m, x, y, at, threshold - new / (new_slope * LN_10))
+            if y[at + LOG_L] >= main_log_l:
+                return REFUSED
+            hastings += ln_ratio + old - new + math.log(old_slope / new_slope)
+    return hastings
+
+
+@inner
+def change_luminosity_function(
+    m: Record, y: np.ndarray, rng: np.random.Generator, threshold: float
+) -> float:
+    """Change its height, or turn it about the threshold, or both."""
+    kind, size = rng.random(), random_size(rng, 2.0, 2)
+    if kind < 0.7:
+        y[LN_HEIGHT] += size * rng.standard_normal()
+    if kind < 0.4:
+        return 0.0
+    change = size * priors.SLOPE_SCATTER * rng.standard_normal()
+    slope = y[SLOPE] * math.exp(change)
+    y[LN_HEIGHT] += (slope - y[SLOPE]) * LN_10 * (threshold - m.host_log_l)
+    y[SLOPE] = slope
+    return change if priors.SLOPES[0] < slope < priors.SLOPES[1] else REFUSED
+
+
+@inner
+def rescale_light(m: Record, y: np.ndarray, rng: np.random.Generator) -> float:
+    """Make every galaxy brighter or fainter together, which leaves the MDF all but unchanged."""
+    change = random_size(rng, 2.5 * m.host_log_l_err, 1) * rng.standard_normal()
+    y[LN_HEIGHT] += y[SLOPE] * LN_10 * change
+    for at in range(m.galaxies, len(y), PER_GALAXY):
+        y[at + LOG_L] += change
+    if m.n_groups > 1:
+        for scale in range(m.sample_scales, m.known_galaxies):
+            y[scale] -= LN_10 * change / priors.SAMPLE_SCALE_SCATTER
+    return 0.0
+
+
+@inner
+def change_group_weight(y: np.ndarray, rng: np.random.Generator, group: int) -> None:
+    y[GROUP_WEIGHTS + group] += 1.5 * rng.standard_normal()
+
+
+@inner
+def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
+    """Make a group's brightest galaxy undo the change in the group's light, mean and variance.
+
+    The stars measure those three best, so a move that changes them is seldom accepted.
+    """
+    main = galaxy_at(m, group, 0)
+    for number in range(1, m.per_group):
+        at = galaxy_at(m, group, number)
+        main = at if x[at + LOG_L] > x[main + LOG_L] else main
+    old_light, old_variance = light_of(m, x[main + LOG_L]), math.exp(2 * x[main + LN_WIDTH])
+    light, first, second, next_brightest = old_light, 0.0, old_light * old_variance, -np.inf
+    for number in range(m.per_group):
+        at = galaxy_at(m, group, number)
+        moved = y[at + LOG_L] != x[at + LOG_L] or y[at + MEAN] != x[at + MEAN]
+        moved |= y[at + LN_WIDTH] != x[at + LN_WIDTH]
+        if at == main:
+            if moved or y[at + TAIL_SHARE] != x[at + TAIL_SHARE]:
+                return 0.0 if y[at + LOG_L] == x[at + LOG_L] else REFUSED
+            continue
+        next_brightest = max(next_brightest, y[at + LOG_L])
+        if moved:
+            for sign, state in ((1.0, x), (-1.0, y)):
+                share = sign * light_of(m, state[at + LOG_L])
+                distance = state[at + MEAN] - x[main + MEAN]
+                light, first = light + share, first + share * distance
+                second += share * (distance**2 + math.exp(2 * state[at + LN_WIDTH]))
+    variance = second / light - (first / light) ** 2
+    if not (light > 0 and variance > 0):
+        return REFUSED
+    brightening, widening = math.log(light / old_light), math.log(variance / old_variance)
+    y[main + LOG_L] += brightening / LN_10
+    y[main + MEAN] += first / light
+    y[main + LN_WIDTH] += widening / 2
+    return -3 * brightening - widening if y[main + LOG_L] > next_brightest else REFUSED

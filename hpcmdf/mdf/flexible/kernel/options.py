@@ -1,0 +1,15 @@
+"""How the kernel's functions are compiled."""
+
+from typing import Any
+
+from numba.extending import register_jitable
+
+from hpcmdf.core import jit
+
+type Record = Any
+"""One row of an array whose type is in `layout`."""
+
+inner = jit.inner(allocates=False, fast_math=True)
+entry = jit.kernel(allocates=False, fast_math=True)
+also_python = register_jitable(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
+"""For a function that Python also calls, as it is written, on whole arrays."""

@@ -1,0 +1,148 @@
+"""The Metropolis walk, on the prior times L^power where ln L is above a floor.
+
+Nested sampling walks with power 0, and the posterior is power 1 with no floor.
+"""
+
+import math
+
+import numpy as np
+
+from hpcmdf.mdf.flexible.kernel import moves
+from hpcmdf.mdf.flexible.kernel.likelihood import group_log_likelihood, known_log_likelihood
+from hpcmdf.mdf.flexible.kernel.moves import REFUSED, random_size
+from hpcmdf.mdf.flexible.kernel.options import Record, entry, inner
+from hpcmdf.mdf.flexible.kernel.prior import light_of, log_prior, update_group_prior
+from hpcmdf.mdf.flexible.layout import LOG_L, OUTLIERS
+
+MOVE_ODDS = {
+    "reshape_galaxy": 45,
+    "change_light": 35,
+    "change_group_weight": 3,
+    "change_luminosity_function": 10,
+    "change_nuisance": 2,  # For each nuisance.
+    "rescale_light": 1,
+}
+"""How often each move is tried, in the order of `_propose`. They set the speed, never the answer.
+
+The first three change one group, and the others all of them.
+"""
+_BEST_PRECISION = 15.0
+"""However many stars there are, the model's allowance for flaws limits them to about this."""
+
+
+@inner
+def _propose(
+    m: Record,
+    x: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    nuisances: np.ndarray,
+    rng: np.random.Generator,
+    move: int,
+    first: int,
+    last: int,
+    sharpness: float,
+) -> float:
+    main_log_l = -np.inf
+    for index in range(m.n_groups):
+        main_log_l = max(main_log_l, groups[index].brightest_log_l)
+    threshold = m.host_log_l - 0.2 - 5 * rng.random() ** 2
+    hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
+    if move == 0:
+        at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
+        precision = min(math.sqrt(groups[first].n_stars) / 2, _BEST_PRECISION) * sharpness
+        stiffness = precision * light_of(m, x[at + LOG_L]) / groups[first].light
+        if keeps_moments and x[at + LOG_L] < groups[first].brightest_log_l:
+            stiffness /= 2
+        hastings = moves.reshape_galaxy(m, x, y, rng, at, stiffness)
+    elif move == 1:
+        hastings = moves.change_light(m, x, y, rng, first)
+    elif move == 2:
+        moves.change_group_weight(y, rng, first)
+        carries = True
+    elif move == 3:
+        hastings, carries = moves.change_luminosity_function(m, y, rng, threshold), True
+    elif move == 4:
+        nuisance = nuisances[int(rng.random() * len(nuisances))]
+        halvings = 2 if nuisance <= OUTLIERS or nuisance >= m.known_galaxies else 6
+        y[nuisance] += random_size(rng, 2.0, halvings) * rng.standard_normal()
+        carries = keeps_moments = nuisance < OUTLIERS
+    else:
+        return moves.rescale_light(m, y, rng)
+    for index in range(first, last + 1):
+        if carries and hastings > REFUSED:
+            unlabelled = groups[index].unlabelled
+            hastings += moves.carry_faint_galaxies(
+                m, x, y, index, unlabelled, threshold, main_log_l
+            )
+        # In a small group, the galaxies that are carried may include its brightest.
+        if keeps_moments and hastings > REFUSED and not (carries and m.n_groups > 1):
+            hastings += moves.keep_moments(m, x, y, index)
+    return hastings
+
+
+@entry
+def walk(
+    models: np.ndarray,
+    groups: np.ndarray,
+    channels: np.ndarray,
+    components: np.ndarray,
+    known: np.ndarray,
+    nuisances: np.ndarray,
+    move_odds: np.ndarray,
+    rng: np.random.Generator,
+    x: np.ndarray,
+    steps: int,
+    target: tuple[float, float, float],
+    draws: np.ndarray,
+) -> tuple[float, float]:
+    """Walk `x` in place, and put it into a row of `draws` after every `steps` steps.
+
+    `groups` has a row for each group under the state, and then one for each under a proposal.
+    `move_odds` are cumulative. `target` is the floor, the power, and a factor of at most 1 on the
+    stars' precision, which sizes the steps. Returns the last state's ln prior and ln L.
+    """
+    m, y = models[0], draws[len(draws) - 1]
+    floor, power, sharpness = target
+    proposed = groups[m.n_groups :]
+    prior = like = -np.inf
+    for i in range(len(x)):
+        y[i] = x[i]
+    # The first pass only evaluates the starting state.
+    for step in range(steps * len(draws) + 1):
+        first, last, allowed = 0, m.n_groups - 1, np.inf
+        if step:
+            pick, move = rng.random(), 0
+            while pick >= move_odds[move]:
+                move += 1
+            if move < 3:
+                first = last = int(rng.random() * m.n_groups)
+            hastings = _propose(m, x, y, groups, nuisances, rng, move, first, last, sharpness)
+            allowed = hastings + rng.standard_exponential() - prior
+        accepted = False
+        if allowed > REFUSED:
+            for index in range(first, last + 1):
+                update_group_prior(m, y, proposed, index)
+            new_prior = log_prior(m, y, proposed)
+            # The likelihood is the costly part, and is skipped where it could not save the move.
+            if step == 0 or allowed + new_prior > (REFUSED if power else 0.0):
+                for index in range(first, last + 1):
+                    group = proposed[index]
+                    group.log_like = group_log_likelihood(m, y, group, index, channels, components)
+                new_like = known_log_likelihood(m, y, known)
+                for index in range(m.n_groups):
+                    new_like += proposed[index].log_like
+                gain = power * (new_like - like) if power else 0.0
+                accepted = step == 0 or (new_like > floor and allowed + new_prior + gain > 0)
+                if accepted:
+                    prior, like = new_prior, new_like
+        source, copy = (y, x) if accepted else (x, y)
+        for i in range(len(x)):
+            copy[i] = source[i]
+        for index in range(first, last + 1):
+            kept, other = (m.n_groups, 0) if accepted else (0, m.n_groups)
+            groups[index + other] = groups[index + kept]
+        if step and step % steps == 0:
+            for i in range(len(x)):
+                draws[step // steps - 1, i] = x[i]
+    return prior, like

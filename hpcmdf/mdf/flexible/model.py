@@ -1,0 +1,266 @@
+"""The flexible model with its stars, as an object that any sampler can call."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from hpcmdf.core.work import Arrays, unpack_json
+from hpcmdf.mdf.flexible import layout, priors
+from hpcmdf.mdf.flexible.channels import channels_of
+from hpcmdf.mdf.flexible.kernel import prior
+from hpcmdf.mdf.flexible.kernel.walk import MOVE_ODDS, walk
+from hpcmdf.mdf.flexible.layout import LN_HEIGHT, LN_WIDTH, LOG_L, MEAN, PER_GALAXY, SLOPE
+from hpcmdf.mdf.progenitors import Progenitors
+from hpcmdf.mdf.relation import log_luminosity, magnitude
+from hpcmdf.mdf.settings import FitSettings
+
+_GALAXY_NAMES = ("log_l", "feh", "ln_width", "tail_variance", "tail_share")
+_CONTAMINANT_NAMES = ("feh", "width", "tail_variance", "tail_share")
+_LEAST_SCATTER = 0.03
+
+
+class Walk(NamedTuple):
+    """What a walk found. All but `states` describe its last state."""
+
+    states: np.ndarray
+    log_prior: float
+    log_like: float
+    channels: np.ndarray
+    components: np.ndarray
+    """These two describe that state only after a walk of no steps."""
+
+
+class FlexibleModel:
+    """The prior and the likelihood of `model: flexible`, for given stars.
+
+    `hpcmdf.mdf_model` makes one. A vector of parameters has one value for each of
+    `parameter_names`, which the manual's page on the model defines.
+    """
+
+    def __init__(self, settings: FitSettings, histograms: Arrays) -> None:
+        self.settings, self.histograms = settings, dict(histograms)
+        self.group_names: list[str] = unpack_json(histograms["group_names"])
+        self._channels = channels_of(histograms, settings.wrong_labels)
+        self._models = _model_record(settings, len(self.group_names), len(histograms["windows"]))
+        self.constants = self._models.view(np.recarray)[0]
+        self._groups = self._group_records()
+        self._known = self._known_records()
+        nuisances = self._nuisance_names()
+        self._nuisances = np.array(list(nuisances), np.int64)
+        galaxies = [
+            f"{prefix}galaxy_{number + 1}_{name}"
+            for prefix in self._prefixes()
+            for number in range(self.constants.per_group)
+            for name in _GALAXY_NAMES
+        ]
+        self.parameter_names: list[str] = ["ln_height", "slope", *nuisances.values(), *galaxies]
+        """The name of each parameter."""
+        self.ndim: int = len(self.parameter_names)
+        """The number of parameters."""
+        self._state_size = self.constants.galaxies + len(galaxies)
+        self._free = np.r_[0, 1, self._nuisances, self.constants.galaxies : self._state_size]
+        self._move_odds = self._odds_of_moves()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.settings, self.histograms)
+
+    def prior_transform(self, cube: ArrayLike) -> np.ndarray:
+        """Map a point of the unit cube, or rows of them, to parameters that follow the prior."""
+        return self.states_at(np.asarray(cube, float))[..., self._free]
+
+    def log_prior(self, parameters: ArrayLike) -> float:
+        """Return ln of the prior's density, up to a constant. It is -inf outside the prior."""
+        log_prior = self.evaluate(self._state_of(parameters)).log_prior
+        return log_prior if log_prior > -np.inf else -np.inf
+
+    def log_likelihood(self, parameters: ArrayLike) -> float:
+        """Return ln L of the stars' histograms, relative to a model that matched them exactly."""
+        return self.evaluate(self._state_of(parameters)).log_like
+
+    def n_brighter_than(self, parameters: ArrayLike, m_v: ArrayLike, seed: int = 0) -> np.ndarray:
+        """Return N(<M_V) for rows of parameters. The number of faint galaxies is a Poisson draw."""
+        states = self._state_of(np.atleast_2d(parameters))
+        return self.progenitors(states, np.random.default_rng(seed))[0].n_brighter_than(m_v)
+
+    # The rest is for hpcmdf's own sampler, which works on whole states (see `layout`).
+
+    def walk(
+        self,
+        rng: np.random.Generator,
+        start: np.ndarray,
+        steps: int,
+        draws: int = 1,
+        *,
+        floor: float = -np.inf,
+        power: float = 1.0,
+        sharpness: float = 1.0,
+    ) -> Walk:
+        """States `steps` apart. The kernel writes only to copies, so threads may share a model."""
+        m = self.constants
+        components = np.zeros(m.n_groups * (m.per_group + 1) + 1, layout.COMPONENT)
+        components["parameters"] = np.nan
+        channels, states = self._channels.copy(), np.empty((draws, len(start)))
+        records = self._models.copy(), self._groups.copy(), channels, components, self._known
+        target = float(floor), float(power), float(sharpness)
+        log_prior, log_like = walk(
+            *records, self._nuisances, self._move_odds, rng, start.copy(), steps, target, states
+        )
+        return Walk(states, log_prior, log_like, channels, components)
+
+    def evaluate(self, state: np.ndarray) -> Walk:
+        return self.walk(_UNUSED_GENERATOR, state, 0)
+
+    def galaxies(self, states: np.ndarray) -> np.ndarray:
+        """A view of states as (..., group, listed galaxy, value)."""
+        m = self.constants
+        shape = (*states.shape[:-1], m.n_groups, m.per_group, PER_GALAXY)
+        return states[..., m.galaxies :].reshape(shape, copy=False)
+
+    def ln_heights(self, states: np.ndarray) -> np.ndarray:
+        """(state, group)."""
+        unlabelled = self._groups["unlabelled"][: self.constants.n_groups]
+        return np.transpose([prior.ln_height(states.T, *group) for group in enumerate(unlabelled)])
+
+    def known_galaxies(self, states: np.ndarray) -> np.ndarray:
+        """(state, known progenitor): which of the listed galaxies it is."""
+        m, choices = self.constants, self._known["n_galaxies"]
+        quantiles = ndtr(states[:, m.known_galaxies : m.galaxies])
+        return self._known["first_galaxy"] + np.minimum(quantiles * choices, choices - 1).astype(
+            int
+        )
+
+    def progenitors(
+        self, states: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Progenitors, np.ndarray]:
+        """Every galaxy of each state, and the (state, group, bin) counts of the unlisted ones."""
+        log_l, edges = self.galaxies(states)[..., LOG_L], self.settings.bin_edges
+        limits = np.append(log_luminosity(edges[:-1]), np.inf)
+        limits = np.minimum(limits, log_l.min(axis=2, keepdims=True)) - self.constants.host_log_l
+        exponent = self.ln_heights(states)[..., None] - states[:, SLOPE, None, None] * (
+            prior.LN_10 * limits
+        )
+        counts = rng.poisson(np.clip(-np.diff(np.exp(exponent)), 0, 1e9)).astype(np.int32)
+        listed = magnitude(log_l).reshape(len(states), -1).astype(np.float32)
+        return Progenitors(edges, counts.sum(axis=1, dtype=np.int32), listed, spread=True), counts
+
+    def states_at(self, cube: np.ndarray) -> np.ndarray:
+        """The prior's transform, to whole states."""
+        m, points = self.constants, np.clip(cube.reshape(-1, self.ndim), 1e-15, 1 - 1e-15)
+        states = np.zeros((len(points), self._state_size))
+        states[:, self._free] = ndtri(points)
+        amplitude = np.exp(_ln_amplitude_at(points[:, 0], m.halo_chance))[:, None, None]
+        low, high = ndtr(np.log(np.divide(priors.SLOPES, priors.SLOPE)) / priors.SLOPE_SCATTER)
+        deviate = ndtri(low + points[:, 1] * (high - low))
+        states[:, SLOPE] = priors.SLOPE * np.exp(priors.SLOPE_SCATTER * deviate)
+        slope, galaxies = states[:, SLOPE, None, None], self.galaxies(states)
+        states[:, LN_HEIGHT] = 0
+        weights = np.exp(self.ln_heights(states))[..., None]
+        shares = weights / weights.sum(axis=1, keepdims=True)
+
+        # Galaxies arrive from bright to faint, as a Poisson process. The first is the main one.
+        # When it arrives says nothing of the others, so that number is free to set the total light.
+        gaps = -np.log1p(-points[:, -galaxies[0].size :: PER_GALAXY]).reshape(galaxies.shape[:-1])
+        arrivals = np.cumsum(gaps, axis=2) / shares
+        first = arrivals.min(axis=(1, 2), keepdims=True)
+        numbers = amplitude + arrivals - first
+        ratios = (numbers / amplitude) ** (-1 / slope)
+        unlisted = shares * (numbers * ratios)[..., -1:] * slope / (1 - slope)
+        light = (ratios.sum(axis=2, keepdims=True) + unlisted).sum(axis=1, keepdims=True)
+        main = m.host_log_l_err * ndtri(-np.expm1(-first)) - np.log10(light)
+        log_l = galaxies[..., LOG_L] = m.host_log_l + main + np.log10(ratios)
+        height = amplitude * 10 ** (slope * main) / weights.sum(axis=1, keepdims=True)
+        states[:, LN_HEIGHT] = np.log(height).ravel()
+        typical = prior.typical_mean(m, states.T[..., None, None], log_l)
+        galaxies[..., MEAN] = typical + m.scatter * galaxies[..., MEAN]
+        typical = prior.typical_ln_width(m, log_l)
+        galaxies[..., LN_WIDTH] = typical + priors.WIDTH_SCATTER * galaxies[..., LN_WIDTH]
+        return states.reshape(*cube.shape[:-1], -1)
+
+    def _state_of(self, parameters: ArrayLike) -> np.ndarray:
+        state = np.zeros((*np.shape(parameters)[:-1], self._state_size))
+        state[..., self._free] = parameters
+        return state
+
+    def _prefixes(self) -> list[str]:
+        names = self.group_names
+        return [""] if len(names) == 1 else [f"{name or 'unlabelled'}_" for name in names]
+
+    def _nuisance_names(self) -> dict[int, str]:
+        """The nuisances that matter to these stars, by their places in a state."""
+        m, zero_point_errs = self.constants, self.histograms["zero_points"][:, 1]
+        names = {layout.ZERO_POINT: "zero_point"} if m.intercept_err else {}
+        if m.relation_slope_err:
+            names[layout.RELATION_SLOPE] = "relation_slope"
+        names[layout.OUTLIERS] = "outliers"
+        if self.histograms["membership"].min() < 1:
+            for place, name in enumerate(_CONTAMINANT_NAMES, layout.CONTAMINANT):
+                names[place] = f"contaminant_{name}"
+        if m.n_groups > 1:
+            for place, prefix in enumerate(self._prefixes(), layout.GROUP_WEIGHTS):
+                names[place] = f"{prefix}weight"
+        for sample, err in enumerate(zero_point_errs):
+            if err:
+                names[m.sample_offsets + sample] = f"sample_{sample + 1}_zero_point"
+            if m.n_groups > 1:
+                names[m.sample_scales + sample] = f"sample_{sample + 1}_stars_per_light"
+        for place, name in enumerate(self.settings.known, m.known_galaxies):
+            names[place] = f"{name}_identity"
+        return names
+
+    def _odds_of_moves(self) -> np.ndarray:
+        """Cumulative. A move of one group is tried as often for each group as for a lone one."""
+        odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
+        odds["change_group_weight"] *= n_groups > 1
+        odds["change_nuisance"] *= len(self._nuisances) - (n_groups > 1) * n_groups
+        scale = n_groups * self.constants.per_group / 10
+        cumulative = np.cumsum(np.array(list(odds.values())) * [scale, scale, scale, 1, 1, 1])
+        return cumulative / cumulative[-1]
+
+    def _group_records(self) -> np.ndarray:
+        groups, of_channel = np.zeros(len(self.group_names), layout.GROUP), self.histograms["group"]
+        groups["first_channel"] = np.searchsorted(of_channel, range(len(groups)))
+        groups["last_channel"] = np.searchsorted(of_channel, range(len(groups)), "right") - 1
+        groups["unlabelled"] = [len(groups) > 1 and not name for name in self.group_names]
+        groups["n_stars"] = np.bincount(of_channel, self._channels["total"])
+        return np.tile(groups, 2).astype(layout.GROUP)
+
+    def _known_records(self) -> np.ndarray:
+        m, rows = self.constants, []
+        pairs = zip(self.settings.known.values(), self.histograms["known_groups"], strict=True)
+        for known, group in pairs:
+            among = (
+                (0, m.n_groups * m.per_group) if group < 0 else (group * m.per_group, m.per_group)
+            )
+            light = (log_luminosity(known.m_v), known.m_v_err / 2.5) if known.m_v else (0, np.inf)
+            mean = (0, np.inf) if known.feh is None else (known.feh, known.feh_err)
+            rows.append((*among, *light, *mean))
+        return np.array(rows, layout.KNOWN)
+
+
+_UNUSED_GENERATOR = np.random.default_rng(0)
+
+
+def _model_record(settings: FitSettings, n_groups: int, n_samples: int) -> np.ndarray:
+    models, relation = np.zeros(1, layout.MODEL), settings.relation
+    m = models.view(np.recarray)[0]
+    m.n_groups, m.per_group = n_groups, max(4, round(10 / np.sqrt(n_groups)))
+    m.per_group += max(0, len(settings.known) - 1) // min(n_groups, 2)
+    m.sample_offsets = layout.GROUP_WEIGHTS + n_groups
+    m.sample_scales = m.sample_offsets + n_samples
+    m.known_galaxies = m.sample_scales + n_samples
+    m.galaxies = m.known_galaxies + len(settings.known)
+    m.host_log_l, m.host_log_l_err = log_luminosity(settings.m_v), settings.m_v_err / 2.5
+    m.halo_chance = np.interp(settings.m_v, *priors.HALO_CHANCE)
+    m.intercept, m.intercept_err = relation.intercept, settings.intercept_err
+    m.relation_slope, m.relation_slope_err = relation.slope, settings.slope_err
+    m.scatter = max(relation.scatter, _LEAST_SCATTER)
+    m.ln_width_faint, m.ln_width_bright = np.log(relation.width_at(np.array(priors.WIDTH_LOG_L)))
+    return models
+
+
+def _ln_amplitude_at(quantiles: np.ndarray, halo_chance: float) -> np.ndarray:
+    edges = np.log(np.geomspace(*priors.AMPLITUDES, 301))
+    cumulative = np.cumsum(prior.amplitude_density((edges[1:] + edges[:-1]) / 2, halo_chance))
+    return np.interp(quantiles, np.append(0, cumulative / cumulative[-1]), edges)

@@ -1,0 +1,43 @@
+"""The numbers in the flexible model's prior. docs/mdf.md gives the reason for each."""
+
+AMPLITUDES = (0.002, 10.0)
+"""The range of A, where N(>L) = A ((L / L_1)^-slope - 1) below the brightest galaxy, L_1."""
+HALO_AMPLITUDE = (2.0, 0.6)
+"""A is log-uniform, except in stellar haloes. There it has this median and scatter of ln A."""
+HALO_CHANCE = ((-17.0, -15.5), (0.8, 0.1))
+"""Two M_V of the host, and the chance at each that it is a stellar halo. It is level beyond."""
+SLOPE, SLOPE_SCATTER = 0.34, 0.3
+"""The median of the luminosity function's slope, and the scatter of its logarithm."""
+SLOPES = (0.1, 0.8)
+
+WIDTH_LOG_L = (4.0, 6.0)
+"""The relation's width is not extrapolated beyond these luminosities."""
+WIDTH_SCATTER = 0.22
+"""Of ln width."""
+TAIL_VARIANCE_LOGIT = (0.8, 0.8)
+"""The mean and scatter of the logit of the share of a galaxy's variance that is due to its tail."""
+TAIL_SHARE_LOGIT = (0.8, 1.2)
+"""Likewise for the share of its stars that are in the tail."""
+
+GROUP_WEIGHT_SCATTER = 0.4
+"""Groups' numbers of galaxies differ by about this much in the logarithm, and rarely far more."""
+UNLABELLED_WEIGHT = (0.7, 1.0)
+"""The mean and the scatter of that logarithm, for the unlabelled stars."""
+STARS_PER_LIGHT_SCATTER = 0.2
+"""How much, in the logarithm, a survey's stars for each unit of light differ between groups."""
+MISLABELLED_SCATTER = 0.15
+SAMPLE_SCALE_SCATTER = 2.0
+
+CONTAMINANT_MEAN = (-1.0, 1.0)
+CONTAMINANT_WIDTH = (0.45, 0.5)
+"""The median, and the scatter of the logarithm."""
+OUTLIER_SHARE = (3e-4, 2.0)
+"""Likewise. Half a star is added to it."""
+
+DEPARTURE = (0.2, 0.08)
+"""How far a real MDF's ln density strays from the model's: at its peak, and how much further for
+each e-fold below the peak."""
+DEPARTURE_LENGTH = 0.25
+"""The distance in [Fe/H] over which those departures are correlated."""
+MOST_STARS = 20_000
+"""However many stars a histogram holds, it is taken to be no more precise than this many."""

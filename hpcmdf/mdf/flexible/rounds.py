@@ -1,0 +1,104 @@
+"""The rounds of one fit: histograms, replicas, a verdict, and more effort until they agree.
+
+The steps import their work when they are called, so that planning loads no numba or dynesty.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
+from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
+from hpcmdf.inference.settings import Sampler
+from hpcmdf.inference.target import Effort
+from hpcmdf.mdf.flexible.histograms import sum_histograms
+from hpcmdf.mdf.flexible.settings import SampleOptions
+from hpcmdf.mdf.settings import FitSettings
+
+if TYPE_CHECKING:
+    from hpcmdf.mdf.flexible.target import FlexibleTarget
+
+type Samples = Mapping[str, tuple[Unit, SampleOptions]]
+"""For each sample's name, the unit that returns `prepare`'s arrays, and its options."""
+
+_LIVE_POINTS = 20
+_STEPS = 400
+_EFFECTIVE_DRAWS = 1200
+_REPLICA_SECONDS = 0.3
+
+
+def _histograms(context: Context, fit: FitSettings, options: tuple[SampleOptions, ...]) -> Arrays:
+    return sum_histograms(context.inputs, options, fit)
+
+
+def _target(context: Context, fit: FitSettings) -> FlexibleTarget:
+    from hpcmdf.mdf.flexible.model import FlexibleModel
+    from hpcmdf.mdf.flexible.target import FlexibleTarget
+
+    return FlexibleTarget(FlexibleModel(fit, context.inputs[0]))
+
+
+def _nested(context: Context, fit: FitSettings, effort: Effort) -> Arrays:
+    from hpcmdf.inference.nested import nested_run
+
+    return nested_run(context, _target(context, fit), effort)
+
+
+def _chain(context: Context, fit: FitSettings, effort: Effort) -> Arrays:
+    from hpcmdf.inference.chain import posterior_chain
+
+    return posterior_chain(context, _target(context, fit), effort)
+
+
+def _join(context: Context, fit: FitSettings, names: tuple[str, ...], round_number: int) -> Arrays:
+    from hpcmdf.mdf.flexible.joining import join_replicas
+
+    return join_replicas(context, fit, names, round_number)
+
+
+_HISTOGRAMS = Step("flexible-histograms", 1, _histograms)
+_JOIN = Step("flexible-join", 1, _join)
+REPLICA_STEPS = ReplicaSteps(Step("flexible-nested", 1, _nested), Step("flexible-chain", 1, _chain))
+
+
+def histograms_unit(key_prefix: str, settings: FitSettings, samples: Samples) -> Unit:
+    units, options = zip(*samples.values(), strict=True)
+    arguments = settings.without_effort(), options
+    return Unit(_HISTOGRAMS, f"{key_prefix}histograms", arguments, units, seconds=0.005)
+
+
+def fit_rounds(key_prefix: str, settings: FitSettings, samples: Samples) -> RoundsOf[list[Unit]]:
+    """Fit the stars of one or more samples. Returns the fit's output."""
+    fit, sampler = settings.without_effort(), settings.sampler
+    histograms = histograms_unit(key_prefix, settings, samples)
+    yield histograms.inputs
+    (summed,) = yield [histograms]
+    n_groups = len(unpack_json(summed.arrays["group_names"]))
+    for number in range(sampler.max_rounds):
+        key = f"{key_prefix}round-{number}"
+        effort = _effort(sampler, n_groups, number)
+        seconds = replica_seconds(sampler, n_groups, number)
+        replicas = yield from run_replicas(
+            REPLICA_STEPS, key, fit, effort, (histograms,), sampler.replicas, seconds
+        )
+        inputs = (histograms, *histograms.inputs, *replicas)
+        (joined,) = yield [
+            Unit(_JOIN, f"{key}/verdict", (fit, tuple(samples), number), inputs, seconds=0.1)
+        ]
+        if joined.arrays[CONVERGED]:
+            break
+    return [joined.unit]
+
+
+def replica_seconds(sampler: Sampler, n_groups: int, round_number: int = 0) -> float:
+    """The likely CPU time of one replica."""
+    effort, usual = _effort(sampler, n_groups, round_number), _effort(Sampler(), n_groups, 0)
+    return _REPLICA_SECONDS * n_groups**0.8 * effort.relative_to(usual)
+
+
+def _effort(sampler: Sampler, n_groups: int, round_number: int) -> Effort:
+    return sampler.effort(
+        round_number,
+        steps=round(_STEPS * n_groups**0.5),
+        effective_draws=_EFFECTIVE_DRAWS,
+        live_points=_LIVE_POINTS,
+    )

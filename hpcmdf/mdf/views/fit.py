@@ -1,0 +1,144 @@
+"""A finished fit, as users see it: its numbers with their words, tables and figures."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from hpcmdf.core.captions import stamp_text
+from hpcmdf.core.counts import with_interval
+from hpcmdf.core.result import Chart, Section
+from hpcmdf.inference.verdict import DYNESTY
+from hpcmdf.mdf.result import FitResult
+from hpcmdf.mdf.views import cautions, plots, tables
+from hpcmdf.mdf.views.answer import Headline, answer
+from hpcmdf.mdf.views.sweeps.comparison import compare
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.axes import Axes
+
+DEASON = "Deason, Koposov et al. (2023), MNRAS 520, 6091"
+
+
+class MdfFit(FitResult):
+    """How many galaxies of each luminosity made a sample of stars. `fit_mdf` returns one."""
+
+    def answer(self) -> str:
+        """The result in a few sentences."""
+        return stamp_text(self) + answer(self, self._headline)
+
+    def cautions(self) -> list[str]:
+        """What a reader must know before quoting the fit."""
+        return cautions.of_fit(self)
+
+    def row(self) -> dict[str, float | str | bool]:
+        """The fit's main numbers, as one row of a sweep's table."""
+        found = self._headline
+        row: dict[str, float | str | bool] = {"n_stars": self.n_stars}
+        for name, m_v, count in (
+            ("bright", found.m_v, found.count),
+            ("all", found.faintest_m_v, found.whole_count),
+        ):
+            low, median, high = map(int, count[1:4])
+            row[f"m_v_{name}"] = m_v
+            row |= {f"n_{name}": median, f"n_{name}_p16": low, f"n_{name}_p84": high}
+        return row | {
+            "main_m_v": found.main_m_v[2],
+            "merger_chance": found.merger_chance,
+            "log_evidence": self.log_evidence,
+            "log_evidence_err": self.log_evidence_err,
+            "predictive_p": self.predictive_p,
+            "converged": self.converged,
+            "mock": self.is_mock,
+        }
+
+    def table(self) -> Table:
+        """Percentiles of N(<m_v), of the count in the bin that ends at m_v, and of the prior."""
+        return tables.counts_table(self)
+
+    def progenitor_table(self) -> Table:
+        """M_V (mag), mean [Fe/H] and width (dex) of each bright or known progenitor."""
+        return tables.progenitor_table(self)
+
+    def group_table(self) -> Table:
+        """Each group's light, its brightest galaxy and its number of galaxies."""
+        self.progenitors_of(next(iter(self.groups), ""))  # It refuses a fit with no groups.
+        return tables.group_table(self, self._headline.m_v)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the cumulative counts on `ax`, or on new axes, and return those axes."""
+        return plots.cumulative(self, ax)
+
+    def plot_differential(self, ax: Axes | None = None) -> Axes:
+        """Draw the counts in each magnitude on `ax`, or on new axes, and return those axes."""
+        return plots.differential(self, ax)
+
+    def plot_mdf(self, ax: Axes | None = None) -> Axes:
+        """Draw the fitted MDF and its components over the stars' histogram, and return the axes."""
+        return plots.fitted_mdf(self, ax)
+
+    def section(self) -> Section:
+        """All its figures and tables, for the report."""
+        bands = "the median, with the 68% and 98% intervals"
+        charts = {
+            "cumulative": Chart.of_axes(
+                f"Galaxies brighter than M_V: {bands}. The prior knows only the host's light.",
+                self.plot,
+            ),
+            "differential": Chart.of_axes(
+                f"Galaxies in each magnitude: {bands}. A count of 0 is at the foot of the axis.",
+                self.plot_differential,
+            ),
+            "mdf": Chart.of_axes(
+                f"The stars with Poisson errors, and the fitted MDF: {bands}.", self.plot_mdf
+            ),
+        }
+        shown = {"counts": self.table()}
+        if self.model == "flexible":
+            shown["progenitors"] = self.progenitor_table()
+        if self.groups:
+            shown["groups"] = self.group_table()
+        return Section(self._findings(), charts, shown, tables.rows_read(self))
+
+    def citations(self) -> list[str]:
+        """What to cite for it."""
+        return [DEASON, DYNESTY]
+
+    @classmethod
+    def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
+        """The report's section on a sweep of fits: evidence, calibration or a forecast."""
+        return compare(cases)
+
+    @cached_property
+    def _headline(self) -> Headline:
+        return Headline.of(self)
+
+    def _findings(self) -> list[str]:
+        faintest = self.faintest_constrained_m_v
+        chance = f"= {self.predictive_p:.2g}" if self.predictive_p >= 0.002 else "< 0.002"
+        findings = [
+            f"Under model: {self.model}, all progenitors together have "
+            f"{with_interval(self.total_luminosity, '.3g')} Lsun, "
+            f"and the brightest has {with_interval(self.main_luminosity, '.3g')} Lsun.",
+            "The stars move no bin's count far from the prior."
+            if faintest is None
+            else f"The faintest bin whose count the stars move from the prior, if only by an upper "
+            f"limit, is at M_V = {faintest:g}.",
+            f"ln Z = {self.log_evidence:.2f} ± {self.log_evidence_err:.2f}. {self.verdict}",
+            f"The posterior predictive check of the histogram gives p {chance}.",
+        ]
+        names = "The relation's intercept", "The relation's slope"
+        fitted = dict(zip(names, self.array("relation").T, strict=True))
+        if self.model == "flexible":
+            fitted["The luminosity function's slope, which mostly follows its prior,"] = self.slope
+            fitted |= {f"The zero point of {name}": each for name, each in self.zero_points.items()}
+        findings += [
+            f"{name} is {with_interval(draws, '.2f')}."
+            for name, draws in fitted.items()
+            if np.ptp(draws) > 0
+        ]
+        if round(self.n_effective) != self.n_stars:
+            findings.append(f"The weights make the stars worth {self.n_effective:,.0f} equal ones.")
+        return findings
