@@ -6,7 +6,10 @@ python benchmarks/star_tables.py [--stars 10000000] [FORMAT ...]
 import argparse
 import gzip
 import multiprocessing
+import os
 import re
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -73,6 +76,47 @@ def read(path: Path) -> tuple[int, float, float, float]:
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     return len(stars.feh), wall, cpu, peak_kb / 1024
+
+
+# It runs under either version, which keep the reader in different places.
+_TIMER = """
+import sys, time
+try:
+    from hpcmdf.mdf.stars.reading import StarTable, read_stars
+except ImportError:
+    from hpcmdf.mdf.sample.reading import StarTable, read_stars
+members = {"member": {"min": 0.1}}
+for file in sys.argv[1:]:
+    times = []
+    for _ in range(3):
+        began = time.process_time()
+        read_stars(StarTable(file=file, feh="feh", feh_err="feh_err", where=members))
+        times.append(time.process_time() - began)
+    print(min(times))
+"""
+
+
+def ratios():
+    """CPU time to read a million rows, beside that of the checkout in HPCMDF_RELEASED."""
+    from benchmarks.timing import Ratio
+
+    if not (released := os.environ.get("HPCMDF_RELEASED")):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"stars.{format}") for format in ("fits", "hdf5", "parquet", "csv")]
+        for file in files:
+            write(file, 1_000_000)
+        now, before = (
+            subprocess.check_output(
+                [sys.executable, "-c", _TIMER, *files],
+                cwd=folder,
+                env=os.environ | {"PYTHONPATH": str(Path(checkout).resolve())},
+            ).split()
+            for checkout in (Path(__file__).parents[1], released)
+        )
+    for file, ours, theirs in zip(files, now, before, strict=True):
+        work = f"Reading a million stars from {file.suffix[1:]}, over version 0.1.0"
+        yield Ratio(work, float(ours), float(theirs), at_most=1)
 
 
 def main() -> None:

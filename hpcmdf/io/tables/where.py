@@ -66,12 +66,12 @@ class Tally:
     dropped: dict[str, int] = field(default_factory=dict)
 
     def cut(self, keep: np.ndarray, passes: np.ndarray, rule: str) -> np.ndarray:
-        """The rows of `keep` that also pass."""
+        """Return the rows of `keep` that also pass, and count the others as dropped."""
         self.dropped[rule] = self.dropped.get(rule, 0) + int(np.count_nonzero(keep & ~passes))
         return keep & passes
 
     def require(self, keep: np.ndarray, present: np.ndarray, what: str) -> np.ndarray:
-        """As `cut`, for missing values: they are mentioned only if there are any."""
+        """Do as `cut` does for missing values, but list the rule only if it drops a row."""
         return self.cut(keep, present, f"missing {what}") if np.any(keep & ~present) else keep
 
     def __str__(self) -> str:
@@ -110,7 +110,7 @@ class Selection:
         return keep
 
     def require_values_seen(self, file: object) -> None:
-        """A name that is in no row is a slip, even if others in its list were found."""
+        """Refuse a word to keep that is in no row, because it is probably misspelt."""
         for name, value in sorted(self._unseen, key=str):
             advice = did_you_mean(str(value), sorted(self._seen[name] - {""})[:50])
             if str(value).startswith(("<", ">", "=", "!")):
@@ -144,7 +144,7 @@ def _listed(rule: Value | tuple[Value, ...]) -> tuple[Value, ...]:
 
 
 def _equalities(chunk: Table, name: str, values: tuple[Value, ...]) -> Iterator[np.ndarray]:
-    """For each value, the rows that hold it. Text is compared in any letter case."""
+    """Yield, for each value, the rows that hold it. Text is compared in any letter case."""
     column = chunk[name]
     if column.dtype.kind in "biuf":
         # Integers stay as they are: a Gaia source_id has more digits than a float.

@@ -1,4 +1,4 @@
-"""Select halo stars by their orbits, as in section 3.2 of Deason et al. (2023)."""
+"""Selects halo stars by their orbits, as in section 3.2 of Deason et al. (2023)."""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -71,7 +71,7 @@ class HaloSelection(Settings):
 
 
 def select_halo(halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tally) -> np.ndarray:
-    """The rows of `keep` that pass every cut."""
+    """Return the rows of `keep` that pass every cut."""
     if halo.max_parallax_error is not None:
         parallax = numbers(chunk, halo.parallax, keep, "mas")
         error = numbers(chunk, halo.parallax_error, keep, "mas")
@@ -115,7 +115,7 @@ def _cut_on_gravity(
 
 
 def _distances(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
-    """In kpc."""
+    """Return the distances from the Sun, in kpc."""
     if halo.distance is None:
         with np.errstate(divide="ignore"):
             return 1 / numbers(chunk, halo.parallax, keep, "mas")
@@ -145,7 +145,7 @@ def _sky_positions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.nd
 
 
 def _motions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
-    """Proper motions and radial velocity. A marker such as -9999 would look retrograde."""
+    """Return proper motions and velocities, less markers like -9999, which look retrograde."""
     units = {halo.pmra: "mas/yr", halo.pmdec: "mas/yr", halo.radial_velocity: "km/s"}
     motion = np.array([numbers(chunk, name, keep, unit) for name, unit in units.items()])
     motion[np.abs(motion) >= 999] = np.nan
@@ -153,7 +153,7 @@ def _motions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
 
 
 def _galactocentric(position: np.ndarray, distance: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """Radius and z in kpc, and v_phi in km/s, positive with the disc."""
+    """Return radius and z in kpc, and v_phi in km/s, which is positive with the disc."""
     from astropy import units
     from astropy.coordinates import ICRS, Galactocentric, galactocentric_frame_defaults
 

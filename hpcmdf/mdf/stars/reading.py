@@ -28,6 +28,10 @@ class _Rows:
     """Where each came from, for a message."""
     id_column: str | None = None
 
+    def cut(self, keep: np.ndarray) -> None:
+        for name in self.values:  # One at a time, so that only one array is held twice.
+            self.values[name] = self.values[name][keep]
+
     def refuse(self, name: str, wrong: np.ndarray, rule: str, cure: str) -> None:
         if wrong.any():
             row, value = (self.values[each][wrong.argmax()] for each in ("row", name))
@@ -52,11 +56,12 @@ def read_stars(source: StarTable | StarArrays) -> Stars:
         keep = tally.cut(keep, precise, f"error not < {source.max_err:g}")
     if not keep.any():
         raise none_left(name, tally)
-    for each in rows.values:
-        rows.values[each] = rows.values[each][keep]
+    rows.cut(keep)
     cautions = _settle_repeats(source, rows, tally)
     if "id" not in rows.values:
-        rows.values["id"] = rows.values["row"] - isinstance(source, StarArrays)
+        rows.values["id"] = rows.values["row"]
+        if isinstance(source, StarArrays):
+            rows.values["id"] -= 1
     fields: dict[str, Any] = {each: rows.values.get(each) for each in PER_STAR}
     return Stars(source=name, rows=tally.rows, dropped=tally.dropped, cautions=cautions, **fields)
 
@@ -102,9 +107,10 @@ def _read_table(source: StarTable, tally: Tally) -> _Rows:
                 found[name] = values_of(name, chunk[column], labels[name], keep, found["row"])
         if chunk[feh].dtype.kind != "f" and np.any(keep & measured.limits):
             keep = tally.cut(keep, ~measured.limits, "[Fe/H] only a limit")
+        kept = np.flatnonzero(keep)  # Indices are quicker than a mask for several arrays.
         for name, values in found.items():
-            parts[name].append(values[keep])
-        if (count := count + len(parts["row"][-1])) > MAX_STARS:
+            parts[name].append(values[kept])
+        if (count := count + len(kept)) > MAX_STARS:
             raise InputError(f"{source.file} has over {MAX_STARS:,} stars. Cut it with `where`.")
     whole = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     if isinstance(source.feh_err, float):
@@ -145,8 +151,7 @@ def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -
     if not again.any():
         return ()
     if source.repeats == "one":
-        keep = tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}")
-        rows.values = {name: values[keep] for name, values in rows.values.items()}
+        rows.cut(tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}"))
         return ()
     first, second = rows.values["row"][keys == keys[again.argmax()]][:2]
     message = (

@@ -30,6 +30,8 @@ def keys_of(ids: Any) -> np.ndarray:
     data = np.asarray(ids)
     if data.ndim > 1:
         return np.zeros(len(data), np.int64)
+    if data.dtype.kind == "i" and not np.ma.is_masked(ids):
+        return np.maximum(data, 0, dtype=np.int64)
     if data.dtype.kind in "iuf":
         # A float holds a long ID only roughly, so that two stars could share it.
         known = (

@@ -16,6 +16,7 @@ from hpcmdf.io import tables
 from hpcmdf.io.tables.reading import TableReader
 from hpcmdf.io.tables.source import Source
 from hpcmdf.satellites import paper
+from hpcmdf.satellites.surveys.published import TAN
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -211,7 +212,7 @@ def citations(source: SatelliteTable) -> list[str]:
     columns = _columns(source)
     found = {
         "Pace (2024), the Local Volume Database": columns["confirmed"],
-        "Tan et al. (2025), the DELVE census, arXiv:2509.12313": columns["in_census"],
+        TAN: columns["in_census"],
     }
     return [citation for citation, column in found.items() if column]
 
