@@ -7,7 +7,7 @@ few seconds, and scales the stated cost of the whole by how the timed units comp
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -20,6 +20,8 @@ TRIAL_SECONDS = 3.0, 30.0
 """A trial takes `TRIAL_SHARE` of the stated cost, but no less and no more than these."""
 LEAST_SECONDS = 1.0
 """No analysis is timed for less, unless it ends sooner."""
+WHOLE_TASK_SECONDS = 12.0
+"""An analysis is timed for up to this long, if that lets one of its tasks finish."""
 LONGEST_UNIT_SECONDS = 30.0
 """A unit that states more is not tried, and one that takes more is cut short."""
 MOST_LOADING_SECONDS = 2.0
@@ -56,7 +58,7 @@ def time_workloads(workloads: Sequence[Workload], computer: UnitComputer) -> flo
     trial = _Trial(computer)
     paces: dict[str, list[float]] = defaultdict(list)
     for workload in sorted(workloads, key=lambda workload: -workload.seconds):
-        if trial.spent > 2 * budget and paces[workload.kind]:
+        if trial.spent > budget + TRIAL_SECONDS[0] and paces[workload.kind]:
             workload.pace = sum(paces[workload.kind]) / len(paces[workload.kind])
         else:
             share = max(budget * workload.seconds / stated, LEAST_SECONDS)
@@ -68,30 +70,40 @@ def time_workloads(workloads: Sequence[Workload], computer: UnitComputer) -> flo
 class _Trial:
     def __init__(self, computer: UnitComputer) -> None:
         self.spent = self.loading = 0.0
+        self._stated = 0.0
         self._computer = computer
         self._warm_steps: set[str] = set()
         self._outputs: dict[Task, Output] = {}
-        self._stated = self._deadline = 0.0
 
-    def pace_of(self, tasks: dict[Task, float], seconds: float) -> float:
+    def pace_of(self, costs: dict[Task, float], seconds: float) -> float:
         """Compute tasks for about this long, the costlier being likelier to come first."""
         chance = random.Random(0)
-        order = sorted(tasks, key=lambda task: chance.expovariate(tasks[task] + 1e-9))
-        began, self._stated, self._deadline = self.spent, 0.0, self.spent + seconds
+        order = sorted(costs, key=lambda task: chance.expovariate(costs[task] + 1e-9))
+        began, self._stated = self.spent, 0.0
+        of_whole_tasks = None
+
+        def pace() -> float:
+            # The 0.02 s keeps a trial that timed next to nothing from moving the pace.
+            return (self.spent - began + 0.02) / (self._stated + 0.02)
+
+        def time_is_up() -> bool:
+            # A task's steps may be stated out of proportion, so finish one task if that is quick.
+            can_finish = not of_whole_tasks and pace() * costs[order[0]] < WHOLE_TASK_SECONDS
+            return self.spent - began > (
+                max(seconds, WHOLE_TASK_SECONDS) if can_finish else seconds
+            )
+
         with suppress(Paused):
             for task in order:
-                self._run(task, tasks, self._deadline + 3 * seconds)
-        # The 0.02 s keeps a trial that timed next to nothing from moving the pace.
-        return (self.spent - began + 0.02) / (self._stated + 0.02)
+                self._run(task, costs, time_is_up)
+                of_whole_tasks = pace()
+        return of_whole_tasks or pace()
 
-    def _run(self, task: Task, costs: dict[Task, float], limit: float) -> Output:
+    def _run(self, task: Task, costs: dict[Task, float], time_is_up: Callable[[], bool]) -> Output:
         if task not in self._outputs:
-            # What a task needs is often unlike the task itself, so that gets extra time.
-            allowed, self._deadline = self._deadline - self.spent, limit
-            needs = [self._run(need, costs, limit) for need in task.needs]
-            self._deadline = min(self.spent + allowed, limit)
+            needs = [self._run(need, costs, time_is_up) for need in task.needs]
             stated = self._stated
-            groups = run_rounds(task.rounds(*needs), self._compute)
+            groups = run_rounds(task.rounds(*needs), lambda unit: self._compute(unit, time_is_up))
             # A whole task is set against its outline, so that any further rounds count.
             self._stated = stated + costs[task]
             self._outputs[task] = {
@@ -100,10 +112,10 @@ class _Trial:
             }
         return self._outputs[task]
 
-    def _compute(self, unit: Unit) -> Arrays:
+    def _compute(self, unit: Unit, time_is_up: Callable[[], bool]) -> Arrays:
         if self._computer.remembers(unit):
             return self._computer(unit)
-        if self.spent > self._deadline or unit.seconds > LONGEST_UNIT_SECONDS:
+        if time_is_up() or unit.seconds > LONGEST_UNIT_SECONDS:
             raise Paused
         arrays, seconds = self._timed(unit)
         if unit.step.name not in self._warm_steps and seconds > 1.2 * unit.seconds + 0.02:
