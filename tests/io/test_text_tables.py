@@ -102,6 +102,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(save, form, pack):
             "line 7 follows 'star,v', and starts the second of two tables",
         ),
         ("# " + SPACES + "# name v e\nd -1 0.1\n", "line 5 starts the second of two tables"),
+        (CLEAN + "\nstar,v,dv\nd,-1,0.5\n", "line 6 starts the second of two tables"),
         (SPACES + "Leo I star -1.5\n", "line 5 has 4 cells"),
         (SPACES + "d -1.5\n", "line 5 has 2 cells"),
         (CLEAN.replace("-1.5", "1_5"), "'1_5' is not a number"),
@@ -137,6 +138,10 @@ def test_a_value_and_its_error_may_share_a_cell(save, cell):
     stars = read_stars(StarTable(file=path, feh="feh", feh_err="FEH"))
     assert (stars.feh.tolist(), stars.feh_err.tolist()) == ([-1.5], [0.2])
     assert stars.dropped == {"missing error": 1}
+
+
+def test_a_star_whose_name_starts_like_a_note_is_a_row(save):
+    assert read_table(save("name,feh\na,-1\nref.1,-2\n"))["feh"].tolist() == [-1, -2]
 
 
 def test_headings_among_the_rows_become_a_column(save):

@@ -113,6 +113,7 @@ class _Rows:
     def __init__(self, path: Path, layout: Layout, places: Sequence[int]) -> None:
         self.path, self.layout, self.places, self.width = path, layout, places, len(layout.names)
         self.lines_read, self.section, self.notes = layout.start, "", ""
+        self.after_gap = False
         self.floats_with_blanks: set[int] = set()
 
     def read(self, block: str) -> list[np.ndarray]:
@@ -126,6 +127,7 @@ class _Rows:
         if self.notes or layout.spans or separator == "\t\t" or self.width in self.places:
             return None
         header_again = name in block and re.search(rf'(?m)^[#" ]*{re.escape(name)}\b', block)
+        header_again = header_again or ("\n\n" in block and re.search(r"\n\n[^\d\n]+\n", block))
         padded_quotes = '"' in block and separator != " " and f'{separator} "' in block
         if header_again or padded_quotes or any(map(_ENDING.match, block[-2000:].split("\n"))):
             return None
@@ -192,12 +194,20 @@ class _Rows:
         if not is_row(text) or RULER.fullmatch(text):
             if is_full and cells[0] == layout.names[0] and cells != layout.names:
                 raise self._error(number, line, _TWO_TABLES)
+            self.after_gap = True
             return None
         if layout.declared and is_full:
             return cells
         numbers, words = layout.count(cells)
         has_number = numbers or any(map(is_number, cells))
-        if not has_number and words and set(cells) & set(layout.names):
+        self.after_gap &= not has_number
+        all_words = self.after_gap and is_full and words == len(layout.numeric) and not self.notes
+        if (
+            not has_number
+            and words
+            and (all_words or set(cells) & set(layout.names))
+            and not NOTE.match(line)
+        ):
             raise self._error(number, line, _TWO_TABLES)
         if numbers and _SUMMARY.match(line):
             raise self._error(number, line, "sums up the others. Delete it, or start it with #")

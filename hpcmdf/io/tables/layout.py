@@ -20,7 +20,7 @@ SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
 COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
 EMPTY = re.compile(r'[ \t,;|"]*|```.*')
 RULER = re.compile(r'[-=+_:|,;"\s]*(---|===|___|:--|--:)[-=+_:|,;"\s]*')
-NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}]|\W*$))', re.I)
+NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}](?!\d)|\W*$))', re.I)
 
 
 @dataclass(frozen=True)
