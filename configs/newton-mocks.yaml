@@ -1,5 +1,5 @@
 # Newton et al. (2018), Figures 4 and 15: both estimators on mock surveys whose detection fades
-# from 0.5 to 1.5 R_eff. Synthetic hosts; needs no data. About 75 s of CPU.
+# from 0.5 to 1.5 R_eff. Synthetic hosts; needs no data. About a minute of CPU.
 seed: 1
 analyses:
   sdss:
