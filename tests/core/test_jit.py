@@ -18,7 +18,7 @@ FILES = {
     "middle": "from .constants import FACTOR\nSCALE = 10 * FACTOR",
     "kernels": """
 from hpcmdf.core.jit import inner, kernel
-from toy import middle
+from compiled import middle
 
 @inner
 def scaled(x):
@@ -29,30 +29,30 @@ def entry(x):
     return scaled(x) + 1
 """,
 }
-CALL = "from toy.kernels import entry; print(entry(1), len(entry.stats.cache_misses))"
+CALL = "from compiled.kernels import entry; print(entry(1), len(entry.stats.cache_misses))"
 
 
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
-    (tmp_path / "toy").mkdir()
+    (tmp_path / "compiled").mkdir()
     for name, text in FILES.items():
-        (tmp_path / "toy" / f"{name}.py").write_text(text)
+        (tmp_path / "compiled" / f"{name}.py").write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(jit, "_PACKAGE", tmp_path / "toy")
+    monkeypatch.setattr(jit, "_PACKAGE", tmp_path / "compiled")
     monkeypatch.setattr(jit.tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    return tmp_path / "toy"
+    return tmp_path / "compiled"
 
 
 def call():
     """Import the package afresh, and return its answer and whether it had to be compiled."""
-    for name in [name for name in sys.modules if name.partition(".")[0] == "toy"]:
+    for name in [name for name in sys.modules if name.partition(".")[0] == "compiled"]:
         del sys.modules[name]
     jit._sources_digest.cache_clear()
     jit._source_and_imports.cache_clear()
-    entry = importlib.import_module("toy.kernels").entry
+    entry = importlib.import_module("compiled.kernels").entry
     return entry(1), bool(entry.stats.cache_misses)
 
 
@@ -73,7 +73,7 @@ def test_a_damaged_file_is_replaced(toy, damage):
     assert [call(), call()] == [(21, True), (21, False)]
 
 
-@pytest.mark.parametrize("blocked", [["toy/__pycache__"], ["toy/__pycache__", "home"]])
+@pytest.mark.parametrize("blocked", [["compiled/__pycache__"], ["compiled/__pycache__", "home"]])
 def test_the_next_folder_is_used_when_one_cannot_be_written(toy, blocked):
     for path in blocked:
         (toy.parent / path).touch()  # A file in a folder's place stops root too.
