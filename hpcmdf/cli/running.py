@@ -38,7 +38,7 @@ def run(options: Namespace, note: str = "") -> int:
 
 def demo(options: Namespace) -> int:
     config = Path(__file__).with_name("demo.yaml")  # In a checkout, a link to configs/demo.yaml.
-    note = "The first run after installing also compiles the kernels, for up to a minute."
+    note = "The first run after installing also compiles the kernels, which takes some seconds."
     return run(Namespace(**vars(options), config=config, slice=WHOLE, report=True), note)
 
 

@@ -17,6 +17,7 @@ HEADINGS = {
     "m_v_all": "$M_2$",
     "n_all": "$N(<M_2)$",
     "main_m_v": r"Brightest $M_V$",
+    "merger_chance": r"$P_\mathrm{merger}$",
     "log_evidence": r"$\ln Z$",
     "difference": r"$\Delta \ln Z$",
     "predictive_p": "$p$",
