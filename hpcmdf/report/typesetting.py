@@ -1,6 +1,6 @@
 """Text and simple mathematics, typeset both for the page and for LaTeX."""
 
-import html
+import html.entities
 import re
 from typing import NamedTuple, Self
 
@@ -31,6 +31,11 @@ _ESCAPES = str.maketrans(
 )
 
 
+def _symbol(command: str) -> str:
+    """Most of LaTeX's symbols have the same name in HTML. The rest, such as ln, are words."""
+    return html.entities.html5.get(f"{command};", command)
+
+
 class Typeset(NamedTuple):
     """The same content in both forms."""
 
@@ -54,9 +59,9 @@ class Typeset(NamedTuple):
 
     @classmethod
     def formula(cls, latex: str) -> Self:
-        """LaTeX of our own, with at most subscripts, superscripts and the symbols above."""
+        """LaTeX of our own, with at most subscripts, superscripts and named symbols."""
         page = re.sub(r"\\mathrm|\$", "", html.escape(latex)).replace(r"\%", "%")
-        page = re.sub(r"\\([A-Za-z]+)", lambda name: _SYMBOLS.get(name[1], name[1]), page)
+        page = re.sub(r"\\([A-Za-z]+)", lambda name: _symbol(name[1]), page)
         page = re.sub(r"(?<![A-Za-z])-", "\N{MINUS SIGN}", page)
         for sign, tag in ("_", "sub"), (r"\^", "sup"):
             page = re.sub(rf"{sign}(?:\{{(.*?)\}}|(.))", rf"<{tag}>\1\2</{tag}>", page)
