@@ -11,6 +11,7 @@ from hpcmdf.core.draws import Draws
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.inference.verdict import DYNESTY
 from hpcmdf.plotting import axes_or_new
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.forecast.views import ForecastViews
@@ -21,8 +22,6 @@ from hpcmdf.satellites.surveys.published import TAN
 if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
-
-DYNESTY = "Speagle (2020) and Koposov et al. (2022), for dynesty"
 
 _DISTRIBUTIONS: dict[Any, str] = {"m_v": "magnitudes", "radius": "radial-profile", "size": "sizes"}
 """The name of the report's figure for each quantity."""
