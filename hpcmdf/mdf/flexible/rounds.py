@@ -21,8 +21,8 @@ type Samples = Mapping[str, tuple[Unit, SampleOptions]]
 """For each sample's name, the unit that returns `prepare`'s arrays, and its options."""
 
 _LIVE_POINTS = 20
-_STEPS = 400
-_EFFECTIVE_DRAWS = 1200
+_STEPS = 200
+_EFFECTIVE_DRAWS = 1000
 _REPLICA_SECONDS = 0.3
 
 

@@ -34,6 +34,8 @@ from hpcmdf.mdf.flexible.layout import (
 )
 
 _TINY = 1e-30
+_FAINTEST_SEEN = 5.0
+"""Galaxies this many dex below the brightest of their group add nothing to its histogram."""
 _SAME_GALAXY_TWICE = -100.0
 """Stands for ln 0, which a nested run cannot start from."""
 
@@ -57,6 +59,8 @@ def group_log_likelihood(
         else:
             parameters = _unlisted_galaxies(m, x, group)
         component = components[index * (m.per_group + 1) + number]
+        if parameters[LOG_L] < group.brightest_log_l - _FAINTEST_SEEN:
+            continue
         tabulate(m, component, parameters)
         mdf = component.mdf[component.newest]
         for point in range(N_GRID):

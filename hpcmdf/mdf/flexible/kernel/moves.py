@@ -148,12 +148,12 @@ def change_luminosity_function(
     m: Record, y: np.ndarray, rng: np.random.Generator, threshold: float
 ) -> float:
     """Change its height, or turn it about the threshold, or both."""
-    kind, size = rng.random(), random_size(rng, 2.0, 2)
+    kind, size = rng.random(), random_size(rng, 4.0, 2)
     if kind < 0.7:
         y[LN_HEIGHT] += size * rng.standard_normal()
     if kind < 0.4:
         return 0.0
-    change = size * priors.SLOPE_SCATTER * rng.standard_normal()
+    change = size * priors.SLOPE_SCATTER / 2 * rng.standard_normal()
     slope = y[SLOPE] * math.exp(change)
     y[LN_HEIGHT] += (slope - y[SLOPE]) * LN_10 * (threshold - m.host_log_l)
     y[SLOPE] = slope

@@ -15,10 +15,10 @@ from hpcmdf.mdf.flexible.kernel.prior import light_of, log_prior, update_group_p
 from hpcmdf.mdf.flexible.layout import LOG_L, OUTLIERS
 
 MOVE_ODDS = {
-    "reshape_galaxy": 45,
-    "change_light": 35,
+    "reshape_galaxy": 25,
+    "change_light": 32,
     "change_group_weight": 3,
-    "change_luminosity_function": 10,
+    "change_luminosity_function": 22,
     "change_nuisance": 2,  # For each nuisance.
     "rescale_light": 1,
 }
@@ -26,7 +26,8 @@ MOVE_ODDS = {
 
 The first three change one group, and the others all of them.
 """
-_BEST_PRECISION = 15.0
+_DEFERRED_ODDS = 1.0
+_BEST_PRECISION = 8.0
 """However many stars there are, the model's allowance for flaws limits them to about this."""
 
 
@@ -46,7 +47,7 @@ def _propose(
     main_log_l = -np.inf
     for index in range(m.n_groups):
         main_log_l = max(main_log_l, groups[index].brightest_log_l)
-    threshold = m.host_log_l - 0.2 - 5 * rng.random() ** 2
+    threshold = m.host_log_l - 0.1 - 4 * rng.random() ** 3
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
     if move == 0:
         at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
@@ -110,7 +111,7 @@ def walk(
         y[i] = x[i]
     # The first pass only evaluates the starting state.
     for step in range(steps * len(draws) + 1):
-        first, last, allowed = 0, m.n_groups - 1, np.inf
+        first, last, hastings = 0, m.n_groups - 1, 0.0
         if step:
             pick, move = rng.random(), 0
             while pick >= move_odds[move]:
@@ -118,22 +119,26 @@ def walk(
             if move < 3:
                 first = last = int(rng.random() * m.n_groups)
             hastings = _propose(m, x, y, groups, nuisances, rng, move, first, last, sharpness)
-            allowed = hastings + rng.standard_exponential() - prior
         accepted = False
-        if allowed > REFUSED:
+        if hastings > REFUSED:
             for index in range(first, last + 1):
                 update_group_prior(m, y, proposed, index)
             new_prior = log_prior(m, y, proposed)
-            # The likelihood is the costly part, and is skipped where it could not save the move.
-            if step == 0 or allowed + new_prior > (REFUSED if power else 0.0):
+            odds = hastings + new_prior - prior
+            # The likelihood is costly, so most of the odds against a move are tried without it.
+            deferred = min(max(odds, -_DEFERRED_ODDS), _DEFERRED_ODDS) if power else 0.0
+            if step == 0 or odds - deferred + rng.standard_exponential() > 0:
                 for index in range(first, last + 1):
                     group = proposed[index]
                     group.log_like = group_log_likelihood(m, y, group, index, channels, components)
                 new_like = known_log_likelihood(m, y, known)
                 for index in range(m.n_groups):
                     new_like += proposed[index].log_like
-                gain = power * (new_like - like) if power else 0.0
-                accepted = step == 0 or (new_like > floor and allowed + new_prior + gain > 0)
+                accepted = step == 0 or new_like > floor
+                if step and power:
+                    accepted &= (
+                        deferred + power * (new_like - like) + rng.standard_exponential() > 0
+                    )
                 if accepted:
                     prior, like = new_prior, new_like
         source, copy = (y, x) if accepted else (x, y)
