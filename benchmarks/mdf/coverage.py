@@ -1,6 +1,6 @@
 """Do the default fit's intervals hold the truth, on galaxies that its model does not describe?
 
-    python -m benchmarks.mdf.coverage [STUDY...] [--mocks N] [--replicas N]
+    python -m benchmarks.mdf.coverage [STUDY...] [--mocks N] [--quick]
 
 It prints the tables of docs/mdf-validation.md. Some studies need HPCMDF_DATA.
 """
@@ -16,6 +16,7 @@ import numpy as np
 import hpcmdf
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.scoring import PERCENTS, Scores
+from hpcmdf.mdf.flexible import rounds
 from hpcmdf.recovery.mocks.histories import read_histories
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "mdf"))
@@ -134,9 +135,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", choices=STUDIES)
     parser.add_argument("--mocks", type=int, default=1000, help="at most this many in each study")
-    parser.add_argument("--replicas", type=int, help="one round of this many, to save time")
+    parser.add_argument("--quick", action="store_true", help="two short replicas for each fit")
     options = parser.parse_args()
-    sampler = {"replicas": options.replicas, "max_rounds": 1} if options.replicas else {}
+    sampler = {}
+    if options.quick:  # Too few draws to pass the verdict, but enough for an interval.
+        sampler, rounds._EFFECTIVE_DRAWS = {"replicas": 2, "max_rounds": 1, "live_points": 12}, 250
     print("| Mocks | Number | Mag below host | In the 90% interval | Median's bias (dex) ", end="")
     print("| 68% half-width (dex) | CPU s: median, most | Converged |\n" + "|---" * 8 + "|")
     for name in options.studies or STUDIES:

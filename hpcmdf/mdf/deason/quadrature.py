@@ -7,13 +7,18 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from hpcmdf.core.work import Arrays, Context
+from hpcmdf.errors import InputError
 from hpcmdf.mdf.deason.kernel.state import MAX_NODES
+from hpcmdf.mdf.deason.shapes import galaxy_mdf
 from hpcmdf.mdf.deason.target import densities_on_grid, target_for
+from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes, blur_of, compress, subset_rule, variance_of
 
 _SIZES = (15, 23, 31, 47, 63, 95, 127)
 """With the normalisation's node, each fills whole vectors."""
+_IMPOSSIBLE = 14
+"""Standard deviations above the most metal-rich stars that the relation expects."""
 _PILOTS = 4
 _PILOT_TOLERANCE = 0.03
 
@@ -25,6 +30,7 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     walk seeks out any place where that rule flatters the model.
     """
     stars = Nodes.of(context.inputs[0], "star")
+    _refuse_impossible_stars(model, stars)
     n_stars = stars.weight.sum()
     seen: list[np.ndarray] = []
 
@@ -49,6 +55,21 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
         if np.std(rule_errors(model, rule, finer, states)) < _PILOT_TOLERANCE:
             break
     return {"size": np.array(size), **rule.arrays("rule"), **finer.arrays("finer")}
+
+
+def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:
+    """The model has no outliers, so one star far from every galaxy would take minutes to fit."""
+    relation, log_l = model.relation, log_luminosity(model.m_v)
+    mdf = galaxy_mdf(model.shape or "gaussian", relation.width_at(log_l))
+    star = np.argmax(stars.feh - 5 * np.sqrt(stars.variance))
+    spread = relation.scatter**2 + model.intercept_err**2 + mdf.blur + stars.variance[star]
+    richest = max(relation.mean_at(log_l), relation.mean_at(log_luminosity(model.bin_edges[0])))
+    beyond = stars.feh[star] - richest - mdf.offsets[mdf.weights > 1e-9].max()
+    if beyond > _IMPOSSIBLE * np.sqrt(spread):
+        raise InputError(
+            f"No galaxy of `model: deason` could give the star at [Fe/H] = {stars.feh[star]:.2f}. "
+            "Leave it out with `window`, or use `model: flexible`, which allows for outliers."
+        )
 
 
 def rule_errors(model: FitSettings, rule: Nodes, finer: Nodes, states: np.ndarray) -> np.ndarray:

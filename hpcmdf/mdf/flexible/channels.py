@@ -24,13 +24,11 @@ def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
         channel["zero_point"], channel["zero_point_err"] = histograms["zero_points"][sample[row]]
         channel["membership"] = histograms["membership"][row]
         channel["share_of_group"] = share = sizes[row] / sizes[in_group].sum()
-        channel["share_of_sample_group"] = sizes[row] / sizes[in_group & in_sample].sum()
         if len(names) > 1:
             by_group = np.bincount(group[in_sample], members[in_sample], len(names))
-            channel["group_size"] = max(by_group[group[row]], 0.5)
-            channel["mislabelled"] = _mislabelled(by_group * (names != ""), wrong_labels)[
-                group[row]
-            ]
+            wrong = _mislabelled(by_group * (names != ""), wrong_labels)[group[row]]
+            _set_group_size(channel, max(by_group[group[row]], 0.5), wrong)
+            channel["size_precision"] *= sizes[row] / sizes[in_group & in_sample].sum()
 
         channel["counts"] = counts[row] / (1 + sizes[in_group].sum() / priors.MOST_STARS)
         channel["log_counts"] = np.log(np.maximum(channel["counts"], 1e-300))
@@ -78,6 +76,17 @@ def residual_covariance(counts: np.ndarray, share_of_group: float) -> np.ndarray
     covariance = departure_covariance(counts) / share_of_group + _ANY_NORMALISATION
     root = np.sqrt(counts)
     return np.eye(N_CELLS) + root[..., :, None] * root[..., None, :] * covariance
+
+
+def _set_group_size(channel: np.void, members: float, mislabelled: float) -> None:
+    """A group's own stars are measured in the logarithm, unless wrong labels could hide them."""
+    own = max(members - mislabelled, 0)
+    channel["mislabelled"] = mislabelled
+    channel["background"] = mislabelled * min(1, mislabelled / members) ** 2
+    channel["group_size"] = own + channel["background"]
+    variance = members + (priors.STARS_PER_LIGHT_SCATTER * own) ** 2
+    variance += (priors.MISLABELLED_SCATTER * mislabelled) ** 2
+    channel["size_precision"] = channel["group_size"] ** 2 / variance
 
 
 def _mislabelled(labelled: np.ndarray, wrong_labels: float) -> np.ndarray:

@@ -62,6 +62,7 @@ GROUP = np.dtype(
         ("last_channel", "i8"),
         ("unlabelled", "i8"),
         ("n_stars", "f8"),
+        ("likely_log_l", "f8"),  # From its share of the stars. It only aims the moves.
         # What follows from a state:
         ("height", "f8"),
         ("light", "f8"),  # Over the host's, as are all lights here.
@@ -81,10 +82,12 @@ CHANNEL = np.dtype(
         ("zero_point_err", "f8"),
         ("sample_size", "f8"),
         ("membership", "f8"),  # The mean of its stars' chances.
-        ("group_size", "f8"),  # Members in this sample and group, or 0 if there is one group.
-        ("mislabelled", "f8"),  # How many of those are expected to be from other groups.
-        ("share_of_group", "f8"),  # Of the group's stars, in all samples and in this one.
-        ("share_of_sample_group", "f8"),
+        ("share_of_group", "f8"),  # Of the group's stars, in all samples.
+        ("mislabelled", "f8"),  # Stars of this sample and group that are from other groups.
+        # The group's own stars plus `background` are log-normal about `group_size`.
+        ("background", "f8"),
+        ("group_size", "f8"),
+        ("size_precision", "f8"),
         ("total", "f8"),
         ("counts", "f8", N_CELLS),
         ("log_counts", "f8", N_CELLS),

@@ -224,6 +224,9 @@ class FlexibleModel:
         groups["last_channel"] = np.searchsorted(of_channel, range(len(groups)), "right") - 1
         groups["unlabelled"] = [len(groups) > 1 and not name for name in self.group_names]
         groups["n_stars"] = np.bincount(of_channel, self._channels["total"])
+        own = self._channels["group_size"] - 0.9 * self._channels["background"] + 1e-9
+        sizes = np.bincount(of_channel, own) / np.bincount(of_channel)
+        groups["likely_log_l"] = self.constants.host_log_l + np.log10(sizes / sizes.sum())
         return np.tile(groups, 2).astype(layout.GROUP)
 
     def _known_records(self) -> np.ndarray:

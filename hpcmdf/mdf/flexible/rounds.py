@@ -100,5 +100,5 @@ def _effort(sampler: Sampler, n_groups: int, round_number: int) -> Effort:
         round_number,
         steps=round(_STEPS * n_groups**0.5),
         effective_draws=_EFFECTIVE_DRAWS,
-        live_points=_LIVE_POINTS,
+        live_points=_LIVE_POINTS if n_groups == 1 else 14,
     )

@@ -141,7 +141,7 @@ def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
 
 
 def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -> tuple[str, ...]:
-    """Keep one row for each star if that is asked for. Otherwise refuse repeats, or caution."""
+    """Keep one row for each star if that is asked for, or if the repeats are certain."""
     if "key" not in rows.values and source.repeats == "one":
         raise InputError("`repeats: one` needs the stars' names or IDs. Give them as `id`.")
     if "key" not in rows.values or source.repeats == "all":
@@ -150,18 +150,17 @@ def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -
     again = repeats.repeated(keys, rows.values.get("feh_err"))
     if not again.any():
         return ()
-    if source.repeats == "one":
-        rows.cut(tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}"))
-        return ()
     first, second = rows.values["row"][keys == keys[again.argmax()]][:2]
-    message = (
+    found = (
         f"{again.sum():,} of the {len(keys):,} rows kept repeat another's {column}, as data rows "
-        f"{first} and {second} do. Set `repeats: one` to keep one row a star, or `repeats: all` "
-        "to count each row as a star."
+        f"{first} and {second} do."
     )
     # A name of any other kind may be shared by two stars, so only copies of rows are certain.
     copies = repeats.repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
     is_name = again.mean() < 0.7
-    if source.id is not None or repeats.is_survey_id(column) or (is_name and copies.mean() > 0.01):
-        raise InputError(f"{rows.labels['key']}: {message}")
-    return (message,) * bool(is_name)
+    is_sure = source.id is not None or repeats.is_survey_id(column)
+    if not (source.repeats or is_sure or (is_name and copies.mean() > 0.01)):
+        return (f"{found} Set `repeats: one` to keep one row a star.",) * bool(is_name)
+    rows.cut(tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}"))
+    advice = "One row a star is kept, as with `repeats: one`. Set `repeats: all` to keep them all."
+    return () if source.repeats else (f"{found} {advice}",)

@@ -130,9 +130,8 @@ def _has_errors_in_cells(source: TableFile, feh: str) -> bool:
 
 def _about_repeats(chosen: dict[str, Any]) -> list[str]:
     """Return the setting that keeps one row for each star, if any star has several."""
-    try:
-        stars = read_stars(validate(StarTable, chosen))
-    except InputError:
+    stars = read_stars(validate(StarTable, chosen))
+    if any(reason.startswith("repeated") for reason in stars.dropped):
         return ["      repeats: one  # Some stars have several rows. Keep the best of each."]
     return ["      # repeats: one  # Some names are in several rows."] * len(stars.cautions)
 

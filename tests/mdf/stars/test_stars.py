@@ -170,12 +170,15 @@ def test_too_many_stars_are_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("ids", [(7, 8, 7, 0, 0), ("a 1", "a 2", "a 1", "", "")])
-def test_repeated_stars_are_refused_until_a_choice_is_made(tmp_path, ids):
+def test_repeated_stars_count_once_unless_all_are_wanted(tmp_path, ids):
     rows = zip(ids, [-1, -2, -1.1, -3, -3.5], [0.2, 0.1, 0.1, 0.1, 0.1], strict=True)
     file = tmp_path / "t.csv"
     file.write_text("source_id,feh,e\n" + "".join("{},{},{}\n".format(*row) for row in rows))
-    with pytest.raises(InputError, match=r"1 of the 5 .* source_id, as data rows 1 and 3"):
-        from_file(file, "feh")
+    stars = from_file(file, "feh")
+    assert stars.id.tolist() == [1, 2, 4, 5]
+    assert (
+        "1 of the 5 rows kept repeat another's source_id, as data rows 1 and 3" in stars.cautions[0]
+    )
     assert from_file(file, "feh", repeats="one").id.tolist() == [1, 2, 4, 5]
     assert from_file(file, "feh", "e", repeats="one").id.tolist() == [2, 3, 4, 5]
     assert len(from_file(file, "feh", repeats="all").feh) == 5
@@ -186,8 +189,7 @@ def test_a_repeated_name_is_certain_only_in_a_copied_row(tmp_path):
     (tmp_path / "t.csv").write_text("name,feh\na,-1\nb,-2\na,-1.5\n")
     assert "repeat another's name" in from_file(tmp_path / "t.csv", "feh").cautions[0]
     (tmp_path / "t.csv").write_text("name,feh\na,-1\nb,-2\na,-1\n")
-    with pytest.raises(InputError, match="repeats: one"):
-        from_file(tmp_path / "t.csv", "feh")
+    assert from_file(tmp_path / "t.csv", "feh").dropped["repeated name"] == 1
 
 
 @pytest.mark.parametrize(

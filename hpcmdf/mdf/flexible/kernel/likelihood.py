@@ -91,15 +91,12 @@ def _channel_log_likelihood(
     light = _measure(m, channel, m.density, shift, channel.expected)
 
     log_like = channel.mislabelled_share = 0.0
-    if channel.group_size:
+    if m.n_groups > 1:
         scale = math.exp(priors.SAMPLE_SCALE_SCATTER * x[m.sample_scales + channel.sample])
         own = channel.sample_size * scale * light
-        size = own + channel.mislabelled
-        wrong = channel.mislabelled_share = channel.mislabelled / size
-        variance = 1 / channel.group_size + (priors.MISLABELLED_SCATTER * wrong) ** 2
-        variance += (priors.STARS_PER_LIGHT_SCATTER * (1 - wrong)) ** 2
-        misfit = math.log(channel.group_size / size) ** 2 / variance + math.log(math.tau * variance)
-        log_like = -0.5 * channel.share_of_sample_group * misfit
+        channel.mislabelled_share = channel.mislabelled / (own + channel.mislabelled)
+        misfit = math.log((own + channel.background) / channel.group_size)
+        log_like = -0.5 * channel.size_precision * misfit**2
 
     odds = priors.OUTLIER_SHARE[0] * math.exp(priors.OUTLIER_SHARE[1] * x[OUTLIERS])
     odds += 0.5 / channel.sample_size

@@ -145,17 +145,17 @@ def carry_faint_galaxies(
 
 @inner
 def change_luminosity_function(
-    m: Record, y: np.ndarray, rng: np.random.Generator, threshold: float
+    m: Record, y: np.ndarray, rng: np.random.Generator, pivot: float
 ) -> float:
-    """Change its height, or turn it about the threshold, or both."""
-    kind, size = rng.random(), random_size(rng, 4.0, 2)
+    """Change its height, or turn it about the `pivot` in log L, or both."""
+    kind, size = rng.random(), random_size(rng, 4.0 / m.n_groups**0.6, 2)
     if kind < 0.7:
         y[LN_HEIGHT] += size * rng.standard_normal()
     if kind < 0.4:
         return 0.0
     change = size * priors.SLOPE_SCATTER / 2 * rng.standard_normal()
     slope = y[SLOPE] * math.exp(change)
-    y[LN_HEIGHT] += (slope - y[SLOPE]) * LN_10 * (threshold - m.host_log_l)
+    y[LN_HEIGHT] += (slope - y[SLOPE]) * LN_10 * (pivot - m.host_log_l)
     y[SLOPE] = slope
     return change if priors.SLOPES[0] < slope < priors.SLOPES[1] else REFUSED
 

@@ -47,7 +47,8 @@ def _propose(
     main_log_l = -np.inf
     for index in range(m.n_groups):
         main_log_l = max(main_log_l, groups[index].brightest_log_l)
-    threshold = m.host_log_l - 0.1 - 4 * rng.random() ** 3
+    # Galaxies this far below their group's light follow a change in the luminosity function.
+    depth = 0.1 + 4 * rng.random() ** 3 + (0.5 if m.n_groups > 1 else 0.0)
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
     if move == 0:
         at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
@@ -62,7 +63,8 @@ def _propose(
         moves.change_group_weight(y, rng, first)
         carries = True
     elif move == 3:
-        hastings, carries = moves.change_luminosity_function(m, y, rng, threshold), True
+        pivot = groups[int(rng.random() * m.n_groups)].likely_log_l - depth
+        hastings, carries = moves.change_luminosity_function(m, y, rng, pivot), True
     elif move == 4:
         nuisance = nuisances[int(rng.random() * len(nuisances))]
         halvings = 2 if nuisance <= OUTLIERS or nuisance >= m.known_galaxies else 6
@@ -72,7 +74,7 @@ def _propose(
         return moves.rescale_light(m, y, rng)
     for index in range(first, last + 1):
         if carries and hastings > REFUSED:
-            unlabelled = groups[index].unlabelled
+            unlabelled, threshold = groups[index].unlabelled, groups[index].likely_log_l - depth
             hastings += moves.carry_faint_galaxies(
                 m, x, y, index, unlabelled, threshold, main_log_l
             )
