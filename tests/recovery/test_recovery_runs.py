@@ -35,14 +35,16 @@ def run(folder, name="run", **settings):
     return main(["run", write_config(folder, **settings), "-o", str(folder / name), "--workers=1"])
 
 
-def test_snapshots_on_disk_reach_the_figures(tmp_path):
+@pytest.mark.parametrize("model", ["flexible", "deason"])
+def test_snapshots_on_disk_reach_the_figures(tmp_path, model):
     write_mock_suite(tmp_path / "auriga", **MOCKS)
-    observed = {"feh_err": 0.1, "window": [-4, -1], **STARVED}
+    observed = {"model": model, "feh_err": 0.1, "window": [-4, -1], **STARVED}
     assert run(tmp_path, auriga={"folder": "auriga"}, **observed) == 1
     suite = hpcmdf.load(tmp_path / "run")["suite"]
     assert list(suite.fits) == ["halo_1", "halo_2"]
     assert suite.relation.slope == suite.calibration["calibration"][1]
     fit = suite.fits["halo_2"]
+    assert fit.settings["model"] == model
     assert fit.sample["dropped"]["[Fe/H] outside the window -4 to -1"] > 0
     assert fit.true_n_brighter_than(-7) == suite.scores.true[1, 0] > 10
     assert np.median(fit.total_luminosity) == pytest.approx(
