@@ -25,8 +25,6 @@ SILENT = "silent"
 
 HEARTBEAT_SECONDS = 10.0
 SILENT_SECONDS = 45.0
-SPIN_SECONDS = 2e-3
-"""A worker polls for this long before it sleeps, because waking takes longer than a short job."""
 
 
 class WorkerDied(BaseException):
@@ -35,6 +33,9 @@ class WorkerDied(BaseException):
 
 class Link(Protocol):
     """A worker's connection to the dispatcher."""
+
+    eager: bool
+    """Whether to spend CPU on waking quickly. It pays between the short jobs of `Pool.map`."""
 
     def recv(self) -> Any: ...
 
@@ -63,7 +64,7 @@ def serve(link: Link, heartbeats: bool = True) -> None:
         while (message := link.recv()) is not None:
             if message != PAUSE:
                 job, argument = message
-                busy = True
+                busy, link.eager = True, job is _map_job
                 answer = job(argument, link.poll)
                 with sending:
                     busy = False

@@ -11,8 +11,11 @@ import time
 from multiprocessing.connection import Connection
 from typing import Any
 
-from hpcmdf.engine.pools.base import PAUSE, SILENT_SECONDS, SPIN_SECONDS, Pool, WorkerDied, serve
+from hpcmdf.engine.pools.base import PAUSE, SILENT_SECONDS, Pool, WorkerDied, serve
 from hpcmdf.engine.stop import Paused, Stop, leave_signals_to_the_dispatcher
+
+SPIN_SECONDS = 2e-3
+"""An eager worker polls for this long before it sleeps, since waking takes longer than a job."""
 
 
 def local_pool(workers: int, stop: Stop) -> Pool:
@@ -114,13 +117,14 @@ class _ParentLink:
         self._selector = selectors.DefaultSelector()
         self._selector.register(connection, selectors.EVENT_READ)
         self.send = connection.send
+        self.eager = False
 
     def poll(self) -> bool:
         return bool(self._selector.select(0))
 
     def recv(self) -> Any:
         deadline = time.monotonic() + SPIN_SECONDS
-        while not self.poll() and time.monotonic() < deadline:
+        while self.eager and not self.poll() and time.monotonic() < deadline:
             os.sched_yield()
         return self._connection.recv()
 

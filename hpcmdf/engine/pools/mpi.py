@@ -18,44 +18,44 @@ import schwimmbad
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
-from hpcmdf.engine.pools.base import SPIN_SECONDS, Job, Pool, WorkerDied, serve
+from hpcmdf.engine.pools.base import HEARTBEAT, Job, Pool, serve
 from hpcmdf.engine.stop import leave_signals_to_the_dispatcher
 
-NAP_SECONDS = 2e-5, 2e-2
-"""The shortest and longest sleeps of a rank that waits."""
 CLOSING_SECONDS = 3.0
+LONGEST_NAP_SECONDS = 0.02
 
 
-def _await(probe: Callable[[], Any], timeout: float = float("inf"), spin: float = 0.0) -> Any:
-    """Wait until a probe finds something. Each sleep lasts 3% of the wait so far."""
+def _await(probe: Callable[[], Any], eager: bool, timeout: float = float("inf")) -> Any:
+    """Sleep until a probe finds something. MPI's own waits spin, which starves the other ranks.
+
+    Each sleep is a share of the wait so far: a small share if `eager`, when any delay counts.
+    """
+    shortest, share = (2e-5, 1 / 32) if eager else (5e-4, 1 / 4)
     began = time.monotonic()
     # One probe may only fetch the message that the next one finds.
     while not (found := probe() or probe()):
-        waited = time.monotonic() - began
-        if waited > timeout:
+        if (waited := time.monotonic() - began) > timeout:
             return None
-        if waited < spin:
-            os.sched_yield()
-        else:
-            time.sleep(min(max(waited / 32, NAP_SECONDS[0]), NAP_SECONDS[1]))
+        time.sleep(min(max(share * waited, shortest), LONGEST_NAP_SECONDS))
     return found
 
 
 class _DispatcherLink:
     def __init__(self, comm: Any) -> None:
         self._comm = comm
+        self.eager = False
 
     def poll(self) -> bool:
         return self._comm.Iprobe(source=0) or self._comm.Iprobe(source=0)
 
     def recv(self) -> Any:
-        _await(lambda: self._comm.Iprobe(source=0), spin=SPIN_SECONDS)
-        return self._comm.recv(source=0)
+        return self._complete(_await(lambda: self._comm.improbe(source=0), self.eager).irecv())
 
     def send(self, answer: Any) -> None:
-        # The dispatcher probes for every part of a message before it receives any.
-        sending = self._comm.isend(answer, dest=0)
-        _await(lambda: sending.test()[0], spin=float("inf"))
+        self._complete(self._comm.isend(answer, dest=0))
+
+    def _complete(self, request: pkl5.Request) -> Any:
+        return _await(lambda: (outcome := request.test())[0] and outcome, self.eager)[1]
 
 
 class MpiPool(Pool, schwimmbad.MPIPool):
@@ -70,6 +70,7 @@ class MpiPool(Pool, schwimmbad.MPIPool):
         if not self._heartbeats:
             self.patience = float("inf")
         self._status = MPI.Status()
+        self._arriving: dict[int, list[pkl5.Request]] = {}
         self._sends: dict[int, list[pkl5.Request]] = {}
 
     def __str__(self) -> str:
@@ -93,17 +94,23 @@ class MpiPool(Pool, schwimmbad.MPIPool):
         self._sends.setdefault(worker, []).append(self.comm.isend(message, dest=worker))
 
     def _collect(self, timeout: float) -> tuple[int, Any] | None:
-        message = _await(lambda: self.comm.improbe(status=self._status), timeout)
-        if message is None:
-            return None
-        worker, arriving = self._status.source, message.irecv()
-        deadline = time.monotonic() + self.patience
-        while not (outcome := arriving.test())[0]:
-            if time.monotonic() > deadline:
-                raise WorkerDied(f"Rank {worker} fell silent in the middle of a message.")
-            os.sched_yield()
-        pkl5.Request.waitall(self._sends.pop(worker, []))
-        return worker, outcome[1]
+        return _await(self._next_answer, eager=True, timeout=timeout)
+
+    def _next_answer(self) -> tuple[int, Any] | None:
+        # A long message arrives only as fast as its sender wakes, so none is waited for. One
+        # worker's messages are still delivered in order.
+        while message := self.comm.improbe(status=self._status):
+            self._arriving.setdefault(self._status.source, []).append(message.irecv())
+        for worker, requests in self._arriving.items():
+            arrived, answer = requests[0].test()
+            if arrived:
+                del requests[0]
+                if not requests:
+                    del self._arriving[worker]
+                if answer != HEARTBEAT:  # The worker has had all that it was sent.
+                    pkl5.Request.waitall(self._sends.pop(worker, []))
+                return worker, answer
+        return None
 
     def all_respond(self) -> bool:
         """Ask every rank for an answer. A collective call would hang on one that is frozen."""
@@ -124,7 +131,7 @@ class MpiPool(Pool, schwimmbad.MPIPool):
         """Release the workers or, if any is still busy or is frozen, abort with this status."""
         self.pause()
         deadline = time.monotonic() + CLOSING_SECONDS
-        with suppress(Exception, WorkerDied):  # An abandoned unit may have half read a message.
+        with suppress(Exception):  # An abandoned unit may have half read a message.
             while self.busy and time.monotonic() < deadline:
                 self.receive(timeout=0.1)
             if not self.busy and self.all_respond():
