@@ -37,7 +37,7 @@ FATAL = ["kill all", "kill one", "signal", "suspend, and start a rival"]
 
 
 class ForkedRun(Command):
-    """`hpcmdf run` in a fork of this process, which has already loaded the libraries and kernels."""
+    """`hpcmdf run` in a fork of this process, which has the libraries and kernels loaded."""
 
     def __init__(self, campaign, *options):
         self._log = campaign.home / f"output-{len(campaign.commands)}.txt"

@@ -1,6 +1,6 @@
 """Scaling on real MPI ranks, a model checked against it, and that model on 10,000 ranks.
 
-    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 60] [--stars 20000]
+    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 40] [--stars 20000]
 
 One real fit is recorded. The ranks then run copies whose units sleep for as long as the real ones
 computed, take the same inputs and return as many bytes, so a small machine can hold many ranks.
@@ -140,7 +140,7 @@ def modelled_cost(fit, run, planning, ranks, stretch, array):
     return ranks * (start + computing) + gather  # An array's gather is a job of one core.
 
 
-def ratios(ranks=128, seconds=60, stars=20_000):
+def ratios(ranks=128, seconds=40, stars=20_000):
     fit = record_fit(stars)
     run = run_sleepers(fit, ranks, seconds)
     print(f"A fit takes {fit['seconds']:.2f} s. {run}", file=sys.stderr)
@@ -171,6 +171,6 @@ def ratios(ranks=128, seconds=60, stars=20_000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in [("ranks", 128), ("seconds", 60), ("stars", 20_000)]:
+    for option, default in [("ranks", 128), ("seconds", 40), ("stars", 20_000)]:
         parser.add_argument(f"--{option}", type=int, default=default)
     print(*ratios(**vars(parser.parse_args())), sep="\n")
