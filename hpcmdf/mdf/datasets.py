@@ -30,6 +30,7 @@ DATASETS = {
     "prior_counts": Dataset("galaxies", "(draw, bin): as counts, from the prior"),
     "prior_main_m_v": Dataset("mag", "(draw): as main_m_v, from the prior"),
     **VERDICT_DATASETS,
+    "headline": Dataset("text", "JSON: the few numbers that the answer states"),
     "histogram_edges": Dataset("dex", "[Fe/H] of the histogram's edges"),
     "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
     "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),

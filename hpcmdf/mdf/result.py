@@ -13,6 +13,7 @@ from hpcmdf.core.draws import Draws
 from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.mdf.headline import Headline, merger_chance
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS, Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
 
@@ -23,9 +24,6 @@ POOR_FIT = 0.01
 """The posterior predictive p below which the model does not describe the stars."""
 MOVED = 0.15
 """A gap between two cumulative distributions that is well above the noise of converged draws."""
-_NEAR_MOST_IN_BIN, _NEAR_HIGHEST_AMPLITUDE = 5000, 7
-_PRESSING = 0.25
-"""The share of draws near the prior's ceiling at which a fit presses on it."""
 
 
 class FitResult(Result):
@@ -249,12 +247,15 @@ class FitResult(Result):
         """Whether the fitted model would rarely give a histogram like the stars'."""
         return self.predictive_p < POOR_FIT
 
-    @cached_property
+    @property
     def presses_on_prior(self) -> bool:
         """Whether the stars would take more galaxies than the prior allows."""
-        if self.model == "flexible":
-            return bool(np.mean(self.array("amplitude") > _NEAR_HIGHEST_AMPLITUDE) > _PRESSING)
-        return bool(np.max(np.mean(self.array("counts") > _NEAR_MOST_IN_BIN, axis=0)) > _PRESSING)
+        return self.headline.presses_on_prior
+
+    @cached_property
+    def headline(self) -> Headline:
+        """The few numbers that the answer states."""
+        return Headline.of(self.data, self.settings["m_v"])
 
     @property
     def verdict(self) -> str:
@@ -302,10 +303,6 @@ class FitResult(Result):
 
     def _number(self, name: str) -> float:
         return float(self.array(name).item())
-
-
-def merger_chance(drawn: Progenitors, ratio: float) -> float:
-    return float(np.mean(drawn.brightest_m_v(2) - drawn.brightest_m_v() <= -2.5 * np.log10(ratio)))
 
 
 def largest_gap(first: np.ndarray, second: np.ndarray) -> float:

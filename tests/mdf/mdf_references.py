@@ -42,10 +42,14 @@ class Case(NamedTuple):
 CASES = {
     case.name: case
     for case in (
-        Case("fornax", 0.06, {"m_v": -13.4}),
-        Case("draco-with-errors", 0.06, {"m_v": -8.8}),
-        Case("segue-k-giants", 0.10, {"m_v": -17.7, "m_v_err": 0.5, "window": (-4, -0.8)}),
-        Case("mock-halo-21813", 0.08, {"m_v": -17.9}),
-        Case("mock-halo-1000000", 0.12, {"m_v": -17.9}),
+        Case("fornax", 0.06, {"model": "deason", "m_v": -13.4}),
+        Case("draco-with-errors", 0.06, {"model": "deason", "m_v": -8.8}),
+        Case(
+            "segue-k-giants",
+            0.10,
+            {"model": "deason", "m_v": -17.7, "m_v_err": 0.5, "window": (-4, -0.8)},
+        ),
+        Case("mock-halo-21813", 0.08, {"model": "deason", "m_v": -17.9}),
+        Case("mock-halo-1000000", 0.12, {"model": "deason", "m_v": -17.9}),
     )
 }

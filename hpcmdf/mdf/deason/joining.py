@@ -10,6 +10,7 @@ from hpcmdf.inference.verdict import pooled, verdict_arrays
 from hpcmdf.mdf.datasets import DATASETS
 from hpcmdf.mdf.deason.quadrature import rule_errors
 from hpcmdf.mdf.deason.target import DeasonTarget, densities_on_grid, target_for
+from hpcmdf.mdf.headline import with_headline
 from hpcmdf.mdf.predictive import predictive_p
 from hpcmdf.mdf.settings import FitSettings, Shape
 from hpcmdf.mdf.stars.compression import Nodes, error_rule
@@ -37,7 +38,7 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
     if not unpack_json(prepared["sample"])["mock"]:
         own = np.median(target.evaluate(states)[:, 0])
         trials = _try_other_shapes(model, finer, own, context.rng)
-    return {
+    fit = {
         **{name: prepared[name] for name in prepared if name in DATASETS},
         **{name: pooled(replicas, name) for name in ("counts", "main_m_v", "relation")},
         **verdict_arrays(replicas, round_number, cure, faults, figures, errors.mean()),
@@ -49,6 +50,7 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
         "histogram_model": expected.astype(np.float32),
         "predictive_p": np.array(predictive_p(prepared, expected, context.rng)),
     }
+    return with_headline(fit, model.m_v)
 
 
 def _expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from hpcmdf.mdf.flexible.channels import draw_departures, residual_covariance
 from hpcmdf.mdf.flexible.model import FlexibleModel
 from hpcmdf.mdf.flexible.origins import Origins
 from hpcmdf.mdf.flexible.target import FlexibleTarget
+from hpcmdf.mdf.headline import with_headline
 from hpcmdf.mdf.predictive import deviances
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes
@@ -51,7 +52,7 @@ def join_replicas(
     }
     if all("star_kinds" in sample for sample in samples):
         fit |= _each_star(samples) | {"origin_chances": origins.chances(samples)}
-    return fit
+    return with_headline(fit, settings.m_v)
 
 
 def _all_stars(samples: Sequence[Arrays], names: Sequence[str], histograms: Arrays) -> Arrays:

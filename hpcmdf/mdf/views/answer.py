@@ -1,69 +1,13 @@
 """A fit in a few sentences, which lead with what the stars measure."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from hpcmdf.core.counts import percentiles
-from hpcmdf.mdf.progenitors import Progenitors
-from hpcmdf.mdf.relation import log_luminosity
-from hpcmdf.mdf.result import FitResult, merger_chance
-
-MERGER_RATIO = 0.1
-_FEWEST_STARS = 5
-"""With fewer, the answer is said to be the prior's."""
-_STARS_TO_COUNT = 3
-"""A count is stated only for galaxies that each give at least this many stars."""
-_LIKE_THE_PRIOR = 0.1
-"""The stars have told little if they change no chance in the answer by more than this."""
-_PERCENTS = (5, 16, 50, 84, 95)
+from hpcmdf.mdf.headline import MERGER_RATIO
+from hpcmdf.mdf.result import FitResult
 
 
-@dataclass(frozen=True)
-class Headline:
-    """A fit's few main numbers. Each list holds the `_PERCENTS` of a quantity."""
-
-    m_v: float
-    """Where a galaxy has about 1% of the host's light, or brighter if the stars are few."""
-    count: list[float]
-    faintest_m_v: float
-    whole_count: list[float]
-    main_m_v: list[float]
-    main_share: list[float]
-    light: list[float]
-    """All the progenitors' light, over the host's as it was given."""
-    merger_chance: float
-    is_like_prior: bool
-
-    @classmethod
-    def of(cls, fit: FitResult) -> Headline:
-        drawn, host = fit.posterior, fit.settings["m_v"]
-        faint, bright = drawn.bin_edges[[0, -2]]
-        limit = min(round(host + 5), np.floor(fit.one_star_m_v - 2.5 * np.log10(_STARS_TO_COUNT)))
-        m_v = float(np.clip(max(limit, np.ceil(host + 1)), bright, faint)) + 0.0  # Never -0.
-        count, whole = drawn.n_brighter_than([m_v, faint]).T
-        main, light = drawn.brightest_m_v(), drawn.luminosity()
-        columns = [count, whole, main, 10 ** log_luminosity(main) / light, light]
-        found = percentiles(columns, _PERCENTS, axis=1).T
-        found[-1] /= 10 ** log_luminosity(host)
-        chance = merger_chance(drawn, MERGER_RATIO)
-        is_like_prior = fit.n_effective < _FEWEST_STARS or (
-            not fit.is_mock and _is_like(fit.prior, m_v, count, chance)
-        )
-        count, whole, main, share, light = found.tolist()
-        return cls(m_v, count, float(faint) + 0.0, whole, main, share, light, chance, is_like_prior)
-
-
-def _is_like(prior: Progenitors, m_v: float, count: np.ndarray, chance: float) -> bool:
-    levels = percentiles(count, _PERCENTS)
-    below = [
-        np.mean(drawn[:, None] <= levels, axis=0) for drawn in (count, prior.n_brighter_than(m_v))
-    ]
-    gaps = np.append(below[0] - below[1], chance - merger_chance(prior, MERGER_RATIO))
-    return bool(np.abs(gaps).max() < _LIKE_THE_PRIOR)
-
-
-def answer(fit: FitResult, found: Headline) -> str:
+def answer(fit: FitResult) -> str:
+    found = fit.headline
     stars = "this one star" if fit.n_stars == 1 else f"these {fit.n_stars:,} stars"
     sentences = []
     if found.is_like_prior:

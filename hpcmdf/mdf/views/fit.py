@@ -1,7 +1,6 @@
 """A finished fit, as users see it: its numbers with their words, tables and figures."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from hpcmdf.core.result import Chart, Section
 from hpcmdf.inference.verdict import DYNESTY
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots, tables
-from hpcmdf.mdf.views.answer import Headline, answer
+from hpcmdf.mdf.views.answer import answer
 from hpcmdf.mdf.views.sweeps.comparison import compare
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ class MdfFit(FitResult):
 
     def answer(self) -> str:
         """The result in a few sentences."""
-        return stamp_text(self) + answer(self, self._headline)
+        return stamp_text(self) + answer(self)
 
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the fit."""
@@ -35,7 +34,7 @@ class MdfFit(FitResult):
 
     def row(self) -> dict[str, float | str | bool]:
         """The fit's main numbers, as one row of a sweep's table."""
-        found = self._headline
+        found = self.headline
         row: dict[str, float | str | bool] = {"n_stars": self.n_stars}
         for name, m_v, count in (
             ("bright", found.m_v, found.count),
@@ -65,7 +64,7 @@ class MdfFit(FitResult):
     def group_table(self) -> Table:
         """Each group's light, its brightest galaxy and its number of galaxies."""
         self.progenitors_of(next(iter(self.groups), ""))  # It refuses a fit with no groups.
-        return tables.group_table(self, self._headline.m_v)
+        return tables.group_table(self, self.headline.m_v)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the cumulative counts on `ax`, or on new axes, and return those axes."""
@@ -110,10 +109,6 @@ class MdfFit(FitResult):
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
         """The report's section on a sweep of fits: evidence, calibration or a forecast."""
         return compare(cases)
-
-    @cached_property
-    def _headline(self) -> Headline:
-        return Headline.of(self)
 
     def _findings(self) -> list[str]:
         faintest = self.faintest_constrained_m_v

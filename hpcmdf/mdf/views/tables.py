@@ -7,9 +7,9 @@ import numpy as np
 
 from hpcmdf.core.captions import captioned, stamp_text
 from hpcmdf.core.counts import percentiles
+from hpcmdf.mdf.headline import MERGER_RATIO, merger_chance
 from hpcmdf.mdf.relation import magnitude
-from hpcmdf.mdf.result import FitResult, merger_chance
-from hpcmdf.mdf.views.answer import MERGER_RATIO
+from hpcmdf.mdf.result import FitResult
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -30,9 +30,10 @@ def figures(fit):
         pytest.param("mock-halo-1000000", marks=SLOW),
     ],
 )
-def test_default_fits_match_the_references(name, public_data):
+def test_default_fits_match_the_references(name, request):
     case = CASES[name]
-    feh, feh_err = case.stars(public_data)
+    data = None if name == "mock-halo-21813" else request.getfixturevalue("public_data")
+    feh, feh_err = case.stars(data)
     fit = fit_deason(feh, feh_err=feh_err, **case.settings)
     assert fit.converged
     assert case.distance(fit) < case.tolerance
@@ -158,3 +159,8 @@ def test_a_marginalised_relation_moves_to_the_stars():
 def test_bad_settings_name_their_cure(settings, message):
     with pytest.raises(hpcmdf.InputError, match=message):
         fit_deason(DWARF, **settings)
+
+
+def test_a_star_that_no_galaxy_could_give_is_refused_at_once():
+    with pytest.raises(hpcmdf.InputError, match=r"\[Fe/H\] = 2.00.*model: flexible"):
+        fit_deason(np.append(DWARF, 2), m_v=-10, shape="leaky-box")
