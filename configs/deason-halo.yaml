@@ -1,6 +1,6 @@
 # Figure 5 of Deason et al. (2023): the stellar halo under both relations, with its luminosity
 # loose and fixed. The paper's own 21,813 stars are not published, so these are the SEGUE K giants,
-# and the numbers are not the paper's. docs/deason-figures.md says where to get the table.
+# and the numbers are not the paper's. `hpcmdf data segue-kgiants` downloads the table.
 seed: 1
 analyses:
   segue-k-giants:

@@ -5,8 +5,19 @@
 seed: 1
 resources: {nodes: 1, time: 1h, memory_per_core: 1G}
 analyses:
+  flexible-dwarf:
+    kind: mdf
+    stars: {n_stars: 500, feh_err: 0.1}
+    m_v: -13.4
+    sweep: {stars.mock: {from: 1, to: 100}}
+  flexible-halo:
+    kind: mdf
+    stars: {n_stars: 20000, feh_err: 0.1}
+    m_v: -17.9
+    sweep: {stars.mock: {from: 101, to: 200}}
   dwarf:
     kind: mdf
+    model: deason
     stars: {n_stars: 500}
     m_v: -13.4
     sweep: {stars.mock: {from: 1, to: 200}}
@@ -14,27 +25,32 @@ analyses:
   # stars alone finds such cases and keeps the test exact.
   dominant-galaxy:
     kind: mdf
+    model: deason
     stars: {n_stars: 500, richest_of: 200}
     m_v: -13.4
     sweep: {stars.mock: {from: 201, to: 300}}
   halo:
     kind: mdf
+    model: deason
     stars: {n_stars: 20000}
     m_v: -17.9
     sweep: {stars.mock: {from: 301, to: 400}}
   million:
     kind: mdf
+    model: deason
     stars: {n_stars: 1000000}
     m_v: -17.9
     sweep: {stars.mock: {from: 401, to: 420}}
   leaky-box:
     kind: mdf
+    model: deason
     stars: {n_stars: 1000}
     m_v: -13.4
     shape: leaky-box
     sweep: {stars.mock: {from: 501, to: 560}}
   marginalised-relation:
     kind: mdf
+    model: deason
     stars: {n_stars: 1000}
     m_v: -13.4
     intercept_err: 0.15

@@ -46,7 +46,7 @@ class Headline:
         """From a fit's arrays and its host's M_V, or as it was stored among those arrays."""
         if "headline" in arrays:
             return cls(**unpack_json(arrays["headline"][()]))
-        drawn, n_stars = stored_progenitors(arrays), float(arrays["n_effective"][()])
+        drawn, n_stars = stored_progenitors(arrays), np.asarray(arrays["n_effective"][()]).item()
         faint, bright = drawn.bin_edges[[0, -2]]
         limit = min(round(host + 5), np.floor(host + 2.5 * np.log10(n_stars / _STARS_TO_COUNT)))
         m_v = float(np.clip(max(limit, np.ceil(host + 1)), bright, faint)) + 0.0  # Never -0.

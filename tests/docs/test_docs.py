@@ -82,6 +82,12 @@ def test_the_page_on_public_data_can_be_followed(tmp_path, public_data):
     assert "kirby2010 (downloaded)" in follow(ROOT / "docs/data.md", tmp_path)
 
 
+@pytest.mark.slow
+def test_the_example_with_known_progenitors_can_be_followed(tmp_path, public_data):
+    assert "GSE" in follow(ROOT / "docs/mdf-knowledge.md", tmp_path)
+    assert (tmp_path / "halo.pdf").exists()
+
+
 def a_table_of_stars(folder):
     Table({"FeH": [-1.2, -1.5, -0.9], "e_FeH": [0.1, 0.1, 0.2]}).write(folder / "stars.fits")
 

@@ -48,7 +48,7 @@ def make_fit(settings=(), mock=False, **arrays):
         "n_effective": [500.0],
         "sample": pack_json({"source": "a.csv", "mock": mock, "rows": 507, "dropped": {"x": 7}}),
     } | arrays
-    settings = {"m_v": -13.4, "shape": "gaussian", "stars": {}} | dict(settings)
+    settings = {"m_v": -13.4, "shape": "gaussian", "intercept_err": 0, "stars": {}} | dict(settings)
     return MdfFit(settings, {name: np.asarray(array) for name, array in data.items()}, 0)
 
 
@@ -65,9 +65,10 @@ def stamps_drawn(chart):
     return " ".join(ax.get_title(loc="right") for ax in figure.axes)
 
 
+@pytest.mark.filterwarnings("ignore:.*jumps")
 def test_counts_are_right_at_any_magnitude():
     fit = make_fit(counts=counts_of({-7.5: 10, -2.5: 300}))
-    expected = {-20: 0, -13.5: 0, -13.3: 1, -7.5: 1, -7.49: 11, -3: 11, -2.4: 311, 5: 311}
+    expected = {-20: 0, -13.5: 0, -13.3: 1, -7.51: 1, -7.5: 11, -3: 11, -2.4: 311, 5: 311}
     for m_v, number in expected.items():
         assert fit.n_brighter_than(m_v).tolist() == [number] * DRAWS
     with pytest.raises(ValueError, match="NaN"):
@@ -75,6 +76,12 @@ def test_counts_are_right_at_any_magnitude():
     assert fit.n_brighter_than(list(expected))[0].tolist() == list(expected.values())
 
 
+def test_a_count_between_the_bins_edges_says_that_it_jumps():
+    with pytest.warns(UserWarning, match="jumps"):
+        make_fit().n_brighter_than(-7.4)
+
+
+@pytest.mark.filterwarnings("ignore:.*jumps")
 def test_counts_match_a_plain_loop_and_do_not_overflow():
     rng = np.random.default_rng(1)
     counts = rng.integers(0, 10_000, (DRAWS, BINS)).astype(np.int16)
@@ -98,9 +105,9 @@ def test_scalars_are_plain_python():
 
 
 def test_the_answer_says_where_the_prior_takes_over():
-    assert "fainter than -6.7 gives the sample less than one star" in make_fit().answer()
+    assert "fainter than -6.7 gives less than one star" in make_fit().answer()
     assert "prior" not in make_fit(n_effective=[1e6]).answer()
-    assert "in the bin at M_V = -14.5." in make_fit(counts=counts_of({-14.5: 1})).answer()
+    assert "at M_V = -14.5;" in make_fit(counts=counts_of({-14.5: 1})).answer()
 
 
 def test_the_main_progenitor_is_the_brightest_galaxy_wherever_it_is_kept():
@@ -120,14 +127,15 @@ def test_faintest_bin_that_the_data_move():
     counts = from_prior(np.random.default_rng(2))
     assert make_fit(counts=counts).faintest_constrained_m_v is None
     counts[:, 5:] = 0
-    assert make_fit(counts=counts).faintest_constrained_m_v == -5.5
+    assert make_fit(counts=counts, n_effective=[1e6]).faintest_constrained_m_v == -5.5
+    assert make_fit(counts=counts).faintest_constrained_m_v == -7.5  # Fainter ones give no star.
 
 
 @pytest.mark.parametrize(
     ("arrays", "words"),
     [
         ({"predictive_p": [0.001]}, "does not describe"),
-        ({"counts": counts_of({-4.5: 9000})}, "-4.5 presses on the prior's ceiling"),
+        ({"counts": counts_of({-4.5: 9000})}, "presses on the prior's ceiling"),
         ({"other_shapes": trial(gain=0, median=50)}, "as well with N(<0) about 50,"),
         (
             {"other_shapes": trial(gain=-40, median=9000)},
@@ -152,7 +160,7 @@ def test_mock_and_not_converged_are_marked_everywhere():
 
 
 def test_results_load_no_heavy_library():
-    code = "import sys, hpcmdf.mdf.result; print({'numba', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, hpcmdf.mdf.views.fit; print({'numba', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
