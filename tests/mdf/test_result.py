@@ -48,7 +48,13 @@ def make_fit(settings=(), mock=False, **arrays):
         "n_effective": [500.0],
         "sample": pack_json({"source": "a.csv", "mock": mock, "rows": 507, "dropped": {"x": 7}}),
     } | arrays
-    settings = {"m_v": -13.4, "shape": "gaussian", "intercept_err": 0, "stars": {}} | dict(settings)
+    settings = {
+        "m_v": -13.4,
+        "shape": "gaussian",
+        "intercept_err": 0,
+        "m_v_err": 0.1,
+        "stars": {},
+    } | dict(settings)
     return MdfFit(settings, {name: np.asarray(array) for name, array in data.items()}, 0)
 
 

@@ -144,7 +144,7 @@ def test_groups_count_the_bright_galaxies_and_place_their_stars():
     )
     assert fit.groups == ["", "a", "b", "c"]
     assert holds(fit.n_brighter_than(-13), 4)
-    assert np.median(fit.progenitors_of("c").brightest_m_v()) == pytest.approx(-14.5, abs=0.5)
+    assert fit.group_table()["total_m_v"][3] == pytest.approx(-14.5, abs=0.5)
     whole = sum(fit.n_brighter_than(-8, group) for group in fit.groups)
     assert np.array_equal(whole, fit.n_brighter_than(-8))
     origins = fit.star_origins()
