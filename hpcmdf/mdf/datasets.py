@@ -20,6 +20,7 @@ DATASETS = {
     "amplitude": Dataset("galaxies", "(draw): A in that luminosity function"),
     "sample_zero_point": Dataset("dex", "(draw, sample): by how much its [Fe/H] are too high"),
     "names": Dataset("text", "JSON: the names of the 'groups', 'samples' and stars' 'origins'"),
+    "histogram_departed": Dataset("stars", "(cell): the stars expected with the departures too"),
     "histogram_origins": Dataset("stars", "(origin, cell): the stars expected from each origin"),
     "star_id": Dataset("text", "(star): its ID or row, for one sample after another"),
     "sample_size": Dataset("stars", "(sample): how many of those stars each has"),

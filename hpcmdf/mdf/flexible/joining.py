@@ -8,9 +8,9 @@ import numpy as np
 from hpcmdf.core.work import Arrays, Context, pack_json, unpack_json
 from hpcmdf.inference.verdict import pooled, verdict_arrays
 from hpcmdf.mdf.datasets import DATASETS
-from hpcmdf.mdf.flexible.channels import draw_departures, residual_covariance
+from hpcmdf.mdf.flexible.channels import departure_covariance, draw_departures, residual_covariance
 from hpcmdf.mdf.flexible.model import FlexibleModel
-from hpcmdf.mdf.flexible.origins import Origins
+from hpcmdf.mdf.flexible.origins import ORIGINS, Origins
 from hpcmdf.mdf.flexible.target import FlexibleTarget
 from hpcmdf.mdf.headline import with_headline
 from hpcmdf.mdf.predictive import deviances
@@ -37,6 +37,8 @@ def join_replicas(
     origins = Origins(model, states, draws["sample_zero_point"].mean(axis=0))
     stars = _all_stars(samples, sample_names, histograms)
     expected = origins.histograms(stars["histogram_edges"]).astype(np.float32)
+    evaluated = np.array([model.evaluate(state).channels for state in states])
+    departed = origins.histograms(stars["histogram_edges"], _likeliest_departures(evaluated))
     names = {"groups": model.group_names, "samples": sample_names, "origins": origins.names}
     fit = {
         **stars,
@@ -46,9 +48,10 @@ def join_replicas(
         "bin_edges": settings.bin_edges,
         "prior_counts": from_prior.counts,
         "prior_galaxy_m_v": from_prior.single_m_v,
-        "histogram_model": expected[:, : len(origins.names) - len(settings.known)].sum(axis=1),
+        "histogram_model": expected[:, : len(ORIGINS)].sum(axis=1),
+        "histogram_departed": departed[:, : len(ORIGINS)].sum(axis=1).mean(axis=0),
         "histogram_origins": expected.mean(axis=0),
-        "predictive_p": np.array(_predictive_p(model, states, rng)),
+        "predictive_p": np.array(_predictive_p(evaluated, rng)),
     }
     if all("star_kinds" in sample for sample in samples):
         fit |= _each_star(samples) | {"origin_chances": origins.chances(samples)}
@@ -95,13 +98,23 @@ def _each_star(samples: Sequence[Arrays]) -> dict[str, np.ndarray]:
     }
 
 
-def _predictive_p(model: FlexibleModel, states: np.ndarray, rng: np.random.Generator) -> float:
+def _likeliest_departures(evaluated: np.ndarray) -> np.ndarray:
+    """(channel, cell), in ln density, from the (state, channel) records of a few states."""
+    found = []
+    for channel, shares in zip(evaluated[0], evaluated["expected"].mean(axis=0), strict=True):
+        counts, share = channel["counts"], channel["share_of_group"]
+        weighted = np.linalg.solve(residual_covariance(counts, share), _residuals(counts, shares))
+        departures = departure_covariance(counts) / share @ (np.sqrt(counts) * weighted)
+        found.append(departures - np.log(shares @ np.exp(departures)))
+    return np.array(found)
+
+
+def _predictive_p(evaluated: np.ndarray, rng: np.random.Generator) -> float:
     """The chance that the model, with its departures, gives histograms as discrepant as these."""
-    evaluated = [model.evaluate(state).channels for state in states]
-    excess = np.zeros(len(states) * _REPLICATIONS)
+    excess = np.zeros(len(evaluated) * _REPLICATIONS)
     for row, channel in enumerate(evaluated[0]):
         counts, share = channel["counts"], channel["share_of_group"]
-        shares = np.repeat([each["expected"][row] for each in evaluated], _REPLICATIONS, axis=0)
+        shares = np.repeat(evaluated["expected"][:, row], _REPLICATIONS, axis=0)
         departed = shares * np.exp(draw_departures(counts, rng, len(shares)) / np.sqrt(share))
         size = max(1, round(channel["total"]))
         replicated = rng.multinomial(size, departed / departed.sum(axis=1, keepdims=True))
@@ -109,8 +122,12 @@ def _predictive_p(model: FlexibleModel, states: np.ndarray, rng: np.random.Gener
     return float(np.mean(excess >= 0))
 
 
-def _misfit(counts: np.ndarray, shares: np.ndarray, share_of_group: float) -> np.ndarray:
+def _residuals(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
     expected = shares * counts.sum(axis=-1, keepdims=True)
-    residuals = np.sign(counts - expected) * np.sqrt(np.abs(deviances(counts, expected)))
+    return np.sign(counts - expected) * np.sqrt(np.abs(deviances(counts, expected)))
+
+
+def _misfit(counts: np.ndarray, shares: np.ndarray, share_of_group: float) -> np.ndarray:
+    residuals = _residuals(counts, shares)
     covariance = residual_covariance(counts, share_of_group)
     return np.sum(residuals * np.linalg.solve(covariance, residuals[..., None])[..., 0], axis=-1)

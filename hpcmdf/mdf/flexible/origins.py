@@ -6,7 +6,7 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays, unpack_json
 from hpcmdf.mdf.flexible.channels import response
-from hpcmdf.mdf.flexible.layout import GRID, GRID_BLUR, LOG_L, N_GRID
+from hpcmdf.mdf.flexible.layout import CELL_EDGES, CELL_WIDTH, GRID, GRID_BLUR, LOG_L, N_GRID
 from hpcmdf.mdf.flexible.model import FlexibleModel
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS
 
@@ -19,6 +19,7 @@ ORIGINS = (
 """Every star has one of these origins. A known progenitor is also one of the galaxies."""
 _FAINTER, _OUTLIER, _CONTAMINANT = range(BRIGHT_PROGENITORS, len(ORIGINS))
 _STARS_AT_ONCE = 2000
+_CENTRES = np.append(CELL_EDGES[1:-1], CELL_EDGES[-2] + CELL_WIDTH) - CELL_WIDTH / 2
 
 
 class Origins:
@@ -30,11 +31,16 @@ class Origins:
         self._mdfs = np.stack([self._split(state) for state in states], axis=1)
         """(channel, state, origin, grid point), as if every star were a member."""
 
-    def histograms(self, edges: np.ndarray) -> np.ndarray:
-        """(state, origin, cell): the stars expected in all the samples together."""
+    def histograms(self, edges: np.ndarray, departures: np.ndarray | None = None) -> np.ndarray:
+        """(state, origin, cell): the stars expected in all the samples together.
+
+        `departures` are added to each channel's ln density, in the cells of the likelihood.
+        """
         data, total = self._model.histograms, np.zeros(())
         for row, mdfs in enumerate(self._mdfs):
             cells = mdfs @ response(data, row, edges, self._zero_points[data["sample"][row]]).T
+            if departures is not None:
+                cells *= np.exp(np.interp((edges[1:] + edges[:-1]) / 2, _CENTRES, departures[row]))
             chances = self._prior_chances(data["membership"][row : row + 1])[0, :, None]
             total = total + data["counts"][row].sum() * cells * chances
         return total

@@ -91,7 +91,10 @@ class MdfFit(FitResult):
                 self.plot_differential,
             ),
             "mdf": Chart.of_axes(
-                f"The stars with Poisson errors, and the fitted MDF: {bands}.", self.plot_mdf
+                f"The stars with Poisson errors, and the fitted galaxies' MDF: {bands}."
+                + " The thin line adds the departures that the model allows, which it does not "
+                "take for galaxies." * (self.model == "flexible"),
+                self.plot_mdf,
             ),
         }
         shown = {"counts": self.table()}

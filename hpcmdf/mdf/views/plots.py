@@ -61,9 +61,11 @@ def fitted_mdf(fit: FitResult, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax)
     edges, stars = fit.array("histogram_edges"), fit.array("histogram")
     feh, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
-    median_with_bands(ax, feh, fit.array("histogram_model") / widths, DESTROYED, "fit", BANDS)
+    median_with_bands(ax, feh, fit.array("histogram_model") / widths, DESTROYED, "galaxies", BANDS)
     if fit.model == "flexible":
         _components(ax, fit, feh, widths)
+        departed = fit.array("histogram_departed") / widths
+        ax.plot(feh, departed, color=OBSERVED, lw=0.7, label="with departures")
     seen = stars > 0
     density, error = (stars / widths)[seen], (np.sqrt(stars) / widths)[seen]
     ax.errorbar(feh[seen], density, error, fmt="o", ms=3, lw=1, color=OBSERVED, label="stars")

@@ -1,6 +1,6 @@
 """Default fits of the reference cases: distance from the answer, scatter of ln Z, and speed.
 
-    HPCMDF_DATA=... python benchmarks/mdf_accuracy_and_speed.py [--authors CHECKOUT] [CASE ...]
+    HPCMDF_DATA=... python benchmarks/mdf/references.py [--authors CHECKOUT] [CASE ...]
 
 CHECKOUT is a copy of github.com/segasai/mdf_modeling_paper, kept outside this repository. With it,
 each fit's CPU time is also given in calls of its `logp` on the same stars, timed between the fits.
@@ -19,7 +19,7 @@ import numpy as np
 
 import hpcmdf
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "mdf"))
 from mdf_references import CASES
 
 SEEDS = {"fornax": 10, "segue-k-giants": 10, "mock-halo-21813": 10}

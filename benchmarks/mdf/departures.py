@@ -1,6 +1,6 @@
 """What the MDF fit's departures from the published recipe gain, and a check of ln Z.
 
-    HPCMDF_DATA=... python benchmarks/mdf_departures.py
+    HPCMDF_DATA=... python benchmarks/mdf/departures.py
 
 It takes about a minute.
 """
@@ -17,7 +17,7 @@ from hpcmdf.mdf.deason.target import DeasonPrior, DeasonTarget
 from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import compress, condense
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "mdf"))
 import mdf_by_hand
 from mdf_references import CASES
 

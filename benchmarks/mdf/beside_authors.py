@@ -1,6 +1,6 @@
 """A whole fit of Fornax by hpcmdf and by the program of Deason et al., one after the other.
 
-    HPCMDF_DATA=... python benchmarks/mdf_beside_authors.py CHECKOUT
+    HPCMDF_DATA=... python benchmarks/mdf/beside_authors.py CHECKOUT
 
 CHECKOUT is a copy of github.com/segasai/mdf_modeling_paper, kept outside this repository. Their
 program runs at a small part of its default effort, which would take days on one core.
@@ -20,7 +20,7 @@ import hpcmdf
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import log_luminosity
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "mdf"))
 from mdf_references import CASES
 
 FORNAX = CASES["fornax"]

@@ -1,6 +1,6 @@
 """`method: paper` on Fornax: its distance from the reference, and its cost, by live points.
 
-    HPCMDF_DATA=... python benchmarks/mdf_paper_method.py [LIVE_POINTS ...]
+    HPCMDF_DATA=... python benchmarks/mdf/paper_method.py [LIVE_POINTS ...]
 
 Each fit pools two replicas, with 25 slices a step. The default sizes take about ten minutes.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import hpcmdf
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "mdf"))
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "mdf"))
 from mdf_references import CASES
 
 
