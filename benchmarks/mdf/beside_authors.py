@@ -55,7 +55,7 @@ def timed(name, fit, *arguments):
 if __name__ == "__main__":
     sys.path.append(sys.argv[1])
     feh, _ = FORNAX.stars(Path(os.environ["HPCMDF_DATA"]))
-    hpcmdf.fit_mdf([-2.0, -1.5], m_v=-9)  # Compiles, or loads what is compiled.
+    hpcmdf.fit_mdf([-2.0, -1.5], m_v=-9, model="deason")  # Compiles, or loads what is compiled.
     fit, our_seconds = timed("hpcmdf", ours, feh)
     _, their_seconds = timed("The authors' program", theirs, feh, fit.posterior)
     print(f"Ratio: {their_seconds / our_seconds:.0f}")

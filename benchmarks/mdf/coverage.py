@@ -139,7 +139,7 @@ def main():
     options = parser.parse_args()
     sampler = {}
     if options.quick:  # Too few draws to pass the verdict, but enough for an interval.
-        sampler, rounds._EFFECTIVE_DRAWS = {"replicas": 2, "max_rounds": 1, "live_points": 12}, 250
+        sampler, rounds._EFFECTIVE_DRAWS = {"replicas": 2, "max_rounds": 1}, 250
     print("| Mocks | Number | Mag below host | In the 90% interval | Median's bias (dex) ", end="")
     print("| 68% half-width (dex) | CPU s: median, most | Converged |\n" + "|---" * 8 + "|")
     for name in options.studies or STUDIES:

@@ -30,7 +30,7 @@ def stars_of(name):
 
 def posterior_states(name):
     nodes = compress(condense(stars_of(name), None, None), 31)
-    target = DeasonTarget(FitSettings(model="deason", **CASES[name].settings), nodes)
+    target = DeasonTarget(FitSettings(**CASES[name].settings), nodes)
     return target, np.concatenate([target.anneal(RNG, 100)[0][50::10] for _ in range(4)])
 
 
@@ -70,7 +70,7 @@ def short_walks():
     print("Fornax, 24 single runs:")
     for steps in (4, 16, 64, 800):
         sampler = {"steps": steps, "replicas": 24, "max_rounds": 1}
-        fit = hpcmdf.fit_mdf(stars_of("fornax"), m_v=-13.4, sampler=sampler)
+        fit = hpcmdf.fit_mdf(stars_of("fornax"), m_v=-13.4, model="deason", sampler=sampler)
         verdict = unpack_json(fit.data["verdict"])
         print(
             f"  {steps} steps: ln Z {fit.log_evidence:.1f}, scatter {verdict['log_z_scatter']:.2f},"
@@ -83,7 +83,7 @@ def evidence_by_brute_force():
     model = FitSettings(model="deason", **settings)
     drawn = DeasonPrior(model).draw_prior(RNG, 100_000)[:, :, 0]
     expected, error = mdf_by_hand.log_evidence(model, feh, drawn[:, :-2], drawn[:, -2], RNG)
-    fits = [hpcmdf.fit_mdf(feh, seed=seed, **settings) for seed in range(10)]
+    fits = [hpcmdf.fit_mdf(feh, model="deason", seed=seed, **settings) for seed in range(10)]
     log_z, quoted = np.transpose([(fit.log_evidence, fit.log_evidence_err) for fit in fits])
     print(
         f"15 stars: Monte Carlo over the prior gives ln Z = {expected:.2f} ± {error:.2f}. Ten fits "

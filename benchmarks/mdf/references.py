@@ -67,7 +67,7 @@ def main():
     parser.add_argument("--authors")
     parser.add_argument("cases", nargs="*", default=list(CASES))
     arguments = parser.parse_args()
-    hpcmdf.fit_mdf([-2.0, -1.5], m_v=-9)  # Compiles, or loads what is compiled.
+    hpcmdf.fit_mdf([-2.0, -1.5], m_v=-9, model="deason")  # Compiles, or loads what is compiled.
     print(
         "| Case | Converged | Worst distance (tolerance) | ln Z | Its scatter (quoted error) "
         "| CPU seconds, median (worst) | In the authors' calls |\n|---|---|---|---|---|---|---|"

@@ -17,7 +17,8 @@ class Sampler(Settings):
     replicas: int = Field(default=6, ge=2, le=1000)
     """Independent nested runs in each round."""
     live_points: int | None = Field(default=None, ge=8, le=100_000)
-    """Live points of each run in the first round. By default 32, or 500 for `method: paper`."""
+    """Live points of each run in the first round. By default 12 for `model: flexible`, 500 for
+    `method: paper`, and otherwise 32."""
     steps: int | None = Field(default=None, ge=1, le=10_000_000)
     """Steps of each walk in the first round. By default it suits the model and the data.
     For `method: paper` it is the number of slices, by default 100."""

@@ -3,7 +3,9 @@
 The steps import their work when they are called, so that planning loads no numba or dynesty.
 """
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
 type Samples = Mapping[str, tuple[Unit, SampleOptions]]
 """For each sample's name, the unit that returns `prepare`'s arrays, and its options."""
 
-_LIVE_POINTS = 20
-_STEPS = 200
+_LIVE_POINTS = 12
+_STEPS = 300
 _EFFECTIVE_DRAWS = 1000
 _REPLICA_SECONDS = 0.3
 
@@ -96,9 +98,9 @@ def replica_seconds(sampler: Sampler, n_groups: int, round_number: int = 0) -> f
 
 
 def _effort(sampler: Sampler, n_groups: int, round_number: int) -> Effort:
-    return sampler.effort(
-        round_number,
-        steps=round(_STEPS * n_groups**0.5),
-        effective_draws=_EFFECTIVE_DRAWS,
-        live_points=_LIVE_POINTS if n_groups == 1 else 14,
+    steps = round(_STEPS * max(1, n_groups / 2) ** 0.5)
+    effort = sampler.effort(
+        round_number, steps=steps, effective_draws=_EFFECTIVE_DRAWS, live_points=_LIVE_POINTS
     )
+    # This chain forgets faster than a nested run's walk does, so its draws can be closer.
+    return replace(effort, steps_per_draw=math.ceil(effort.steps_per_draw / 2))
