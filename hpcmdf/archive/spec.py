@@ -12,7 +12,7 @@ class ResultSpec:
     name: str
     kind: str
     at: Mapping[str, Any]
-    """Its swept values; empty outside a sweep."""
+    """The value that each swept setting has for this result. It is empty outside a sweep."""
     settings: Mapping[str, Any]
 
     @classmethod

@@ -16,7 +16,7 @@ from hpcmdf.mdf.settings import FitSettings, Shape
 from hpcmdf.mdf.stars.compression import Nodes, error_rule
 
 _MOST_RULE_ERR = 0.1
-"""The scatter, over the posterior, that is allowed in the quadrature's error in ln L."""
+"""A rule fails if its error in ln L has a larger standard deviation than this over the draws."""
 _PRIOR_DRAWS = 2000
 _TRIAL_CHAINS = 2
 _TRIAL_DRAWS = 60
@@ -54,7 +54,10 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
 
 
 def _expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarray) -> np.ndarray:
-    """(state, cell): the stars expected, given their errors and that they lie within the edges."""
+    """Return the number of stars that each state expects in each cell, as (state, cell).
+
+    It allows for the stars' errors, and assumes that all of them lie within the histogram's edges.
+    """
     edges = prepared["histogram_edges"]
     widths = np.diff(edges)
     variances, stars = error_rule(Nodes.of(prepared, "star"), 3)
@@ -68,9 +71,10 @@ def _expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarra
 def _try_other_shapes(
     model: FitSettings, nodes: Nodes, own_log_like: float, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
-    """For each shape, its gain in mean ln L and its median N(<M_V) at each bin's faint edge.
+    """Fit each other MDF shape roughly, to show whether the answer depends on the shape.
 
-    The chains are far too short to quote. They tell a factor of two from none.
+    Each gets its gain in median ln L, and its median N(<M_V) at each bin's faint edge. The chains
+    are far too short to quote, but they can show a change by a factor of two.
     """
     trials = []
     for shape in get_args(Shape):

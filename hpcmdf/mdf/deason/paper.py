@@ -25,7 +25,7 @@ _NOISE = 0.01
 
 @cache
 def _seeded_offsets(n_bins: int) -> np.ndarray:
-    """The same for every replica, since the seeds are part of the model."""
+    """Return the offsets for each seed. They are part of the model, so all replicas share them."""
     return unit_rng(0, "equation 3").standard_normal((_SEEDS, n_bins, REST))
 
 
@@ -45,6 +45,8 @@ class _LogLikelihood:
 
     def __call__(self, cube: np.ndarray) -> float:
         log_like, light_misfit = self.target.evaluate(self.state(cube)[None])[0]
+        # Many points of the cube give one state. A little repeatable noise breaks the ties in ln L,
+        # which nested sampling handles badly.
         noise = _NOISE * np.sqrt(12) * (zlib.crc32(cube.tobytes()) / 2**32 - 0.5)
         return log_like - 0.5 * light_misfit**2 + noise
 
@@ -52,7 +54,8 @@ class _LogLikelihood:
 def paper_run(context: Context, target: DeasonTarget, effort: Effort) -> Arrays:
     log_likelihood = _LogLikelihood(target)
     evidence, cubes, rng = dynamic_run(context, log_likelihood, target.n_bins + 3, effort)
-    # Put ln Z on the default method's footing, where the light's term is part of the prior.
+    # The default method has the light's term in its prior, normalised. Match that, so that the two
+    # methods' ln Z can be compared.
     evidence["log_z"] -= target.log_light_normalisation(rng, 4000)
     states = np.array([log_likelihood.state(cube) for cube in cubes])
     return {**evidence, **target.kept_of(states), "states": states[:STATES_KEPT]}

@@ -12,15 +12,19 @@ _LEAST_DENSITY = 1e-200
 _SPLINE_VARIANCE = SPACING**2 / 4
 """The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
 _VECTOR = 8
+"""Rows are padded to a multiple of this, so that the kernel's loops use whole SIMD vectors."""
 
 
 def tabulate(
     model: FitSettings, nodes: Nodes, variances: np.ndarray, means: np.ndarray
 ) -> np.ndarray:
-    """(profile, mean, column): galaxies by luminosity, then each bin's blurred by the scatter.
+    """Return the kernel's table, with axes (profile, mean [Fe/H], column).
 
-    The columns are the density at each node, the share inside the window for each of
-    `variances`, and ones up to a whole number of vectors.
+    The first profiles are single galaxies, from faint to bright. Then each bin has one that is
+    blurred by the relation's scatter.
+
+    The columns hold the density at each node, and then the share of stars inside the window for
+    each of `variances`. Any further columns are padding, and hold 1.
     """
     edges = log_luminosity(model.bin_edges)
     log_l = np.linspace(edges[0], edges[-1], PROFILES_PER_BIN * (len(edges) - 1) + 1)
@@ -58,7 +62,8 @@ def _profile(
     else:
         from scipy.special import ndtr
 
-        # Measured from the nearer edge, a far tail is not lost in 1 - 1.
+        # Reflect each tooth to one side of the window, so that a tiny share is not lost by
+        # subtracting two numbers near 1.
         beyond = np.abs(teeth - sum(window) / 2)
         half, spread = (window[1] - window[0]) / 2, np.sqrt(blur + variances)
         inside = ndtr((half - beyond) / spread) - ndtr((-half - beyond) / spread)

@@ -16,18 +16,19 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes, blur_of, compress, subset_rule, variance_of
 
 _SIZES = (15, 23, 31, 47, 63, 95, 127)
-"""With the normalisation's node, each fills whole vectors."""
+"""Each is one short of a multiple of 8, so that the node for the normalisation needs no padding."""
 _IMPOSSIBLE = 14
-"""Standard deviations above the most metal-rich stars that the relation expects."""
+"""A star is refused if it is this many standard deviations above the most metal-rich galaxy."""
 _PILOTS = 4
 _PILOT_TOLERANCE = 0.03
 
 
 def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
-    """A rule of a size above `above` if there is one, and a rule twice as fine to check it by.
+    """Return a rule that is accurate enough, and one twice as fine to check it by.
 
-    They are compared on states that short annealed walks find with the coarse rule, since a
-    walk seeks out any place where that rule flatters the model.
+    It is the smallest such rule whose size exceeds `above`, or else the largest there is. The two
+    rules are compared on states from short "pilot" walks that use the coarse one, because a walk is
+    drawn to wherever that rule overstates ln L.
     """
     stars = Nodes.of(context.inputs[0], "star")
     _refuse_impossible_stars(model, stars)
@@ -42,7 +43,8 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     def rule_of(size: int) -> Nodes:
         if not stars.errors_differ:
             return compress(stars, size)
-        # In two dimensions polynomials converge too slowly, so the model supplies the functions.
+        # With unequal errors, a rule for polynomials alone would need too many nodes. So the rule
+        # is made to sum the model's own log densities, at the states seen so far.
         if not seen:
             pilot(subset_rule(stars), size)
         return subset_rule(stars, _principal_modes(model, stars, np.concatenate(seen), size))
@@ -79,7 +81,11 @@ def rule_errors(model: FitSettings, rule: Nodes, finer: Nodes, states: np.ndarra
 
 
 def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size: int) -> np.ndarray:
-    """(mode, star): the states' mean log density, then the main ways in which they differ."""
+    """Return the functions that a rule must sum well, as (function, star).
+
+    The first is the states' mean log density. The others are its principal components: the main
+    ways in which the states differ from it.
+    """
     from scipy.interpolate import make_interp_spline
 
     # The spline's error, summed over the stars, goes as their number times the step to the sixth.

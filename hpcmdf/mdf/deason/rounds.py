@@ -23,6 +23,7 @@ _SAMPLE_SIZES = (10, 600, 5e3, 2e4, 1e6, 1e8)
 _STEPS = (600, 800, 1400, 1600, 3000, 6000)
 _EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
 _REPLICA_SECONDS = (0.08, 0.25, 0.57, 1.2, 8.5, 57.0)
+"""The CPU time of one replica at the default effort."""
 
 
 def _target(context: Context, model: FitSettings) -> DeasonTarget:

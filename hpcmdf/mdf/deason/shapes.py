@@ -33,7 +33,7 @@ class Comb:
 
 
 def galaxy_mdf(shape: Shape, width: float) -> Comb:
-    """A galaxy's MDF, with mean zero, where the relation gives this standard deviation."""
+    """Return the MDF, with mean zero, of a galaxy to which the relation gives this width."""
     if shape == "gaussian":
         return Comb(np.zeros(1), np.ones(1), width**2)
     if shape == "leaky-box":
@@ -43,9 +43,9 @@ def galaxy_mdf(shape: Shape, width: float) -> Comb:
 
 
 def _enrichment(gas_mass: float) -> tuple[np.ndarray, np.ndarray]:
-    """log10 Z about its mean, and the share of stars at each (Kirby et al. 2011).
+    """Return log10 Z about its mean, and the share of stars at each value (Kirby et al. 2011).
 
-    `gas_mass` is their M, the final stellar mass over the first gas mass. 1 is the leaky box.
+    `gas_mass` is their M: the final stellar mass over the initial gas mass. 1 is the leaky box.
     """
     logit = np.linspace(-21, 21, 8_000)
     formed = 1 / (1 + np.exp(-logit))

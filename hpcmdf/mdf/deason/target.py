@@ -20,9 +20,9 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes, error_rule
 
 _SIGMAS = 6.0
-"""The priors on the summed light and on a galaxy's mean are followed this far."""
+"""Limits on the summed light and on a galaxy's mean are set this many standard deviations out."""
 _BRIGHT_SHARE = 0.15
-"""Of the host's light. Nested runs let brighter galaxies be outliers."""
+"""Nested runs let a galaxy be an outlier if it has more than this share of the host's light."""
 
 
 class DeasonPrior:
@@ -61,7 +61,7 @@ class DeasonPrior:
         return states
 
     def draw_wide_prior(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Draws from the prior of nested runs, and what is added to the ln L of each."""
+        """Return draws from the wide prior of `outliers`, and the term to add to each ln L."""
         states, tilts = self.draw_prior(rng, size), np.empty(size)
         widen(self._walkers.copy(), rng, states, tilts)
         return states, tilts
@@ -161,7 +161,8 @@ class DeasonTarget(DeasonPrior):
         return states, self.evaluate(states)[:, 0] + tilts
 
     def proposal_scale(self, states: np.ndarray, heights: np.ndarray) -> float:
-        # Live points lie 1/power above the floor, on average, in a walk tempered to that power.
+        # Under L^power, ln L spreads over about 1/power. So the live points' mean height above the
+        # floor tells which power the steps should be sized for.
         return min(1.0, 1 / float(np.mean(heights)))
 
     def walk_above(
@@ -214,7 +215,10 @@ def _from_recipe(model: FitSettings, nodes: bytes) -> DeasonTarget:
 def densities_on_grid(
     model: FitSettings, states: np.ndarray, feh: np.ndarray, variances: np.ndarray
 ) -> np.ndarray:
-    """(state, error variance, [Fe/H]): the density, times each state's summed light."""
+    """Return each state's density, as (state, error variance, [Fe/H]).
+
+    It is not normalised: it integrates to the state's summed light.
+    """
     grids = (Nodes(feh, np.full(len(feh), variance), np.ones(len(feh))) for variance in variances)
     tables = [DeasonTarget(model, grid).evaluate(states, densities=True)[:, 2:] for grid in grids]
     return np.stack(tables, axis=1)

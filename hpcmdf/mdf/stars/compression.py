@@ -1,7 +1,10 @@
 """Replaces the sum over stars by a sum over a few weighted nodes.
 
-A star's log likelihood is smooth in its [Fe/H] and its error, so a rule that sums polynomials as
-the sample does also sums the log likelihood.
+A star's log likelihood is smooth in its [Fe/H] and its error, so it is close to a polynomial. Nodes
+that give the same sums of polynomials as the stars do therefore give nearly the same ln L.
+
+`condense` first cuts any sample to some thousands of nodes. `compress` cuts those to a few if all
+the errors are equal, and `subset_rule` does so if they differ.
 """
 
 from typing import NamedTuple
@@ -12,11 +15,13 @@ from hpcmdf.core.work import Arrays
 
 _CELL_DEX = 0.005
 _CELL_BLUR = 0.1
+"""`condense` merges stars in cells that are `_CELL_DEX` wide in [Fe/H] and this wide in blur."""
 _TYPICAL_VARIANCE = 0.04
 _CHUNK = 1_000_000
 _FEH_DEGREES = (11, 5, 2, 0, 0, 0, 0, 0)
-"""For each power of the blur, the degree in [Fe/H] of the polynomials that a subset keeps."""
+"""Entry k is the highest degree in [Fe/H] that `subset_rule` pairs with degree k in blur."""
 _CANDIDATES = 4000
+"""`subset_rule` chooses among at most this many points."""
 
 
 class Nodes(NamedTuple):
@@ -24,7 +29,7 @@ class Nodes(NamedTuple):
 
     feh: np.ndarray
     variance: np.ndarray
-    """Of the measurement."""
+    """The square of the error in [Fe/H]."""
     weight: np.ndarray
 
     @property
@@ -40,7 +45,7 @@ class Nodes(NamedTuple):
 
 
 def blur_of(variance: np.ndarray) -> np.ndarray:
-    """The coordinate in which the likelihood's dependence on the error is gentlest."""
+    """Return the "blur", a measure of the error in which the likelihood varies gently."""
     return np.log1p(variance / _TYPICAL_VARIANCE)
 
 
@@ -49,13 +54,17 @@ def variance_of(blur: np.ndarray) -> np.ndarray:
 
 
 def _merged(nodes: Nodes) -> Nodes:
-    """The same nodes in a fixed order, with equal ones made one."""
+    """Sort the nodes, and merge equal ones by adding their weights."""
     points, index = np.unique(nodes.feh + 1j * nodes.variance, return_inverse=True)
     return Nodes(points.real.copy(), points.imag.copy(), np.bincount(index, nodes.weight))
 
 
 def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | None) -> Nodes:
-    """At most some thousands of points that keep the mean and covariance of each tiny cell."""
+    """Replace the stars by at most some thousands of nodes.
+
+    A small sample is kept as it is. Otherwise the stars in each tiny cell of [Fe/H] and blur become
+    four nodes with the same total weight, mean and covariance.
+    """
     widest = 0.0 if feh_err is None else float(feh_err.max())
     shape = (
         int(np.ptp(feh) / _CELL_DEX) + 2,
@@ -86,6 +95,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
 
     cell = np.flatnonzero(sums[0] > 0)
     x, y, xx, xy, yy = sums[1:, cell] / sums[0, cell]
+    # `spread_x`, `tilt` and `spread_y` are the Cholesky factor of each cell's covariance.
     spread_x = np.sqrt(np.maximum(xx - x * x, 0))
     tilt = np.where(spread_x > 1e-6, (xy - x * y) / np.maximum(spread_x, 1e-6), 0)
     spread_y = np.sqrt(np.maximum(yy - y * y - tilt**2, 0))
@@ -94,6 +104,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
     row, column = np.divmod(cell, shape[1])
     variance = variance_of((column + y + along * tilt + across * spread_y) * _CELL_BLUR)
     if feh_err is not None and feh_err.min() == widest:
+        # Rounding must not make equal errors seem to differ.
         variance[:] = widest**2
     return _merged(
         Nodes(
@@ -111,7 +122,7 @@ def compress(stars: Nodes, size: int) -> Nodes:
 
 
 def error_rule(stars: Nodes, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Variances and weights that sum a smooth function of the stars' errors alone."""
+    """Return at most `size` variances, with weights, that stand for all the stars' errors."""
     if not stars.errors_differ:
         return stars.variance[:1], stars.weight.sum(keepdims=True)
     blur, weight = gauss_rule(blur_of(stars.variance), stars.weight, size)
@@ -121,13 +132,18 @@ def error_rule(stars: Nodes, size: int) -> tuple[np.ndarray, np.ndarray]:
 def _lanczos(
     values: np.ndarray, weight: np.ndarray, size: int
 ) -> tuple[np.ndarray, list[float], list[float]]:
-    """The sample's orthonormal polynomials times sqrt(weight), and their recurrence."""
+    """Build the polynomials that are orthonormal over the weighted sample.
+
+    Returns a row for each, with its values times the root of each point's share of the weight. Then
+    come the diagonal and the off-diagonal of the tridiagonal matrix of their recurrence.
+    """
     basis = np.zeros((size, len(values)))
     basis[0] = np.sqrt(weight / weight.sum())
     diagonal, beside = [], []
     for k in range(size):
         vector = values * basis[k]
         diagonal.append(float(np.sum(vector * basis[k])))
+        # One pass leaves rounding errors that would spoil the orthogonality.
         for _ in range(2):
             overlap = np.einsum("kn,n->k", basis[: k + 1], vector)
             vector -= np.einsum("k,kn->n", overlap, basis[: k + 1])
@@ -140,17 +156,17 @@ def _lanczos(
 
 
 def gauss_rule(values: np.ndarray, weight: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights that sum polynomials below degree 2 * size as the sample does."""
+    """Return nodes and weights that match the sample's sums of powers below 2 * size."""
     _, diagonal, beside = _lanczos(values, weight, size)
     nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
     return nodes, weight.sum() * vectors[0] ** 2
 
 
 def subset_rule(stars: Nodes, functions: np.ndarray | None = None) -> Nodes:
-    """A few of the points, reweighted to keep the sums of low polynomials and of `functions`.
+    """Choose and reweight a few points, keeping the sums of low polynomials and of `functions`.
 
-    A subset with one point for each sum, and positive weights, always exists (Tchakaloff).
-    Non-negative least squares finds one.
+    `functions` has a row of values at the points for each function. By Tchakaloff's theorem, one
+    point for each sum is enough, with positive weights. Non-negative least squares finds them.
     """
     from scipy.optimize import nnls
     from threadpoolctl import threadpool_limits
@@ -166,7 +182,8 @@ def subset_rule(stars: Nodes, functions: np.ndarray | None = None) -> Nodes:
     if len(root) <= sum(map(len, terms)):
         return stars
     basis, _ = np.linalg.qr(np.concatenate(terms).T)
-    # A sample of the points will do, if it favours those that few others resemble.
+    # Trying every point would be slow. A sample will do, if it favours the unusual points, which
+    # are those of high leverage.
     leverage = np.cumsum(np.sum(basis**2, axis=1))
     evenly = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * leverage[-1]
     tried = np.arange(len(root)) if len(root) <= _CANDIDATES else np.searchsorted(leverage, evenly)

@@ -23,9 +23,9 @@ class _Rows:
     """The values that were asked for, before any star is dropped for lacking one."""
 
     values: dict[str, np.ndarray]
-    """By their name in `PER_STAR`. "row" has the rows' numbers, and "key" stands for their IDs."""
+    """Arrays named as in `PER_STAR`, with row numbers in "row" and IDs as integers in "key"."""
     labels: Mapping[str, str]
-    """Where each came from, for a message."""
+    """Where each array came from, in words for an error message."""
     id_column: str | None = None
 
     def cut(self, keep: np.ndarray) -> None:
@@ -33,6 +33,7 @@ class _Rows:
             self.values[name] = self.values[name][keep]
 
     def refuse(self, name: str, wrong: np.ndarray, rule: str, cure: str) -> None:
+        """Raise an error for the first `wrong` row, saying the rule it breaks and what to do."""
         if wrong.any():
             row, value = (self.values[each][wrong.argmax()] for each in ("row", name))
             raise InputError(
@@ -61,6 +62,7 @@ def read_stars(source: StarTable | StarArrays) -> Stars:
     if "id" not in rows.values:
         rows.values["id"] = rows.values["row"]
         if isinstance(source, StarArrays):
+            # Rows are numbered from 1, but an array's index starts at 0.
             rows.values["id"] -= 1
     fields: dict[str, Any] = {each: rows.values.get(each) for each in PER_STAR}
     return Stars(source=name, rows=tally.rows, dropped=tally.dropped, cautions=cautions, **fields)
@@ -88,6 +90,7 @@ def _read_table(source: StarTable, tally: Tally) -> _Rows:
     if source.repeats != "all" and (ids := source.id or repeats.id_column(available)):
         columns["key"] = ids
     labels = {name: f"{source.file}, column {column!r}" for name, column in columns.items()}
+    # If both settings name one column, each cell holds a value with its error.
     in_cells = match_column(available, str(source.feh_err)) == match_column(available, feh)
     parts, count = defaultdict(list), 0
     needed = [*columns.values(), *(source.halo.columns if source.halo else [])]
@@ -132,6 +135,7 @@ def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
         rows.refuse("weights", keep & (weights < 0), "a weight cannot be negative", cure)
         keep = tally.cut(keep, weights > 0, "weight not > 0")
     if (chances := rows.values.get("membership")) is not None:
+        # Catalogues mark a missing value with a number such as -9 or -99.
         keep = tally.require(keep, np.isfinite(chances) & (chances > -9), "membership")
         wrong = keep & ((chances < 0) | (chances > 1 + 1e-6))
         cure = f"If these are percentages, divide by 100. Otherwise: {cure.lower()}"
@@ -141,7 +145,10 @@ def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
 
 
 def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -> tuple[str, ...]:
-    """Keep one row for each star if that is asked for, or if the repeats are certain."""
+    """Keep one row for each star if that is asked for, or if the repeats are certain.
+
+    Returns the cautions for the user.
+    """
     if "key" not in rows.values and source.repeats == "one":
         raise InputError("`repeats: one` needs the stars' names or IDs. Give them as `id`.")
     if "key" not in rows.values or source.repeats == "all":
@@ -155,8 +162,10 @@ def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -
         f"{again.sum():,} of the {len(keys):,} rows kept repeat another's {column}, as data rows "
         f"{first} and {second} do."
     )
-    # A name of any other kind may be shared by two stars, so only copies of rows are certain.
+    # Two stars may share an ID in a column that we guessed, unless it is a survey's. Rows that
+    # share both the ID and [Fe/H] are surely copies, so look for those.
     copies = repeats.repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
+    # A column that mostly repeats names something else, such as the stars' galaxy.
     is_name = again.mean() < 0.7
     is_sure = source.id is not None or repeats.is_survey_id(column)
     if not (source.repeats or is_sure or (is_name and copies.mean() > 0.01)):

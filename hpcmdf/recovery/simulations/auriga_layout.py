@@ -11,6 +11,7 @@ HYDROGEN, IRON = 0, 8
 """Columns of GFM_Metals."""
 IRON_ATOMIC_MASS = 56
 SOLAR_IRON = 7.54
+"""The Sun's iron abundance, as 12 + log10 of the number of iron atoms per hydrogen atom."""
 OMEGA_M = 0.307
 """Auriga's density of matter, for a header that does not state it."""
 V_BAND = 2

@@ -41,6 +41,7 @@ def _from_catalogue(
         positions, r200 = positions * (r200_of(halo_mass) / r200), r200_of(halo_mass)
     host = prepare(name, positions, edge, context.rng, fill_shell=fill, r200=r200, deplete=deplete)
     refuse_even_spread(name, host)
+    # Only a catalogue's first host carries its dropped rows, so that they are reported once.
     return {**host, "dropped": catalogue["dropped"]} if number == 0 else host
 
 

@@ -17,12 +17,12 @@ NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
     "no position",
     "listed under other surveys",
 )
-"""The reasons for leaving a satellite out that may be a slip in its table."""
+"""Leaving a satellite out for one of these reasons may point to a mistake in its table."""
 
 LIKELY = 0.5
-"""Where a table does not say who found a satellite, a survey did if it had this chance to."""
+"""If a table does not say who found a satellite, a survey with at least this chance did."""
 NEAREST_OF_ANOTHER_HOST = 300
-"""The kpc from the Sun within which a table of the Milky Way's satellites has at least one."""
+"""If a table's nearest galaxy is farther than this many kpc, it is not of the Milky Way."""
 
 
 class SatelliteSample:
@@ -103,10 +103,10 @@ class SatelliteSample:
         return self.found_by
 
     def selections(self, coverages: Sequence[Coverage]) -> list[Coverage]:
-        """Return the surveys as they selected this sample, which is how to correct its count.
+        """Return the surveys, with responses that match how this sample was chosen.
 
-        A sample chosen by position has none of the finds that were less than `LIKELY`. So the
-        same cut is made in each response. Otherwise the count would run low.
+        A sample chosen by position omits satellites whose chance of detection is below `LIKELY`. So
+        the responses are set to 0 below that chance too. Otherwise the count would be too low.
         """
         selections = list(map(copy.copy, coverages))
         if self.by_position[~self.classical].all():

@@ -1,7 +1,8 @@
 """Moves of the bins' counts.
 
-A move edits the trial and returns ln of its Hastings ratio, or `REFUSED`. Where it scales a
-count, it adds a uniform jitter, maps the real number, and rounds; the Jacobian is then the ratio.
+A move edits the trial and returns ln of its Hastings ratio, or `REFUSED`. To scale a count, it adds
+a uniform jitter, multiplies, and rounds. The count then acts as a real number, so the Hastings
+ratio is just the Jacobian of the scaling.
 """
 
 import math
@@ -53,7 +54,7 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
     if kind < 0.3:
         return hastings
     if kind < 0.55:
-        # A first bin takes a share, and leaves the rest to what follows.
+        # One neighbour takes a random share. Another, or the main progenitor, takes what is left.
         excess -= absorb_in_bin(w, rng, neighbour(rng, row), rng.random() * excess)
     if 0.35 < kind < 0.85:
         taken = absorb_in_bin(w, rng, neighbour(rng, row), excess)
@@ -63,7 +64,10 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
 
 @inner
 def exchange_light(w: Walker, rng: np.random.Generator) -> float:
-    """Give each of two bins the other's light: the way between "all here" and "all there"."""
+    """Swap the light of two nearby bins.
+
+    The stars may fit well with the light in either bin, but badly with it split between them.
+    """
     row = some_bin(w, rng)
     other = neighbour(rng, row)
     if not 0 <= other < w.n_usable_bins:
@@ -104,10 +108,10 @@ def rescale(w: Walker, rng: np.random.Generator) -> float:
 
 @inner
 def replace_main(w: Walker, rng: np.random.Generator) -> float:
-    """Draw a new main progenitor, often bright and like the stars, and scale the bins to make room.
+    """Draw a new main progenitor, and scale the bins to keep about the same summed light.
 
-    Stars far off the relation are either many small galaxies or one great outlier, and small steps
-    from one to the other pass through states that fit worse than both.
+    Stars far off the relation come either from many small galaxies or from one great outlier. This
+    move jumps between the two, because the states on the way fit worse than both.
     """
     light = luminosity(w.host_log_l + w.log_l_err * rng.standard_normal())
     hastings = redraw_main(w, rng, light)

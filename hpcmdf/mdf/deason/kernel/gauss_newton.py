@@ -14,9 +14,14 @@ from hpcmdf.mdf.deason.kernel.state import REST, Walker, inner
 
 _MOST_ITERATIONS = 6
 _CONVERGED_GAIN = 8.0
+"""The search ends when a step is predicted to raise ln posterior by less than this."""
 _HOPELESS = 8.0
+"""The search gives up if it expects to end this far below its goal, in ln posterior."""
 _CURVATURE = 0.1
-"""An offset that the stars fix to 1/k bends the ridge within about 1/sqrt(0.1 k)."""
+"""Sets the damping of offsets.
+
+If the stars fix an offset to within 1/k, the ridge is straight for only about 1/sqrt(0.1 k).
+"""
 _MAIN_DEX = 0.25
 """The change in log L that alters the MDF about as much as a unit of offset does."""
 _COUNT_DAMPING = 3.0
@@ -24,7 +29,11 @@ _COUNT_DAMPING = 3.0
 
 @inner
 def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
-    """For each refitted value, ln L's gradient into `step`, and each star node's into `score`."""
+    """Differentiate by each refitted value.
+
+    `step` gets the gradient of ln L, and `light_slope` that of the light's misfit. `score` gets
+    each node's weighted gradient, from which `_factorise` builds the precision matrix.
+    """
     for node in range(w.n_nodes):
         w.inverse_density[node] = 1 / w.trial_density[node]
     for i in range(w.n_refitted):
@@ -51,7 +60,10 @@ def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
 
 @inner
 def _factorise(w: Walker, first: bool) -> None:
-    """The Cholesky factor of the damped precision. The diagonal holds its inverse."""
+    """Put the Cholesky factor of the damped precision matrix into `cholesky`.
+
+    Its diagonal entries are stored as reciprocals. The damping is set on the `first` iteration.
+    """
     for i in range(w.n_refitted):
         for j in range(i + 1):
             total = 0.0
@@ -82,7 +94,7 @@ def _factorise(w: Walker, first: bool) -> None:
 
 @inner
 def unwhiten(w: Walker, vector: np.ndarray) -> None:
-    """Solve L^T x = vector in place."""
+    """Solve C^T x = vector in place, where C is the Cholesky factor."""
     for i in range(w.n_refitted - 1, -1, -1):
         vector[i] *= w.cholesky[i, i]
         for j in range(i):
@@ -91,7 +103,10 @@ def unwhiten(w: Walker, vector: np.ndarray) -> None:
 
 @inner
 def _place(w: Walker, displacement: np.ndarray) -> bool:
-    """Put the refitted values into the trial. False if a count leaves the populous range."""
+    """Set the trial's refitted values to `start` plus `displacement`.
+
+    Returns False if a count falls to `REST` or below, where it cannot be treated as a real number.
+    """
     for i in range(w.n_refitted):
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
         value = w.trial[row, slot] = w.start[i] + displacement[i]
@@ -102,9 +117,10 @@ def _place(w: Walker, displacement: np.ndarray) -> bool:
 
 @inner
 def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
-    """From `start`, find the Gaussian's `centre` and `cholesky`.
+    """From `start`, find the Gaussian's `centre` and `cholesky`. Returns whether it succeeded.
 
-    Gives up when the ridge is far below the move's other end, which has this ln L and light.
+    `log_like` and `light` are those of the state that the move comes from. The search gives up if
+    it cannot come near to fitting as well as that.
     """
     goal = w.sharpness * log_like - 0.5 * light_misfit(w, light) ** 2
     for i in range(w.n_refitted):
@@ -122,7 +138,8 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
             damping = w.damping[i]
             pull = w.step[i] - misfit * w.light_slope[i] - damping * w.centre[i]
             if w.refitted[i, 1] > 0:
-                # With this share of the prior's pull, an unconstrained offset keeps its prior.
+                # Weaken the prior's pull by just enough that, if the stars say nothing of this
+                # offset, the damped proposal leaves its prior unchanged.
                 share = 1 + damping - math.sqrt(damping * (1 + damping))
                 pull -= share * w.start[i] + w.centre[i]
             for j in range(i):
@@ -141,7 +158,7 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
 
 @inner
 def log_density(w: Walker) -> float:
-    """ln of the Gaussian's density at `shift`, but for the factors of 2 pi that priors share."""
+    """Return ln of the Gaussian's density at `shift`, less the 2 pi that the priors omit too."""
     squares, volume = 0.0, 1.0
     for i in range(w.n_refitted):
         whitened = (w.shift[i] - w.centre[i]) / w.cholesky[i, i]

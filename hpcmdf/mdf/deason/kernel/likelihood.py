@@ -1,7 +1,8 @@
 """The mixture's density at the nodes, kept up to date one galaxy at a time.
 
-`table[profile, k, node]` is the MDF of a galaxy of unit light whose mean is the k-th of an even
-grid. `profiles.tabulate` makes it, so nothing here knows the shape, the errors or the window.
+A profile is the MDF of a galaxy of unit light. `table[profile, k, node]` is its density at a node
+when its mean [Fe/H] is the k-th point of an even grid. `profiles.tabulate` makes the table, so
+nothing here depends on the MDF's shape, the errors or the window.
 """
 
 import math
@@ -45,7 +46,10 @@ def _add_profile(
     value: float,
     slope: float,
 ) -> None:
-    """Add `value` times a profile, and `slope` times its derivative by the mean (a B-spline)."""
+    """Add to `out` a profile times `value`, and its derivative by the mean times `slope`.
+
+    A quadratic B-spline interpolates between the tabulated means.
+    """
     place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
     k = int(place + 0.5)
     up = place - k + 0.5
@@ -83,6 +87,7 @@ def _add_main(
     by_offset: float,
     by_log_l: float,
 ) -> None:
+    """Do as `add_slot` does, for the main progenitor. Its log L lies between two profiles."""
     log_l = state[w.n_bins, 0]
     light = luminosity(log_l)
     place = min(
@@ -110,9 +115,11 @@ def add_slot(
     by_offset: float,
     by_amount: float,
 ) -> None:
-    """Add multiples of a slot's density, and of its derivatives by its offset and its amount.
+    """Add a slot's density to `out`, times `value`.
 
-    The amount is the main progenitor's log L, or the number of galaxies in a bin's rest.
+    Also add the density's derivatives by the slot's offset and by its amount, times `by_offset` and
+    `by_amount`. The amount is the main progenitor's log L, or the number of galaxies in a bin's
+    rest.
     """
     if row == w.n_bins:
         _add_main(w, table, out, state, value, by_offset, by_amount)
@@ -127,7 +134,8 @@ def add_slot(
     slope = light * by_offset * w.scatter * shrink
     _add_profile(w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, slope)
     if number > 1:
-        # With all but one of them blurred by the scatter, the rest have the right variance.
+        # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
+        # variance. Blurring all but one of them by the scatter gives just that.
         blurred = PROFILES_PER_BIN * w.n_bins + 1 + row
         value = value * (number - 1) + light * by_amount
         _add_profile(w, table, out, blurred, mean, value, slope * (number - 1))
@@ -147,6 +155,7 @@ def fill_density(w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarra
 def trial_log_likelihood(w: Walker, table: np.ndarray) -> float:
     """Update `trial_density` for the slots that differ from the state's, and return its ln L."""
     out = w.trial_density
+    # A change in the relation moves every galaxy, so nothing can be reused.
     start_afresh = w.touched_mask >> (w.n_bins + 1)
     if not start_afresh:
         for node in range(w.n_nodes):
@@ -180,7 +189,7 @@ def refresh(w: Walker, table: np.ndarray) -> None:
 
 @entry
 def evaluate(walkers: np.ndarray, table: np.ndarray, states: np.ndarray, out: np.ndarray) -> None:
-    """For each state, a row of `out`: ln L, the light's misfit, and the density at each node."""
+    """Fill a row of `out` for each state: ln L, `light_misfit`, and the density at each node."""
     w = walkers[0]
     for i in range(len(states)):
         fill_density(w, table, w.density, states[i])

@@ -69,7 +69,7 @@ def change_main_light(w: Walker, rng: np.random.Generator) -> float:
 
 @inner
 def _offsets_near_stars(w: Walker, log_l: float) -> tuple[float, float]:
-    """The mean and the spread of the offsets that put such a galaxy among the stars."""
+    """Return the mean and spread of offsets that put a galaxy near the stars' mean [Fe/H]."""
     if w.scatter == 0:
         return 0.0, 1.0
     return (w.mean_feh - galaxy_mean(w, w.state, log_l, 0.0)) / w.scatter, _NEAR_STARS / w.scatter
@@ -77,6 +77,7 @@ def _offsets_near_stars(w: Walker, log_l: float) -> tuple[float, float]:
 
 @inner
 def _log_redraw_density(w: Walker, state: np.ndarray, light: float) -> float:
+    """Return ln of the density with which `redraw_main` would draw this main progenitor."""
     log_l, offset = state[w.n_bins, 0], state[w.n_bins, 1]
     density = math.exp(-0.5 * offset**2) / (w.top_log_l - w.faint_log_l)
     share = luminosity(log_l) / light
@@ -117,7 +118,11 @@ def _promotion_odds(w: Walker, row: int) -> float:
 
 @inner
 def _sparse_bins(w: Walker, state: np.ndarray, skipped: int, enough: float) -> tuple[float, int]:
-    """Sum the promotion odds of bins of at most `OWN` galaxies, until they pass `enough`."""
+    """Sum the promotion odds of the bins that hold 1 to `OWN` galaxies, except bin `skipped`.
+
+    Stops once the sum passes `enough`, and returns it with the last bin added. So an infinite
+    `enough` gives the total, and a random fraction of the total picks a bin.
+    """
     total, last = 0.0, -1
     for row in range(w.n_usable_bins):
         if row != skipped and 1 <= state[row, 0] <= OWN and total <= enough:
@@ -134,9 +139,9 @@ def main_bin(w: Walker, state: np.ndarray) -> int:
 def trade_places(
     w: Walker, before: np.ndarray, after: np.ndarray, row: int, home: int, distance: float
 ) -> None:
-    """The last galaxy of `row` becomes the main one, this far from the bin's centre.
+    """Make the last galaxy of bin `row` the main one, `distance` dex from that bin's centre.
 
-    The main one becomes the last of `home`. Both keep their mean [Fe/H].
+    The old main progenitor becomes the last galaxy of bin `home`. Both keep their mean [Fe/H].
     """
     main = w.n_bins
     home_distance = before[main, 0] - bin_log_l(w, home)
@@ -168,7 +173,8 @@ def swap_main(w: Walker, rng: np.random.Generator) -> float:
     forward = choices / _promotion_odds(w, row)
     backward = _sparse_bins(w, w.trial, row, np.inf)[0] / _promotion_odds(w, home)
     if not w.refitting:
-        # The more the stars know of a galaxy, the nearer its bin's centre it must start.
+        # The better the stars measure a galaxy, the less its light can change. So a bright one is
+        # drawn close to its bin's centre.
         precision = math.sqrt(w.sharpness * w.n_stars) / w.host_light
         core = 1 / (1 + precision * w.bin_light[row])
         home_core = 1 / (1 + precision * w.bin_light[home])

@@ -11,7 +11,7 @@ from hpcmdf.mdf.deason.kernel.state import OWN, REST, Walker, bin_log_l, inner, 
 
 @inner
 def _nudge(w: Walker, rng: np.random.Generator, row: int, slot: int, size: float) -> float:
-    """A step that keeps the offset's prior, and is a fresh draw at size 1."""
+    """Step an offset in a way that leaves its prior unchanged. Size 1 gives a fresh draw."""
     touch(w, row)
     old = w.state[row, slot]
     new = w.trial[row, slot] = math.sqrt(1 - size * size) * old + size * rng.standard_normal()
@@ -35,7 +35,10 @@ def shift_offset(w: Walker, rng: np.random.Generator) -> float:
 
 @inner
 def shift_relation(w: Walker, rng: np.random.Generator) -> float:
-    """Move the relation. The galaxies brighter than some bin stay where they are."""
+    """Move the relation. Faint galaxies move with it, and bright ones keep their mean [Fe/H].
+
+    The bin that divides the two, `carried`, is chosen at random.
+    """
     relation = w.n_bins + 1
     carried = random_index(rng, w.n_usable_bins + 1) if w.scatter > 0 else w.n_bins
     size = step_size(w, rng, 1.0 / (1 << 2 * random_index(rng, 4)))

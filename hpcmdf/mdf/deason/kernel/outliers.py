@@ -1,8 +1,9 @@
 """The wider prior of nested runs, under which a bright galaxy may lie far off the relation.
 
-Such stars are either many small galaxies or one great outlier. Under the true prior the outlier is
-too rare for any live point to hold, and no walk leads to it. So a run samples a prior with wide
-tails, and multiplies the likelihood by the true prior over that one. The evidence is the same.
+Stars far off the relation come either from many small galaxies or from one great outlier. Under the
+true prior the outlier is so rare that no live point has one, and no walk leads to it. So a run
+samples a prior with wide tails, and multiplies the likelihood by the "tilt": the true prior divided
+by the wide one. That leaves the evidence unchanged.
 """
 
 import math
@@ -13,17 +14,22 @@ from hpcmdf.mdf.deason.kernel.state import OWN, Walker, entry, inner
 
 _WIDE_SHARE = 0.3
 _WIDTH = 5.0
+"""In the wide prior, `_WIDE_SHARE` of the bright galaxies have this many times the scatter."""
 
 
 @inner
 def _log_ratio(offset: float) -> float:
+    """Return ln of the tilt for one galaxy's offset."""
     exponent = 0.5 * offset**2 * (1 - 1 / _WIDTH**2)
     return -exponent - math.log((1 - _WIDE_SHARE) * math.exp(-exponent) + _WIDE_SHARE / _WIDTH)
 
 
 @inner
 def _bright_galaxies(w: Walker, state: np.ndarray, row: int) -> int:
-    """In a row from `first_bright_bin` to the main progenitor's."""
+    """Return how many of a row's offsets have the wide prior.
+
+    The row must be the main progenitor's, or that of a bin from `first_bright_bin` on.
+    """
     if row == w.n_bins:
         return int(state[row, 0] > w.bright_log_l)
     return int(min(state[row, 0], OWN))

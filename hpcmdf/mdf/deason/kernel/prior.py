@@ -11,7 +11,7 @@ from hpcmdf.mdf.deason.kernel.state import COLUMNS, MAX_COUNT, Walker, entry, in
 
 @register_jitable
 def count_at(quantile: Any) -> Any:
-    """The prior on a bin's count: floor(10^x), with x uniform from -1 to 4."""
+    """Return the count at a quantile of its prior: floor(10^x), with x uniform from -1 to 4."""
     return np.floor(10 ** (5 * quantile - 1))
 
 
@@ -31,7 +31,7 @@ def log_count_prior(count: float) -> float:
 
 @inner
 def draw_count(w: Walker, rng: np.random.Generator, row: int) -> float:
-    """A count from its prior, less those that alone would far outshine the host."""
+    """Draw a count from its prior, leaving out counts that would far outshine the host."""
     return count_at(rng.random() * count_cdf(w.most[row]))
 
 
@@ -56,6 +56,7 @@ def total_light(w: Walker, state: np.ndarray) -> float:
 
 @inner
 def trial_light(w: Walker) -> float:
+    """Return the trial's summed light. It is summed afresh if an update would lose digits."""
     if w.trial[w.n_bins, 0] != w.state[w.n_bins, 0]:
         return total_light(w, w.trial)
     light = w.light
@@ -93,6 +94,8 @@ def draw_prior(walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray
     for state in states:
         while True:
             tries += 1
+            # A misfit is below this with chance exp(-misfit^2 / 2). Drawing the limit first lets a
+            # try end as soon as it has too much light.
             allowed = math.sqrt(2 * rng.standard_exponential())
             too_much = luminosity(w.host_log_l + allowed * w.log_l_err)
             state[w.n_bins, 0] = w.faint_log_l + rng.random() * (w.top_log_l - w.faint_log_l)

@@ -1,4 +1,4 @@
-"""The random choices that moves share. Each is as likely in reverse."""
+"""The random choices that several moves share. Each is as likely as the one that undoes it."""
 
 import math
 
@@ -37,9 +37,10 @@ def some_factor(rng: np.random.Generator) -> float:
 
 @inner
 def step_size(w: Walker, rng: np.random.Generator, share: float) -> float:
-    """A step, in prior widths, for the offset of galaxies with this share of the light.
+    """Draw a step size for the offset of galaxies that have this share of the light.
 
-    It is about what the stars allow: alone, or when a refit will make up for it.
+    It is in units of the prior's width, and is about as large as the stars allow. They allow more
+    when a refit will make up for the step.
     """
     stiffness = 0.5 * share * math.sqrt(w.sharpness * w.n_stars)
     allowed = 1 / math.sqrt(1 + 0.3 * stiffness) if w.refitting else 1 / (1 + stiffness)
@@ -48,7 +49,10 @@ def step_size(w: Walker, rng: np.random.Generator, share: float) -> float:
 
 @inner
 def absorb_in_bin(w: Walker, rng: np.random.Generator, row: int, excess: float) -> float:
-    """Take about this much light from an untouched bin. Returns the light taken, or infinity."""
+    """Remove about `excess` light from a bin, and return the light that was removed.
+
+    Returns infinity if the bin is out of range, was already edited, or cannot take the new count.
+    """
     if not (0 <= row < w.n_usable_bins and excess > -np.inf) or w.touched_mask >> row & 1:
         return np.inf
     shuffle(w, rng, row)

@@ -1,8 +1,9 @@
-"""Makes up for an edit by moving several galaxies together, so that the MDF holds still.
+"""Makes up for an edit by moving several galaxies together, so that the MDF barely changes.
 
 With many stars the posterior is a thin curved ridge, and any edit alone falls off it. A search
-finds the ridge again, and the refitted values are drawn from the Gaussian there. The same search
-from the far end gives the reverse density, so the move is exact however well the search does.
+finds the ridge again, and the refitted values are drawn from a Gaussian fitted there. The same
+search from the proposed state gives the density of the reverse move. So a poor search costs speed,
+but never biases the walk.
 """
 
 import numpy as np
@@ -65,7 +66,8 @@ def reverse_refit(
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
         w.shift[i] = w.state[row, slot] - w.start[i]
         if row < w.n_bins:
-            # The prior ratio took this offset to live on in its empty slot.
+            # The move removed this galaxy, but its offset is still in the empty slot. So
+            # `log_prior_ratio` counted that offset's prior, which must be cancelled.
             squares += w.proposal[row, slot] ** 2
     found = search(w, table, log_like, light)
     copy_touched(w, w.proposal, w.trial)

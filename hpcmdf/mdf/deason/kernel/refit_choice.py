@@ -39,7 +39,7 @@ def _choose(w: Walker, row: int, slot: int, most: int) -> None:
 
 @inner
 def _faintest_resolved(w: Walker) -> float:
-    """The light of a galaxy whose offset the stars barely constrain."""
+    """Return the light below which the stars say almost nothing of a galaxy's offset."""
     return w.host_light * 0.3 / math.sqrt(w.sharpness * w.n_stars)
 
 
@@ -53,9 +53,10 @@ def is_refittable(w: Walker, row: int, amount: float) -> bool:
 
 @inner
 def choose_surviving(w: Walker, rng: np.random.Generator) -> None:
-    """Choose the counts, and a few offsets, of whatever holds over a random share of the light.
+    """Choose the counts, and a few offsets, of the galaxies and bins that hold much light.
 
-    The MDF is linear in the counts. It is not in the offsets, and each one more bends the ridge.
+    The least light that qualifies is drawn at random. The MDF is linear in the counts, so many can
+    be refitted. It is not linear in the offsets, and each one makes the Gaussian a worse fit.
     """
     main, resolved, edited = w.n_bins, _faintest_resolved(w), w.touched_mask
     top, ceiling = w.n_usable_bins - 1, 0.2 * w.host_light
@@ -97,6 +98,7 @@ def choose_surviving(w: Walker, rng: np.random.Generator) -> None:
 
 @inner
 def _choose_swapped(w: Walker, before: np.ndarray, row: int, home: int) -> None:
+    """Choose the values of the two galaxies that `swap_main` exchanged, and set their `start`."""
     # If both galaxies matter, start by keeping the ratio of their light.
     distance = bin_log_l(w, home) - before[w.n_bins, 0]
     distance *= min(1.0, 5 * w.bin_light[home] / w.bin_light[row])
@@ -110,7 +112,7 @@ def _choose_swapped(w: Walker, before: np.ndarray, row: int, home: int) -> None:
 
 @inner
 def _lost(w: Walker, before: np.ndarray) -> tuple[float, float]:
-    """The light of the single galaxies that the trial has lost, and that times their mean."""
+    """Return the summed light, and light times mean [Fe/H], of the single galaxies removed."""
     light, metals = 0.0, 0.0
     for i in range(w.n_touched):
         row = w.touched[i]
@@ -125,7 +127,10 @@ def _lost(w: Walker, before: np.ndarray) -> tuple[float, float]:
 def choose_newborn(
     w: Walker, rng: np.random.Generator, before: np.ndarray, promoted: int, demoted: int
 ) -> None:
-    """Add the galaxies that the trial has and `before` has not, and start each near its parent."""
+    """Choose the offsets of the galaxies that are in the trial but not in `before`.
+
+    If the edit removed galaxies too, the new ones start near the mean [Fe/H] of those.
+    """
     w.n_refitted = w.n_surviving
     if promoted >= 0:
         _choose_swapped(w, before, promoted, demoted)

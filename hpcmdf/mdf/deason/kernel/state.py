@@ -7,9 +7,11 @@ A state is an array of `n_bins + 2` rows by `COLUMNS`:
     row n_bins + 1   the relation: unused, offset of the intercept, offset of the slope
 
 An offset is a galaxy's distance from the relation, in units of its scatter, with a standard normal
-prior. A slot is a column of a bin's row: the first 8 galaxies have one each, and any others, the
-"rest", share the last. A move edits the copy of the state in `trial`, and marks with `touch` the
-rows that it changed. In the kernel's functions, `w` is always the walker.
+prior. The relation gives mean [Fe/H] from log L, which is log10 of luminosity. A slot is a column
+of a bin's row: the first 8 galaxies have one each, and any others, the "rest", share the last.
+
+A move edits the copy of the state in `trial`, and marks with `touch` the rows that it changed. In
+the kernel's functions, `w` is always the walker.
 """
 
 from typing import Any
@@ -20,8 +22,9 @@ from hpcmdf.core import jit
 from hpcmdf.mdf.settings import MAX_BINS
 
 OWN = 8
-"""Galaxies of a bin that have an offset to themselves."""
+"""This many galaxies of each bin have an offset of their own."""
 REST = OWN + 1
+"""The slot that a bin's other galaxies share."""
 COLUMNS = REST + 1
 MAX_COUNT = 9999
 MAX_NODES = 520
@@ -37,22 +40,23 @@ WALKER = np.dtype(
     [
         # The prior
         ("n_bins", "i8"),
-        ("n_usable_bins", "i8"),
+        ("n_usable_bins", "i8"),  # A galaxy of any brighter bin would far outshine the host.
         ("faint_log_l", "f8"),
         ("top_log_l", "f8"),
         ("host_log_l", "f8"),
         ("host_light", "f8"),
         ("log_l_err", "f8"),
-        ("bin_light", "f8", MAX_BINS),
-        ("most", "f8", MAX_BINS),
+        ("bin_light", "f8", MAX_BINS),  # The luminosity of one galaxy of each bin.
+        ("most", "f8", MAX_BINS),  # The largest count that each bin may have.
         ("intercept", "f8"),
         ("slope", "f8"),
         ("scatter", "f8"),
         ("intercept_err", "f8"),
         ("slope_err", "f8"),
-        ("bright_log_l", "f8"),
+        ("bright_log_l", "f8"),  # Brighter galaxies may be outliers: see `outliers`.
         ("first_bright_bin", "i8"),
-        # The stars: nodes of positive weight, then the normalisation's of negative weight
+        # The stars. Their nodes come first. Then come nodes of negative weight, whose density is
+        # the light inside the window, so that one weighted sum gives the normalised ln L.
         ("n_stars", "f8"),
         ("mean_feh", "f8"),
         ("n_star_nodes", "i8"),
@@ -62,9 +66,9 @@ WALKER = np.dtype(
         # The walk
         ("move_odds", "f8", (2, N_MOVES)),  # Cumulative: without a refit, and with one.
         ("bin_choices", "i1", (2, BIN_CHOICES)),
-        ("refitting", "i8"),
+        ("refitting", "i8"),  # Whether the current move is followed by a refit.
         ("refit_share", "f8"),
-        ("sharpness", "f8"),
+        ("sharpness", "f8"),  # Steps are sized for the likelihood raised to this power.
         ("state", "f8", (_ROWS, COLUMNS)),
         ("trial", "f8", (_ROWS, COLUMNS)),
         ("density", "f8", MAX_NODES),
@@ -72,29 +76,29 @@ WALKER = np.dtype(
         ("peak_density", "f8", MAX_NODES),
         ("light", "f8"),
         ("log_like", "f8"),
-        ("widened", "i8"),  # Whether the prior is that of nested runs,
-        ("tilt", "f8"),  # and what that adds to ln L.
+        ("widened", "i8"),  # Whether the wide prior of `outliers` is in use.
+        ("tilt", "f8"),  # What the wide prior adds to the state's ln L.
         ("touched", "i8", _ROWS),
         ("n_touched", "i8"),
         ("touched_mask", "i8"),
-        ("promoted", "i8"),  # In a swap, the bin that gives the new main progenitor,
-        ("demoted", "i8"),  # and the bin that takes the old one.
+        ("promoted", "i8"),  # The bin that the new main progenitor comes from, or -1.
+        ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
-        ("least_refitted", "f8"),
+        ("least_refitted", "f8"),  # A bin with less light than this is left alone.
         ("n_surviving", "i8"),
         ("n_refitted", "i8"),
-        ("refitted", "i8", (MAX_REFITTED, 2)),
+        ("refitted", "i8", (MAX_REFITTED, 2)),  # The row and slot of each refitted value.
         ("start", "f8", MAX_REFITTED),
-        ("centre", "f8", MAX_REFITTED),
+        ("centre", "f8", MAX_REFITTED),  # The Gaussian's mean, measured from `start`.
         ("step", "f8", MAX_REFITTED),
-        ("shift", "f8", MAX_REFITTED),
+        ("shift", "f8", MAX_REFITTED),  # The draw from it, also measured from `start`.
         ("damping", "f8", MAX_REFITTED),
         ("light_slope", "f8", MAX_REFITTED),
         ("cholesky", "f8", (MAX_REFITTED, MAX_REFITTED)),
         ("score", "f8", (MAX_REFITTED, MAX_NODES)),
         ("inverse_density", "f8", MAX_NODES),
         ("root_weight", "f8", MAX_NODES),
-        ("proposal", "f8", (_ROWS, COLUMNS)),
+        ("proposal", "f8", (_ROWS, COLUMNS)),  # Holds the trial during `reverse_refit`.
     ],
     align=True,
 )
@@ -141,9 +145,9 @@ def forget_edit(w: Walker) -> None:
 
 @inner
 def set_count(w: Walker, rng: np.random.Generator, row: int, count: float) -> bool:
-    """Give a bin another count in the trial. False if the prior forbids it.
+    """Set a bin's count in the trial. Returns False if the prior forbids that count.
 
-    The offset in an empty slot is a free draw from its prior, so it is drawn when it is needed.
+    An empty slot's offset affects nothing, so it is drawn from its prior only when the slot fills.
     """
     if count < 0 or count > w.most[row]:
         return False
@@ -156,7 +160,7 @@ def set_count(w: Walker, rng: np.random.Generator, row: int, count: float) -> bo
 
 @inner
 def shuffle(w: Walker, rng: np.random.Generator, row: int) -> None:
-    """Move a random galaxy to a bin's last own slot, the one that a fall in the count empties."""
+    """Swap a random galaxy into the bin's last single slot, so that any may be the one removed."""
     last = int(min(w.state[row, 0], OWN))
     if last > 1:
         slot = 1 + random_index(rng, last)

@@ -1,7 +1,7 @@
-"""The Metropolis walk, on the prior times L^power where ln L is above a floor.
+"""The Metropolis walk. It samples prior * L^power, among states whose ln L is above a floor.
 
-Nested sampling walks with power 0, and the posterior is power 1 with no floor. Wherever there is a
-floor, the prior and ln L are those of `outliers`.
+Nested sampling uses power 0 with a floor. The posterior is power 1 with no floor. A walk with a
+floor uses the wide prior of `outliers`, and the ln L that goes with it.
 """
 
 import numpy as np
@@ -35,6 +35,7 @@ _HOPELESS = 30.0
 
 @inner
 def _edit(w: Walker, rng: np.random.Generator) -> float:
+    """Apply a random move to the trial. Returns ln of its Hastings ratio, or `REFUSED`."""
     pick = rng.random()
     move = 0
     while pick >= w.move_odds[w.refitting, move]:
@@ -71,6 +72,7 @@ def _try_move(
     odds += log_prior_ratio(w, light) - (tilt - w.tilt)
     if odds == REFUSED or not (refitting or abs(odds) < _HOPELESS):
         return False
+    # This adds -ln u for a uniform u, so the Metropolis test becomes `odds > 0`.
     odds += rng.standard_exponential()
     if power == 0 and not refitting and odds <= 0:
         return False
@@ -81,6 +83,7 @@ def _try_move(
     if refitting:
         if not odds + reverse_refit(w, table, rng, log_like, light) > 0:
             return False
+        # The reverse search overwrote `trial_density`.
         log_like = trial_log_likelihood(w, table)
     elif not odds > 0:
         return False
@@ -105,7 +108,8 @@ def walk(
 ) -> None:
     """Walk from `start`, and record a state and its ln L after every `steps` steps.
 
-    `target` is the floor, the power, the power that sizes proposals, and the share that refit.
+    `target` is (floor, power, sharpness, refit share). Steps are sized for L^sharpness, and the
+    refit share is the fraction of moves that are followed by a refit.
     """
     w = walkers[0]
     floor, power, w.sharpness, w.refit_share = target

@@ -22,7 +22,10 @@ _LOWEST_FEH = float(GRID[0])
 def tabulate(
     m: Record, component: Record, parameters: tuple[float, float, float, float, float]
 ) -> None:
-    """Make `component.mdf[component.newest]` the MDF of this galaxy, summing to its light."""
+    """Make `component.mdf[component.newest]` the MDF of this galaxy, summing to its light.
+
+    A component keeps its last two MDFs, so going back after a refused move costs nothing.
+    """
     for _ in range(2):
         is_stored = True
         for i in range(PER_GALAXY):
@@ -38,10 +41,12 @@ def tabulate(
     variance = math.exp(2 * ln_width)
     tail_variance = variance * _share(tail_variance, priors.TAIL_VARIANCE_LOGIT)
     tail_share = _share(tail_share, priors.TAIL_SHARE_LOGIT)
-    # On the grid the tail is two geometric series, convolved. This length gives that variance.
+    # On the grid, the tail is two geometric series convolved. Solve a quadratic for the length at
+    # which it adds `tail_variance` to the MDF's variance.
     quadratic, linear = tail_share * (6 - 4 * tail_share), 2 * tail_share * GRID_STEP
     length = (math.sqrt(linear**2 + 4 * quadratic * tail_variance) - linear) / (2 * quadratic)
     core = max(variance - tail_variance - GRID_BLUR**2, _NARROWEST_CORE**2) / GRID_STEP**2
+    # The tail lowers the mean, so the core must lie above the mean by as much.
     peak = (mean + 2 * tail_share * length - _LOWEST_FEH) / GRID_STEP
 
     mdf = component.mdf[row]
@@ -55,14 +60,16 @@ def tabulate(
 
 @inner
 def _share(deviate: float, logit: tuple[float, float]) -> float:
+    """Turn a standard normal value into a share, given the mean and scatter of its logit."""
     return 1 / (1 + math.exp(-logit[0] - logit[1] * deviate))
 
 
 @inner
 def _fill_gaussian(out: np.ndarray, peak: float, variance: float, area: float) -> int:
-    """Each value is its neighbour's times a ratio, which saves an exponential at each point.
+    """Fill `out` with a Gaussian, and return the index of its last point that is not zero.
 
-    `peak` and `variance` are in steps of the grid. Returns the last point that is not zero.
+    `peak` and `variance` are in steps of the grid. Each value is its neighbour's times a ratio,
+    which saves an exponential at each point.
     """
     for point in range(N_GRID):
         out[point] = 0.0

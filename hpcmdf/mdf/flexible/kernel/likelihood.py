@@ -1,8 +1,8 @@
 """The likelihood of each channel's histogram, of the groups' sizes, and of known progenitors.
 
-A histogram's residuals are the signed roots of its Poisson deviance, so their squares alone would
-sum to the exact -2 ln L. `channel.whitening` then discounts the smooth departures from the model
-that a real MDF may have.
+Each cell of a histogram has a residual: the signed square root of its Poisson deviance. Their
+squares would sum to the exact Poisson -2 ln L, up to a constant. But a real MDF departs smoothly
+from any model, so they are first multiplied by `channel.whitening`, which discounts such misfits.
 """
 
 import math
@@ -37,7 +37,10 @@ _TINY = 1e-30
 _FAINTEST_SEEN = 5.0
 """Galaxies this many dex below the brightest of their group add nothing to its histogram."""
 _SAME_GALAXY_TWICE = -100.0
-"""Stands for ln 0, which a nested run cannot start from."""
+"""Added to ln L if two known progenitors are the same galaxy.
+
+That is impossible, but a nested run cannot start from a ln L of minus infinity.
+"""
 
 
 @inner
@@ -49,7 +52,7 @@ def group_log_likelihood(
     channels: np.ndarray,
     components: np.ndarray,
 ) -> float:
-    """The group's part of the prior must be up to date."""
+    """Return the ln L of one group's channels. Call `update_group_prior` for it first."""
     for point in range(N_GRID):
         m.density[point] = 0.0
     for number in range(m.per_group + 1):
@@ -75,8 +78,11 @@ def group_log_likelihood(
 def _unlisted_galaxies(
     m: Record, x: np.ndarray, group: Record
 ) -> tuple[float, float, float, float, float]:
-    """One galaxy with the light, mean and variance of all those fainter than the listed ones."""
-    # Their light falls off exponentially in log L, and so in mean [Fe/H], over this distance.
+    """Return the parameters of one galaxy that stands for all those too faint to be listed.
+
+    It has their summed light, and the mean and variance of their summed MDF.
+    """
+    # Their light falls off exponentially towards low mean [Fe/H]. `reach` is the scale in dex.
     reach = relation_slope(m, x) / (LN_10 * (1 - x[SLOPE]))
     variance = math.exp(2 * typical_ln_width(m, group.faintest_log_l)) + m.scatter**2 + reach**2
     log_l = m.host_log_l + math.log(group.unlisted_light) / LN_10
@@ -87,6 +93,11 @@ def _unlisted_galaxies(
 def _channel_log_likelihood(
     m: Record, x: np.ndarray, channel: Record, contaminant: Record
 ) -> float:
+    """Return the ln L of a channel's histogram and size, given its group's MDF in `m.density`.
+
+    Its stars are a mixture of the group's own, those mislabelled from other groups, contaminants
+    that are not members, and outliers.
+    """
     shift = channel.zero_point + channel.zero_point_err * x[m.sample_offsets + channel.sample]
     light = _measure(m, channel, m.density, shift, channel.expected)
 
@@ -108,7 +119,7 @@ def _channel_log_likelihood(
         mean = priors.CONTAMINANT_MEAN[0] + priors.CONTAMINANT_MEAN[1] * x[CONTAMINANT]
         width = math.log(priors.CONTAMINANT_WIDTH[0])
         width += priors.CONTAMINANT_WIDTH[1] * x[CONTAMINANT + 1]
-        # Its tail may be anything from none to a galaxy's.
+        # This prior lets the contaminant have anything from no tail to one like a galaxy's.
         tail = 2 * x[CONTAMINANT + 2] - 2
         tabulate(m, contaminant, (m.host_log_l, mean, width, tail, x[CONTAMINANT + 3]))
         measured = _measure(m, channel, contaminant.mdf[contaminant.newest], shift, m.contaminant)
@@ -133,7 +144,10 @@ def _channel_log_likelihood(
 def _measure(
     m: Record, channel: Record, density: np.ndarray, shift: float, out: np.ndarray
 ) -> float:
-    """Put into `out` the light that the channel sees in each cell, and return its sum."""
+    """Put into `out` the light that the channel sees in each cell, and return its sum.
+
+    `shift` is the error in the sample's [Fe/H] scale, in dex.
+    """
     whole = math.floor(shift / GRID_STEP)
     part = shift / GRID_STEP - whole
     for point in range(N_GRID):
@@ -154,7 +168,10 @@ def _measure(
 
 @inner
 def known_galaxy(m: Record, x: np.ndarray, known: np.ndarray, index: int) -> int:
-    """Which of the listed galaxies a known progenitor is, in this state."""
+    """Return which listed galaxy this state takes a known progenitor to be.
+
+    The state holds a standard normal value, whose quantile picks among the candidates evenly.
+    """
     quantile = 0.5 + 0.5 * math.erf(x[m.known_galaxies + index] / math.sqrt(2))
     choices = known[index].n_galaxies
     return known[index].first_galaxy + min(int(quantile * choices), choices - 1)
@@ -162,7 +179,10 @@ def known_galaxy(m: Record, x: np.ndarray, known: np.ndarray, index: int) -> int
 
 @inner
 def known_log_likelihood(m: Record, x: np.ndarray, known: np.ndarray) -> float:
-    """A progenitor is taken to have been discovered with a chance in proportion to its light."""
+    """Return the ln L of the known progenitors' measured luminosities and mean [Fe/H].
+
+    A progenitor is taken to have been discovered with a chance in proportion to its light.
+    """
     total = 0.0
     for index in range(len(known)):
         measured, galaxy = known[index], known_galaxy(m, x, known, index)

@@ -1,7 +1,7 @@
 """The walk's proposals.
 
-Each edits `y`, a copy of the state `x`, and returns ln of its Hastings ratio, or `REFUSED`.
-`precision` is about how many times better than the prior the stars measure a lone galaxy.
+A move edits `y`, a copy of the state `x`. It returns ln of its Hastings ratio, or `REFUSED` if the
+proposal must be rejected. `at` is the index in a state where a galaxy's numbers start.
 """
 
 import math
@@ -35,12 +35,13 @@ REFUSED = -np.inf
 
 @inner
 def random_size(rng: np.random.Generator, largest: float, halvings: int) -> float:
+    """Return a step size: `largest`, halved a random number of times from 0 to `halvings`."""
     return largest / (1 << int(rng.random() * (halvings + 1)))
 
 
 @inner
 def pick_galaxy(m: Record, x: np.ndarray, rng: np.random.Generator, group: int, tries: int) -> int:
-    """The brightest of a few random galaxies of a group, by its place in the state."""
+    """Draw `tries` galaxies of a group, and return the index in the state of the brightest."""
     best = galaxy_at(m, group, int(rng.random() * m.per_group))
     for _ in range(tries - 1):
         other = galaxy_at(m, group, int(rng.random() * m.per_group))
@@ -50,7 +51,7 @@ def pick_galaxy(m: Record, x: np.ndarray, rng: np.random.Generator, group: int, 
 
 @inner
 def _rank_odds(m: Record, x: np.ndarray, group: int, at: int, tries: int) -> float:
-    """The chance that `pick_galaxy` picks this one."""
+    """Return the chance that `pick_galaxy` picks the galaxy at `at`."""
     fainter = 0
     for number in range(m.per_group):
         fainter += x[galaxy_at(m, group, number) + LOG_L] < x[at + LOG_L]
@@ -66,8 +67,13 @@ def reshape_galaxy(
     at: int,
     stiffness: float,
 ) -> float:
-    """Change a galaxy's mean, width and tail, by a step that leaves their prior unchanged."""
+    """Change a galaxy's mean, width or tail, by a step that leaves their prior unchanged.
+
+    `stiffness` is about how many times more tightly than the prior the stars constrain this galaxy.
+    The larger it is, the smaller the step.
+    """
     size = min(1.0, random_size(rng, 4.0, 2) / (1 + stiffness))
+    # `only` is the one value to change. `PER_GALAXY` means all four.
     only = MEAN + int(rng.random() * 5) if size < 1 else PER_GALAXY
     log_l, hastings = x[at + LOG_L], 0.0
     for value in range(MEAN, PER_GALAXY):
@@ -123,8 +129,9 @@ def carry_faint_galaxies(
 ) -> float:
     """After a change in the luminosity function or the relation, move faint galaxies with it.
 
-    Each one below the `threshold` in log L keeps the number of galaxies expected between it and
-    the threshold. The stars say little about these, so they must not hold the change back.
+    The stars say little about galaxies below `threshold` in log L, but their prior would often
+    reject the change. So each is moved to keep the expected number of galaxies between it and the
+    threshold. None may pass `main_log_l`, the log L of the brightest galaxy of all.
     """
     from_host = LN_10 * (threshold - m.host_log_l)
     old_slope, new_slope = x[SLOPE], y[SLOPE]
@@ -147,7 +154,10 @@ def carry_faint_galaxies(
 def change_luminosity_function(
     m: Record, y: np.ndarray, rng: np.random.Generator, pivot: float
 ) -> float:
-    """Change its height, or turn it about the `pivot` in log L, or both."""
+    """Change the luminosity function's height, its slope, or both.
+
+    A change of slope keeps the number of galaxies expected above `pivot` in log L.
+    """
     kind, size = rng.random(), random_size(rng, 4.0 / m.n_groups**0.6, 2)
     if kind < 0.7:
         y[LN_HEIGHT] += size * rng.standard_normal()
@@ -180,15 +190,18 @@ def change_group_weight(y: np.ndarray, rng: np.random.Generator, group: int) -> 
 
 @inner
 def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
-    """Make a group's brightest galaxy undo the change in the group's light, mean and variance.
+    """Adjust a group's brightest galaxy, so that the group keeps its light, mean and variance.
 
-    The stars measure those three best, so a move that changes them is seldom accepted.
+    The stars measure those three best, so a move that changes them is seldom accepted. Returns ln
+    of the Jacobian, or `REFUSED`.
     """
     main = galaxy_at(m, group, 0)
     for number in range(1, m.per_group):
         at = galaxy_at(m, group, number)
         main = at if x[at + LOG_L] > x[main + LOG_L] else main
     old_light, old_variance = light_of(m, x[main + LOG_L]), math.exp(2 * x[main + LN_WIDTH])
+    # `first` and `second` are the moments that the brightest galaxy must supply. They are weighted
+    # by light, and taken about its old mean.
     light, first, second, next_brightest = old_light, 0.0, old_light * old_variance, -np.inf
     for number in range(m.per_group):
         at = galaxy_at(m, group, number)

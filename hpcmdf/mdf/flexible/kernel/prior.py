@@ -1,4 +1,11 @@
-"""The prior's density. `m` is the model's record, and `x` is a state."""
+"""The prior's density.
+
+Throughout the kernel, `m` is the record of the model's constants (`layout.MODEL`) and `x` is a
+state. `log_l` is log10 of a luminosity, and not a log likelihood. A galaxy's "light" is its
+luminosity divided by the host's.
+
+A state lists only the brightest galaxies of each group. The fainter ones are "unlisted".
+"""
 
 import math
 from typing import Any
@@ -27,7 +34,7 @@ _LOWEST_LN_A, _HIGHEST_LN_A = (math.log(end) for end in priors.AMPLITUDES)
 
 @inner
 def galaxy_at(m: Record, group: int, number: int) -> int:
-    """Where a listed galaxy starts in a state."""
+    """Return the index in a state of the first of a listed galaxy's five numbers."""
     return m.galaxies + PER_GALAXY * (group * m.per_group + number)
 
 
@@ -43,6 +50,7 @@ def relation_slope(m: Record, x: np.ndarray) -> Any:
 
 @also_python
 def typical_mean(m: Record, x: np.ndarray, log_l: Any) -> Any:
+    """Return the mean [Fe/H] that the luminosity-metallicity relation gives at this log L."""
     return m.intercept + m.intercept_err * x[ZERO_POINT] + relation_slope(m, x) * (log_l - 6)
 
 
@@ -55,16 +63,25 @@ def typical_ln_width(m: Record, log_l: Any) -> Any:
 
 @also_python
 def ln_height(x: np.ndarray, group: int, unlabelled: int) -> Any:
-    """Of one group's part of the luminosity function."""
+    """Return ln of the height of one group's luminosity function.
+
+    The height is the number of galaxies that the power law would put above the host's luminosity.
+    `unlabelled` is true for the group of stars that have no label.
+    """
     weight = x[GROUP_WEIGHTS + group]
     if unlabelled:
         return x[LN_HEIGHT] + priors.UNLABELLED_WEIGHT[0] + priors.UNLABELLED_WEIGHT[1] * weight
+    # The cubic term widens the prior's tails, so that a rare group can differ greatly.
     return x[LN_HEIGHT] + priors.GROUP_WEIGHT_SCATTER * weight * (1 + weight * weight / 4)
 
 
 @also_python
 def amplitude_density(ln_amplitude: Any, halo_chance: float) -> Any:
-    """The prior on ln A: a stellar halo's, or else that of a galaxy, which is often alone."""
+    """Return the prior density of ln A, where A is the amplitude that `priors` defines.
+
+    With chance `halo_chance` the host is a stellar halo, and A is log-normal. Otherwise it is a
+    galaxy, which often has no other progenitors, and A is log-uniform.
+    """
     halo, scatter = priors.HALO_AMPLITUDE
     deviate = (ln_amplitude - math.log(halo)) / scatter
     of_halo = np.exp(-0.5 * deviate**2) / (scatter * math.sqrt(math.tau))
@@ -73,7 +90,11 @@ def amplitude_density(ln_amplitude: Any, halo_chance: float) -> Any:
 
 @inner
 def update_group_prior(m: Record, x: np.ndarray, groups: np.ndarray, index: int) -> None:
-    """A Poisson process: the rate at each listed galaxy, and no others brighter than the last."""
+    """Store one group's ln prior, light and range of log L in `groups[index]`.
+
+    Its galaxies are a Poisson process. So the density is the product of the rates at the listed
+    galaxies, times the chance that no other galaxy is brighter than the faintest of them.
+    """
     group, slope = groups[index], x[SLOPE]
     height = ln_height(x, index, group.unlabelled)
     total = m.per_group * (height + math.log(slope))
@@ -97,7 +118,7 @@ def update_group_prior(m: Record, x: np.ndarray, groups: np.ndarray, index: int)
 
 @inner
 def log_prior(m: Record, x: np.ndarray, groups: np.ndarray) -> float:
-    """Up to a constant. Every group's part must be up to date."""
+    """Return ln prior, up to a constant. Call `update_group_prior` for changed groups first."""
     slope = x[SLOPE]
     total, light, height, brightest = 0.0, 0.0, 0.0, -np.inf
     for index in range(m.n_groups):
@@ -109,7 +130,8 @@ def log_prior(m: Record, x: np.ndarray, groups: np.ndarray) -> float:
         _LOWEST_LN_A < ln_amplitude < _HIGHEST_LN_A and priors.SLOPES[0] < slope < priors.SLOPES[1]
     ):
         return -np.inf
-    # The brightest galaxy is not a draw from the process, which starts below it.
+    # The Poisson process starts below the brightest galaxy. The groups' terms counted that galaxy
+    # as a draw from the process, so take its part out again.
     ln_slope = math.log(slope)
     total += math.exp(ln_amplitude) - ln_amplitude - ln_slope
     total += math.log(amplitude_density(ln_amplitude, m.halo_chance))

@@ -1,6 +1,6 @@
-"""The Metropolis walk, on the prior times L^power where ln L is above a floor.
+"""The Metropolis walk. It samples prior * L^power, among states whose ln L is above a floor.
 
-Nested sampling walks with power 0, and the posterior is power 1 with no floor.
+Nested sampling uses power 0 with a floor. The posterior is power 1 with no floor.
 """
 
 import math
@@ -27,8 +27,12 @@ MOVE_ODDS = {
 The first three change one group, and the others all of them.
 """
 _DEFERRED_ODDS = 1.0
+"""At most this much of a move's ln odds is left for the second stage of its test: see `walk`."""
 _BEST_PRECISION = 8.0
-"""However many stars there are, the model's allowance for flaws limits them to about this."""
+"""The stars measure a galaxy at most about this many times better than the prior does.
+
+More stars do not help, because the likelihood allows for flaws in the model.
+"""
 
 
 @inner
@@ -44,10 +48,15 @@ def _propose(
     last: int,
     sharpness: float,
 ) -> float:
+    """Apply a move to `y`, and return ln of its Hastings ratio, or `REFUSED`.
+
+    `move` is its position in `MOVE_ODDS`. It changes the groups from `first` to `last`, inclusive.
+    Faint galaxies may then be carried along, and each group's brightest may make up for the change.
+    """
     main_log_l = -np.inf
     for index in range(m.n_groups):
         main_log_l = max(main_log_l, groups[index].brightest_log_l)
-    # Galaxies this far below their group's light follow a change in the luminosity function.
+    # A galaxy counts as faint, and is carried along, if it is `depth` dex below its group's light.
     depth = 0.1 + 4 * rng.random() ** 3 + (0.5 if m.n_groups > 1 else 0.0)
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
     if move == 0:
@@ -69,6 +78,7 @@ def _propose(
         nuisance = nuisances[int(rng.random() * len(nuisances))]
         halvings = 2 if nuisance <= OUTLIERS or nuisance >= m.known_galaxies else 6
         y[nuisance] += random_size(rng, 2.0, halvings) * rng.standard_normal()
+        # The nuisances before `OUTLIERS` are the relation's, which move the galaxies.
         carries = keeps_moments = nuisance < OUTLIERS
     else:
         return moves.rescale_light(m, y, rng)
@@ -78,7 +88,7 @@ def _propose(
             hastings += moves.carry_faint_galaxies(
                 m, x, y, index, unlabelled, threshold, main_log_l
             )
-        # In a small group, the galaxies that are carried may include its brightest.
+        # `keep_moments` needs the brightest galaxy unmoved, but a small group's may be carried.
         if keeps_moments and hastings > REFUSED and not (carries and m.n_groups > 1):
             hastings += moves.keep_moments(m, x, y, index)
     return hastings
@@ -99,12 +109,16 @@ def walk(
     target: tuple[float, float, float],
     draws: np.ndarray,
 ) -> tuple[float, float]:
-    """Walk `x` in place, and put it into a row of `draws` after every `steps` steps.
+    """Walk `x` in place, and copy it into the next row of `draws` after every `steps` steps.
 
-    `groups` has a row for each group under the state, and then one for each under a proposal.
-    `move_odds` are cumulative. `target` is the floor, the power, and a factor of at most 1 on the
-    stars' precision, which sizes the steps. Returns the last state's ln prior and ln L.
+    `groups` has a row for each group in the current state, and then a row for each in the proposal.
+    `nuisances` holds the indices in a state of those that may change. `move_odds` are cumulative
+    chances.
+
+    `target` is (floor, power, sharpness). Sharpness is at most 1, and a lower one gives longer
+    steps. Returns the last state's ln prior and ln L.
     """
+    # The kernel cannot allocate, so the last row of `draws` holds the proposal until the end.
     m, y = models[0], draws[len(draws) - 1]
     floor, power, sharpness = target
     proposed = groups[m.n_groups :]
@@ -127,7 +141,9 @@ def walk(
                 update_group_prior(m, y, proposed, index)
             new_prior = log_prior(m, y, proposed)
             odds = hastings + new_prior - prior
-            # The likelihood is costly, so most of the odds against a move are tried without it.
+            # The likelihood is costly, so the test has two stages (delayed acceptance). The first
+            # uses the prior alone. The second uses the likelihood and the `deferred` odds, so that
+            # a better fit can still outweigh a slightly worse prior.
             deferred = min(max(odds, -_DEFERRED_ODDS), _DEFERRED_ODDS) if power else 0.0
             if step == 0 or odds - deferred + rng.standard_exponential() > 0:
                 for index in range(first, last + 1):
@@ -143,6 +159,7 @@ def walk(
                     )
                 if accepted:
                     prior, like = new_prior, new_like
+        # Make the state and the proposal equal again, ready for the next move.
         source, copy = (y, x) if accepted else (x, y)
         for i in range(len(x)):
             copy[i] = source[i]

@@ -81,6 +81,7 @@ class Catalogue(TableFile):
     @model_validator(mode="before")
     @classmethod
     def _with_layout(cls, value: Any) -> Any:
+        """Fill in the layout's defaults, under any settings that were given."""
         if isinstance(value, str | Path):
             return {"file": value}
         if not isinstance(value, Mapping):
@@ -92,6 +93,7 @@ class Catalogue(TableFile):
             value["layout"] = value["layout"].lower()
         defaults = LAYOUTS.get(str(value.get("layout")), {})
         if value.get("host_id") is not None or value.get("host_mass"):
+            # The user has chosen hosts, and the layout's own choice would conflict with that.
             defaults = {**defaults, "largest": None}
         if "mass" in value and "mass_definition" not in value:
             value |= definition_named_by(value["mass"])
@@ -129,6 +131,7 @@ class Catalogue(TableFile):
         return super().chunks(columns, tally)
 
     def holds_trees(self) -> bool:
+        """Whether the file holds merger trees, and not a plain list of haloes."""
         return self.layout == "consistent-trees" and is_tree_file(self.file)
 
     def parts(self) -> list[tuple[Catalogue, tuple[Path, ...]]]:
@@ -159,7 +162,7 @@ class Catalogue(TableFile):
         return self.model_copy(update=known)
 
     def _file_sets(self) -> list[tuple[Path, ...]]:
-        """Group the files that are parts of one simulation's output."""
+        """Group the matching files, so that the chunks of one catalogue are read together."""
         sets: dict[Path, set[Path]] = {}
         for file in self.matches():
             key = file

@@ -1,7 +1,11 @@
 """The two estimators, which both ask which tracers of a random sequence a survey would see.
 
-`m_v` has the satellites' rising magnitudes, and then the one at which the count ends. It has a
-row for each realization, or one row for all. `role` has a row for each realization.
+`m_v` holds the satellites' magnitudes from bright to faint, and then the magnitude at which the
+count ends. It has a row for each realization, or one row for all. `role` says how each satellite
+counts in each realization: see `layout`.
+
+`counts` gets a row for each realization. The row starts with the number of classical satellites,
+and then has the estimated number of satellites down to each magnitude of `m_v`.
 """
 
 from typing import Any
@@ -34,11 +38,12 @@ from hpcmdf.satellites.realizations.kernel.sequence import (
 trailing_zeros: Any = numbers.trailing_zeros
 
 SOFT_WINDOW = 12
+"""How many tracers are tested at once if any survey is soft, which means not sharp."""
 
 
 @inlined
 def _window(sequence: Sequence) -> int:
-    """Return how many tracers are tested at once, which mispredicts fewer branches than one would.
+    """Return how many tracers to test at once. Testing them singly mispredicts more branches.
 
     Sharp surveys are tested by vector instructions, and the others by a look-up for each tracer.
     """
@@ -47,7 +52,10 @@ def _window(sequence: Sequence) -> int:
 
 @inlined
 def _seen_between(sky: Sky, sequence: Sequence, start: int, end: int, m_v: float) -> int:
-    """Return a bit for each tracer that is seen at this magnitude, in a window from `start`."""
+    """Test one window of tracers from `start`. Bit k is set if tracer `start + k` is seen.
+
+    Tracers from `end` on count as unseen.
+    """
     first, seen = np.uint64(start), np.uint32(0)
     # The compiler would unroll a loop of constant length, and then not vectorise it.
     for lane in range(np.uint64(len(sequence.sharp_bits))):
@@ -66,9 +74,9 @@ def _seen_between(sky: Sky, sequence: Sequence, start: int, end: int, m_v: float
 def _find_seen(
     host: Host, sky: Sky, sequence: Sequence, start: int, m_v: float, want_two: bool
 ) -> tuple[int, int]:
-    """Return the places of the next two tracers that are seen, from `start` on.
+    """Return the places in the sequence of the next two tracers that are seen, from `start` on.
 
-    If only one is wanted, the first place is the one before `start`.
+    If `want_two` is false, return `start - 1` and the place of the next one.
     """
     first = start - 1
     while True:
@@ -87,9 +95,10 @@ def _find_seen(
 
 @compiled
 def _add_uncorrected(m_v: np.ndarray, role: np.ndarray, classical: int, counts: np.ndarray) -> None:
-    """Add the classical satellites, and those that count once, to one realization's counts.
+    """Add the satellites that need no correction for incompleteness to one realization's counts.
 
-    A satellite's count includes any that tie with it. It is 0 if it was not extrapolated.
+    These are the classical ones, and those whose role is `ADDED`. The count at a satellite includes
+    added ones of the same magnitude. It is set to 0 unless that satellite's role is `EXTRAPOLATED`.
     """
     counts[0] = added = classical
     for j in range(len(role)):
@@ -118,8 +127,8 @@ def newton(
 ) -> int:
     """Fill `counts` as in section 3.2.1 of Newton et al. (2018).
 
-    `pointings` is the first one to use and the number on the whole sky. Returns the number of
-    realizations that needed more tracers than the host has.
+    `pointings` holds the index of the first pointing to use, and the number of pointings on the
+    whole sky. Returns the number of realizations that needed more tracers than the host has.
     """
     last, ran_out = role.shape[1] - 1, 0
     for r in range(len(role)):
@@ -128,7 +137,9 @@ def newton(
         taken = farthest = 0
         for j in range(last + 1):
             if role[r, j] == EXTRAPOLATED:
-                # A satellite was seen at every magnitude but the last.
+                # Each real satellite must be matched by exactly one seen tracer, so take that
+                # tracer and stop at random before the next. The last magnitude has no satellite, so
+                # there the count stops before any tracer is seen.
                 first, second = _find_seen(host, sky, sequence, taken, magnitudes[j], j < last)
                 taken = first + 1 + random_below(sequence.random_state, second - first)
                 farthest = max(farthest, second)
@@ -142,7 +153,7 @@ def newton(
 
 @inlined
 def _count_seen(sky: Sky, sequence: Sequence, m_v: float) -> int:
-    """Return how many of the host's own tracers are seen at this magnitude."""
+    """Return how many tracers are seen at this magnitude, among those from the host's own list."""
     own, total = sequence.progress[OWN], np.int32(0)
     if not sky.efficiency.size:
         for tracer in range(own):
@@ -170,8 +181,9 @@ def tollerud(
 ) -> int:
     """Fill `counts` as `newton` does, but by the estimator of Tollerud et al. (2008).
 
-    Each satellite stands for its `weight` over the fraction of tracers that are seen. Where none
-    of the host's own is seen, that fraction is one in as many as it takes to see one.
+    Each satellite counts as its `weight` divided by the fraction of tracers that are seen. If none
+    of the host's own tracers is seen, more are drawn. The fraction is then 1/n, where the nth
+    tracer is the first to be seen.
     """
     last, ran_out = role.shape[1] - 1, 0
     for r in range(len(role)):

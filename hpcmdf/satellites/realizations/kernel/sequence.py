@@ -113,7 +113,11 @@ def random_below(random_state: np.ndarray, limit: int) -> int:
 
 @compiled
 def restart(sequence: Sequence, pointing: int, pointings: int) -> None:
-    """Begin a realization: turn the sky on to a point of a Fibonacci lattice, at a random roll."""
+    """Begin a realization: empty the sequence, and turn the surveys to their next pointing.
+
+    The pointings are a Fibonacci lattice, which covers the sky evenly. The surveys are also rolled
+    about the pointing by a random angle.
+    """
     for entry in range(OVERFLOWED):
         sequence.progress[entry] = 0
     cos_tilt = 1 - (2 * pointing + 1) / pointings
@@ -273,7 +277,10 @@ def _record(host: Host, sky: Sky, sequence: Sequence) -> None:
 
 @compiled
 def extend(host: Host, sky: Sky, sequence: Sequence) -> None:
-    """Add a batch of the host's own tracers or, once those run out, of its fitted profile's."""
+    """Add a batch of tracers to the sequence.
+
+    They are the host's own until those run out, and are then drawn from its fitted radial profile.
+    """
     progress = sequence.progress
     if progress[LENGTH] + 2 * BATCH > len(sequence.faintest):
         progress[OVERFLOWED] = 1
