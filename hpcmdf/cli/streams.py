@@ -29,6 +29,7 @@ def ignore_output_errors() -> None:
         stream = getattr(sys, name)
         if stream is None:  # It was closed, and a file opened later must not take its number.
             os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+            os.set_inheritable(number, True)
         if stream is getattr(sys, f"__{name}__"):
             file = io.BufferedWriter(_LossyFile(number, "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(file, "utf-8", "replace", line_buffering=True))

@@ -19,7 +19,7 @@ MAX_STARS = 100_000_000
 
 
 @dataclass
-class _Rows:
+class _StarRows:
     """The values that were asked for, before any star is dropped for lacking one."""
 
     values: dict[str, np.ndarray]
@@ -68,15 +68,15 @@ def read_stars(source: StarTable | StarArrays) -> Stars:
     return Stars(source=name, rows=tally.rows, dropped=tally.dropped, cautions=cautions, **fields)
 
 
-def _read_arrays(source: StarArrays) -> _Rows:
+def _read_arrays(source: StarArrays) -> _StarRows:
     values = {name: array for name in PER_STAR if (array := getattr(source, name)) is not None}
     values["row"] = np.arange(1, len(source.feh) + 1)
     if source.id is not None:
         values["key"] = repeats.keys_of(source.id)
-    return _Rows(values, {name: name for name in PER_STAR} | {"key": "id"})
+    return _StarRows(values, {name: name for name in PER_STAR} | {"key": "id"})
 
 
-def _read_table(source: StarTable, tally: Tally) -> _Rows:
+def _read_table(source: StarTable, tally: Tally) -> _StarRows:
     """Read the rows that pass `where` and `halo`, and whose [Fe/H] is not a limit."""
     columns = {name: asked for name in PER_STAR if isinstance(asked := getattr(source, name), str)}
     reader = source.open(list(columns.values()))
@@ -118,10 +118,10 @@ def _read_table(source: StarTable, tally: Tally) -> _Rows:
     whole = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     if isinstance(source.feh_err, float):
         whole["feh_err"], labels["feh_err"] = np.full(count, source.feh_err), "feh_err"
-    return _Rows(whole, labels, columns.get("key"))
+    return _StarRows(whole, labels, columns.get("key"))
 
 
-def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
+def _usable(rows: _StarRows, tally: Tally) -> np.ndarray:
     """Mark the rows that have all their values, and refuse values that cannot be meant."""
     feh, cure = rows.values["feh"], "Correct it, or leave it blank to drop the star."
     require_feh(feh, rows.labels["feh"])
@@ -144,7 +144,9 @@ def _usable(rows: _Rows, tally: Tally) -> np.ndarray:
     return keep
 
 
-def _settle_repeats(source: StarTable | StarArrays, rows: _Rows, tally: Tally) -> tuple[str, ...]:
+def _settle_repeats(
+    source: StarTable | StarArrays, rows: _StarRows, tally: Tally
+) -> tuple[str, ...]:
     """Keep one row for each star if that is asked for, or if the repeats are certain.
 
     Returns the cautions for the user.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Dataset, pack_json
-from hpcmdf.satellites.population.model import Domain, Parameters, Sky
+from hpcmdf.satellites.population.model import Domain, Parameters, SurveyedSky
 from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
 
@@ -24,7 +24,7 @@ DATASETS = {
 
 
 def detect(
-    sky: Sky, domain: Domain, selections: Sequence[Coverage], rng: np.random.Generator
+    sky: SurveyedSky, domain: Domain, selections: Sequence[Coverage], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return which satellites are in the sample, and which surveys (columns) found each."""
     # One random number serves every survey, so the deepest finds all that the others do.
@@ -55,13 +55,13 @@ def predict(
             domain.simulate(Parameters(*shape), count, rng)
             for shape, count in zip(shapes[batch], counts, strict=True)
         ]
-        sky = Sky(*map(np.concatenate, zip(*skies, strict=True)))
+        sky = SurveyedSky(*map(np.concatenate, zip(*skies, strict=True)))
         kept, surveys = detect(sky, domain, selections, rng)
         number = len(finds) * len(batch) + np.repeat(np.arange(len(batch)), counts)
         finds.append([values[kept] for values in (number, *sky)])
         found_by.append(surveys[kept])
     number, *columns = map(np.concatenate, zip(*finds, strict=True))
-    found, by_survey = Sky(*columns), np.concatenate(found_by)
+    found, by_survey = SurveyedSky(*columns), np.concatenate(found_by)
 
     weights = observed["measured"][:, 0]
     features = {
