@@ -13,7 +13,7 @@ from hpcmdf.engine.plan import Plan, PlannedResult, ResultSpec
 from hpcmdf.errors import InputError
 
 MOST_UNITS = 5_000_000
-"""The dispatcher keeps 2 kB for each."""
+"""This limit bounds the dispatcher's memory, of which each unit takes about 2 kB."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Point:
     kind: str
     settings: Settings
     at: Mapping[str, Any]
+    """The swept values, by their dotted keys. It is empty if there is no sweep."""
 
 
 def points_of(config: Config) -> list[Point]:
@@ -37,7 +38,7 @@ def points_of(config: Config) -> list[Point]:
 
 
 def cases_of(points: Sequence[Point]) -> list[PlannedResult]:
-    """The tasks of each point."""
+    """Plan the tasks of each point, and refuse work of more than `MOST_UNITS` units."""
     cases, units = [], 0
     for point in points:
         spec = ResultSpec(point.name, point.kind, point.at, point.settings.model_dump(mode="json"))

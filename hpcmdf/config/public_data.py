@@ -39,7 +39,7 @@ class DataSet(Settings):
         return [file for file in self.files if not (data_folder() / file).exists()]
 
     def changed(self) -> list[str]:
-        """The files that are there, but are not the pinned ones."""
+        """Return the files that fail their checksum. Converted files cannot be checked."""
         present = [file for file in self.files if file not in [*self.missing(), *_CONVERTERS]]
         return [
             file
@@ -48,7 +48,7 @@ class DataSet(Settings):
         ]
 
     def download(self) -> list[Path]:
-        """Download the files that are missing, and return all paths. None is ever replaced."""
+        """Download the missing files, and return the paths of all. Existing files are kept."""
         for file in self.missing():
             source, checksum = self.files[file]
             host = (os.environ.get("HPCMDF_MIRROR") or GITHUB).rstrip("/")
@@ -87,7 +87,7 @@ def files_named_in(values: Any, keys: Keys = ()) -> Iterator[tuple[Keys, DataSet
 
 
 def require_downloaded(document: Document) -> None:
-    """A run never downloads by itself, so name the command that does."""
+    """Refuse a config whose public files are missing, since a run never downloads by itself."""
     missing = [
         (keys, each.name, data_folder() / file)
         for keys, each, file in files_named_in(document.values)
@@ -109,7 +109,7 @@ def _retrieve(url: str) -> bytes:
     pooch.get_logger().setLevel("WARNING")
     with TemporaryDirectory() as folder:
         try:
-            # The checksum is left to the caller, because pooch does not know git's kind.
+            # The checksum is left to the caller, because pooch cannot check git's blob hashes.
             return Path(pooch.retrieve(url, known_hash=None, path=folder)).read_bytes()
         except (OSError, ValueError) as error:  # The network failed, or the URL is bad.
             raise InputError(
@@ -126,7 +126,10 @@ def _matches(content: bytes, checksum: str) -> bool:
 
 
 def _mao_table(content: bytes) -> bytes:
-    """The zoom hosts as one table, in host-centred kpc and solar masses, with h taken out."""
+    """Convert the zoom simulations of Mao et al. (2015) to one table of subhaloes, as .npz bytes.
+
+    Positions are in kpc from the host and masses are in solar masses, with no factors of h.
+    """
     import numpy as np
 
     h = 0.7
@@ -149,3 +152,4 @@ def _mao_table(content: bytes) -> bytes:
 
 
 _CONVERTERS = {"subhaloes/mao2015_subhaloes.npz": _mao_table}
+"""These files are not stored as downloaded, but as what their function makes of the bytes."""

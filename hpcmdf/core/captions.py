@@ -14,13 +14,13 @@ def stamps(*results: Result) -> list[str]:
 
 
 def stamp_text(*results: Result) -> str:
-    """Such as "[mock] ", to start a sentence or a caption."""
+    """Return the stamps as a prefix for a sentence, such as "[mock] ", or "" if there are none."""
     marks = stamps(*results)
     return f"[{', '.join(marks)}] " if marks else ""
 
 
 def captioned(table: Table, caption: str, floats: str = ".2f", **formats: str) -> Table:
-    """Give a table its caption, and show its floats as `floats`, or as `formats` says by column."""
+    """Give a table its caption and its floats' format. `formats` overrides `floats` by column."""
     table.meta["caption"] = caption
     for name in table.colnames:
         if table[name].dtype.kind == "f":

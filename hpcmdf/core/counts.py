@@ -28,7 +28,7 @@ def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84), axis: int 
 
 
 def with_interval(draws: ArrayLike, style: str = ",.0f") -> str:
-    """Such as "3 (1 to 8)": the median, and the 16th and 84th percentiles if they differ."""
+    """Format the median with the 16th and 84th percentiles, if they differ, as in "3 (1 to 8)"."""
     low, median, high = percentiles(draws)
     if f"{low:{style}}" == f"{high:{style}}":
         return f"{median:{style}}"

@@ -18,7 +18,7 @@ class Draws(dict[str, np.ndarray]):
 
     @classmethod
     def of_chains(cls, columns: Mapping[str, np.ndarray], lengths: np.ndarray) -> Draws:
-        """From columns that hold one chain after another. All are cut to the shortest chain."""
+        """Split columns that hold one chain after another, and cut all chains to the shortest."""
         rows = np.add.outer(np.cumsum(lengths) - lengths, np.arange(lengths.min()))
         return cls({name: np.asarray(column, float)[rows] for name, column in columns.items()})
 

@@ -1,7 +1,7 @@
 """The decorators that compile a function with numba, and the cache of what they compile.
 
 numba's own cache fails a run when its folder is full or damaged, misses a change in any file but
-the kernel's own, and lets every MPI rank compile the same kernel at once. This one does not.
+the kernel's own, and lets every MPI rank compile the same kernel at once. This one avoids all three.
 """
 
 import ast
@@ -35,7 +35,7 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function that Python calls, and cache it. Use as `@kernel` or `@kernel(...)`.
 
-    Division by zero gives inf or nan, as in NumPy. Options other than these two go to numba.
+    Division by zero gives inf or nan, as in NumPy. Options not listed below go to numba.
 
     Parameters
     ----------
@@ -178,7 +178,7 @@ def _lock(descriptor: int) -> None:
 
 @cache
 def _sources_digest(module: str) -> bytes:
-    """A hash of all that numba may freeze into a kernel of this module.
+    """Return a hash of all the source that numba may compile into a kernel of this module.
 
     That is the module, and those of its package that it imports, directly or through others.
     """

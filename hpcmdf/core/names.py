@@ -11,7 +11,7 @@ def natural_order(name: object) -> list[str | int]:
 
 
 def by_dotted_key(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Such as {"stars.mock": 1}, from {"stars": {"mock": 1}}."""
+    """Flatten nested settings, so that {"stars": {"mock": 1}} becomes {"stars.mock": 1}."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):

@@ -108,7 +108,7 @@ class Result(ABC):
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
-        """The report's section on a whole sweep, given each result after its swept values."""
+        """Return the report's section on a whole sweep, from (swept values, result) pairs."""
         return Section()
 
     def save(self, path: str | Path) -> None:

@@ -72,7 +72,7 @@ def _fault(error: Mapping[str, Any], value: Any) -> _Fault:
 
 
 def _is_tag(part: str, rest: Keys, block: Mapping[Any, Any], error: Mapping[str, Any]) -> bool:
-    """Whether a step names a union's branch, although the block has a key of that name too."""
+    """Return whether a step names a union's branch, although the block has a key of that name."""
     if isinstance(block[part], Mapping):
         return False
     about_block = isinstance(error["input"], Mapping) and error["input"].keys() == block.keys()
@@ -104,7 +104,7 @@ def _resolve(faults: Sequence[_Fault], depth: int) -> list[Complaint]:
 
 
 def _follows_from_another(fault: _Fault, faults: Sequence[_Fault]) -> bool:
-    """Pydantic also calls a list too short when it has refused some of its items."""
+    """Return whether a list is "too short" only because pydantic refused some of its items."""
     return fault.error["type"] == "too_short" and any(
         other.keys[:-1] == fault.keys and other is not fault for other in faults
     )
@@ -118,7 +118,7 @@ def _misfit(branch: Sequence[_Fault], place: Keys) -> tuple[int, int]:
 
 
 def _expected(error: Mapping[str, Any]) -> str:
-    """What kind of value was wanted, if the error is that it is of another kind."""
+    """Return the kind of value that was wanted, or "" if the error is not about its kind."""
     if error["type"] in ("literal_error", "enum"):
         return error["ctx"]["expected"]
     kind = re.fullmatch(r"([a-z]+)_(?:attributes_)?(type|parsing|from_float)", error["type"])

@@ -31,16 +31,20 @@ class DottedThousands(float):
     """A number written like 2.000, which is two thousand in much of the world."""
 
 
-@lru_cache  # Slow, and asked again for each point of a sweep, of each alternative of a union.
+# Finding near matches is slow, and is repeated for each point of a sweep and branch of a union.
+@lru_cache
 def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
-    """The error's context. `misfit` is lower for keys that look like misspelt known ones."""
+    """Return the context of an error about unknown keys.
+
+    `misfit` ranks a union's branches, and is lower if the keys look like misspelt known ones.
+    """
     near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
     advice = did_you_mean(unknown[0], known)
     return {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
 
 
 def _unmistakable(value: Any, annotation: Any) -> Any:
-    """Values that pydantic would take for a number in silence, as text that it refuses."""
+    """Turn `true`, or an ambiguous 2.000, into text, so that pydantic refuses it as a number."""
     if isinstance(value, bool) and annotation in _NUMBERS:
         return str(value).lower()
     if isinstance(value, DottedThousands) and annotation in (int, int | None):
@@ -101,6 +105,7 @@ def data_folder() -> Path:
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
+    """Expand a path's variables and ~, and take it relative to the config's folder."""
     text = DATA_VARIABLE.sub(lambda _: str(data_folder()), str(path))
     for name in re.findall(r"\$\{(\w+)\}", text):
         if not os.environ.get(name):
@@ -109,7 +114,8 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
                 f"Run `export {name}=...`, or write the path in full."
             )
     folder = (info.context or {}).get("folder") or Path.cwd()
-    return folder / os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111 (never raises)
+    # Unlike `Path.expanduser`, this does not raise if the home folder is unknown.
+    return folder / os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111
 
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
@@ -137,7 +143,7 @@ def in_units(unit: str) -> BeforeValidator:
             if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):
                 return number.strip()  # The usual case, without the time to import astropy.
             if re.search(r"\d\s\d{3}", value):
-                return value  # To be refused: astropy would read "2 500 pc" as 2 times 500 pc.
+                return value  # Pydantic refuses this. Astropy would read "2 500 pc" as 1000 pc.
         elif getattr(value.unit, "function_unit", None) == unit:
             return value.value  # A magnitude in a named system, such as ABmag.
         from astropy.units import Quantity

@@ -28,7 +28,7 @@ class Context(Protocol):
 
     @property
     def rng(self) -> np.random.Generator:
-        """Seeded by `unit_rng`."""
+        """The unit's own random generator, which `unit_rng` seeds."""
 
     @property
     def inputs(self) -> Sequence[Arrays]:
@@ -48,9 +48,9 @@ class Context(Protocol):
         """The state last given to `checkpoint`, if there is one that can be read."""
 
     def checkpoint(self, state: Callable[[], Any]) -> None:
-        """Call this, often, wherever the unit could resume from `state()`.
+        """Call this often, at points from which the unit could resume with `state()`.
 
-        It saves the state when a checkpoint is due. When time is up it saves and does not return.
+        It saves the state when a checkpoint is due. If the run must stop, it saves and then raises.
         """
 
 
@@ -74,11 +74,11 @@ class Unit:
 
     step: Step
     key: str
-    """Names the unit within its result, and is all that its seed depends on."""
+    """The unit's name within its result. Only this and the campaign's seed set its generator."""
     arguments: tuple[Any, ...] = ()
-    """Settings and plain values: only those that the unit's numbers depend on."""
+    """The settings and plain values for the step. Pass only those that affect its numbers."""
     inputs: tuple[Unit, ...] = ()
-    """Units of earlier rounds, or outputs of needed tasks."""
+    """The units whose arrays it reads, from earlier rounds or from the tasks that it needs."""
     files: tuple[Path, ...] = ()
     """Every file it reads. Such units run before all others, so bad input costs no compute."""
     seconds: float = 0.0

@@ -19,12 +19,14 @@ from hpcmdf.errors import InputError
 
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 300_000
+"""Values are counted with aliases written out, since a small file can expand without bound."""
 MAX_DEPTH = 30
 
 _TEXT, _MERGE = "tag:yaml.org,2002:str", "tag:yaml.org,2002:merge"
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?\d){0,40})")
 _REAL = re.compile(r"[-+]?((\d+\.\d*|\.\d+)([eE][-+]?\d+)?|\d+[eE][-+]?\d+)")
+# The first pattern that matches PyYAML's message gives the advice. The last matches any message.
 _ADVICE = {
     r"\\t": "Indent with spaces, not tabs.",
     "mapping values are not allowed": "Check the indentation, and the space after each colon.",
@@ -45,12 +47,13 @@ class Document:
     text: str = ""
     lines: Mapping[Keys, int] = field(default_factory=dict)
     blanks: Sequence[Keys] = ()
-    """Keys with nothing after them, whose value is None as for `null`."""
+    """The keys with nothing after them. Their value is None, so only this tells them from `null`.
+    """
 
     def validate[SomeSettings: Settings](
         self, model: type[SomeSettings], values: Mapping[str, Any], at: Keys = ()
     ) -> SomeSettings:
-        """Settings from the `values` that were written under the keys `at`."""
+        """Validate `values`. Errors point to the place in the document that the keys `at` name."""
         folder = self.path.absolute().parent if self.path else None
         return validate(model, values, folder, lambda keys: self.place((*at, *keys)))
 
@@ -58,7 +61,7 @@ class Document:
         return InputError(f"{self.place(keys)}: {text}")
 
     def place(self, keys: Keys) -> str:
-        """The file, the line and the key."""
+        """Return the file, line and dotted key with which an error message starts."""
         line = self.line(keys)
         return ", ".join(
             filter(None, [str(self.path or ""), f"line {line}" if line else "", dotted(keys)])
@@ -127,7 +130,10 @@ def _refusal(node: yaml.Node, problem: str, advice: str) -> yaml.MarkedYAMLError
 def _walk(
     node: yaml.Node, keys: Keys, start: yaml.Node, depth: int
 ) -> Iterator[tuple[Keys, int, bool]]:
-    """Check each value, and yield its keys, the line of its `start`, and whether it is blank."""
+    """Check a node and all inside it. Yield each one's keys, its line and whether it is blank.
+
+    The line is that of `start`, which is the node's key if it has one.
+    """
     if depth > MAX_DEPTH:
         raise _refusal(
             node, f"is nested more than {MAX_DEPTH} deep, or is its own alias", "Mend it."
@@ -167,6 +173,7 @@ def _check_commas(items: Sequence[yaml.Node]) -> None:
 
 
 def _scalar(loader: yaml.SafeLoader, node: Any) -> Any:
+    """Convert an unquoted scalar to a number, a boolean or None if it plainly is one."""
     text = loader.construct_scalar(node)
     if node.style:
         return text

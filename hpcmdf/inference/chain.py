@@ -9,19 +9,23 @@ from hpcmdf.core.work import Arrays, Context, unpack_json
 from hpcmdf.inference.target import MONITORED, Effort, Target
 
 STATES_KEPT = 32
+"""A chain returns at most this many whole states of the model, beside its draws."""
 _DRAWS_PER_BLOCK = 100
 _DRAWS_JUDGED = 2048
+"""A chain is thinned to this many draws before its mixing is judged, to bound the cost."""
 _BURN_IN = 0.1
+"""This share of a chain is dropped from its start."""
 _LONGEST = 200
-"""Draws that a chain may take for each effective one that it needs."""
+"""A chain gives up after this many draws for each effective draw that it needs."""
 
 
 @dataclass
 class _Chain:
-    """All that a checkpoint holds."""
+    """A chain in progress, which is all that a checkpoint needs to hold."""
 
     rng: np.random.Generator
     block_ends: list[np.ndarray]
+    """The starting state, and then the state at the end of each block of draws."""
     blocks: list[Arrays] = field(default_factory=list)
     draws_when_judged: int = 0
     effective_draws: float = 0.0
@@ -77,6 +81,7 @@ def effective_draws(monitored: np.ndarray) -> float:
     # Geyer's estimate: sum pairs of lags for as long as they are positive.
     pairs = covariance[:, ::2] + covariance[:, 1::2]
     summed = 2 * np.sum(pairs * np.cumprod(pairs > 0, axis=1), axis=1) - covariance[:, 0]
+    # 0.25 is the largest variance of a series of 0s and 1s, so the result is at most `length`.
     return length * 0.25 / max(summed.max(), 0.25)
 
 

@@ -18,12 +18,15 @@ from hpcmdf.core.work import Arrays, Context, pack_json
 from hpcmdf.inference.target import Effort, Target
 
 _UNUSED_CUBE = np.array([0.5])
-"""The walk carries the prior, so a point is its state and dynesty's unit cube holds nothing."""
+"""This stands in for a point's place in dynesty's unit cube, which our walks do not use."""
 _REMAINING_LOG_EVIDENCE = 0.2
+"""A run stops when its live points could add no more than this to ln Z."""
 _EFFECTIVE_DRAWS_PER_LIVE_POINT = 5
 
 
 class _Request(NamedTuple):
+    """What one walk needs: its first state, the ln L to stay above, its step sizes and its seed."""
+
     start: np.ndarray
     floor: float
     scale: Any
@@ -45,6 +48,8 @@ class _Walk(NamedTuple):
 
 
 class _CompiledWalk(InternalSampler):
+    """Makes dynesty find new live points with the target's walk, from random live points."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.sample = kwargs["walk"]
@@ -64,7 +69,10 @@ class _CompiledWalk(InternalSampler):
 
 
 def nested_run(context: Context, target: Target, effort: Effort) -> Arrays:
-    """The evidence, one state from the posterior, and the generator for a chain to carry on."""
+    """Run nested sampling, and return the evidence and what `posterior_chain` carries on from.
+
+    That is one state from the posterior (`start`) and the random generator's state (`generator`).
+    """
     with warnings.catch_warnings():
         # dynesty warns of a plateau and stops. The verdict reports it, as walks that never moved.
         warnings.filterwarnings("ignore", message=".*plateau")
@@ -110,7 +118,10 @@ def _never_called(_: np.ndarray) -> None:
 
 class _DynamicSampler(dynesty.DynamicNestedSampler):
     def save(self, checkpoint: Callable[[Callable[[], Any]], None]) -> None:
-        """dynesty calls this with its `checkpoint_file` wherever a run can be resumed."""
+        """Hand the sampler to `Context.checkpoint`, which dynesty takes for a file's name.
+
+        dynesty calls this with its `checkpoint_file` wherever a run can be resumed.
+        """
         checkpoint(lambda: self)
 
 
@@ -162,8 +173,12 @@ def _use_pool(sampler: Any, context: Context) -> None:
 def _evidence_and_weights(
     log_likes: np.ndarray, live_points: np.ndarray
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The evidence, and each point's posterior weight, from how many were alive when it died."""
-    # dynesty shrinks by ln(1 + 1/n), which biases ln Z when n is small. 1/n is the true mean.
+    """Return the evidence and each point's posterior weight.
+
+    `live_points` gives, for each point, how many were live when it was removed.
+    """
+    # Each removal lowers ln(prior volume) by 1/n on average. dynesty uses ln(1 + 1/n), which biases
+    # ln Z when n is small.
     log_weights, log_z, variance, _ = compute_integrals(
         logl=log_likes, logvol=-np.cumsum(1 / live_points)
     )

@@ -24,7 +24,10 @@ class Target(Protocol):
         """Independent draws from the prior, and the ln L of each."""
 
     def proposal_scale(self, states: np.ndarray, heights: np.ndarray) -> Any:
-        """Whatever sizes the steps of `walk_above`, from the live points and ln L - floor."""
+        """Return the `scale` by which `walk_above` sizes its steps, in any form.
+
+        `states` are the live points, and `heights` says how far each one's ln L is above the floor.
+        """
 
     def walk_above(
         self, rng: np.random.Generator, start: np.ndarray, steps: int, floor: float, scale: Any
@@ -47,9 +50,9 @@ class Effort:
 
     live_points: int
     steps: int
-    """Of the walk that replaces a live point."""
+    """The number of steps in each walk that replaces a live point."""
     steps_per_draw: int
-    """Of the posterior chain."""
+    """The number of steps between two draws of the posterior chain."""
     queue: int
     """Walks that the nested run spreads over the pool at a time."""
     draws: int

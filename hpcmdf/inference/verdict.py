@@ -8,8 +8,10 @@ import numpy as np
 from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json
 from hpcmdf.inference.target import MONITORED
 
+# A fit has converged if its `Verdict` is within these four limits.
 MOST_PROBABILITY_ERR = 0.03
 MOST_SCATTER_RATIO = 2.0
+"""The replicas' ln Z may scatter by this many times the error that each claims."""
 MOST_IDLE_SHARE = 0.05
 FEWEST_EFFECTIVE_DRAWS = 750
 DYNESTY = "Speagle (2020) and Koposov et al. (2022), for dynesty"
@@ -28,10 +30,13 @@ VERDICT_DATASETS = {
 
 @dataclass(frozen=True)
 class Verdict:
+    """The figures by which the agreement of a round's replicas is judged."""
+
     replicas: int
     probability_err: float
     """The largest standard error, between replicas, of any monitored quantity's CDF."""
     log_z_scatter: float
+    """The standard deviation of ln Z between replicas."""
     log_z_claimed: float
     """The error of ln Z that one replica claims."""
     effective_draws: float
@@ -39,7 +44,7 @@ class Verdict:
     """The share of the nested runs' walks that never moved."""
 
     def faults(self) -> list[str]:
-        """Each check is written so that a NaN fails it."""
+        """Describe each check that fails. The checks are written so that a NaN fails them."""
         checks = {
             f"the replicas' counts differ (an error of {self.probability_err:.3f} on a "
             f"probability, where {MOST_PROBABILITY_ERR} is allowed)": (
@@ -78,7 +83,11 @@ def verdict_arrays(
     other_figures: Mapping[str, float] | None = None,
     log_z_bias: float = 0.0,
 ) -> dict[str, np.ndarray]:
-    """The evidence and the verdict of a round, as a result stores them."""
+    """Return the evidence and the verdict of a round, as a result stores them.
+
+    A model may add the faults and figures of its own checks. `cure` is the advice that follows any
+    fault, and `log_z_bias` is subtracted from each replica's ln Z.
+    """
     verdict = judge(replicas)
     if faults := [*verdict.faults(), *other_faults]:
         text = f"After {verdict.replicas} independent replicas, {'; '.join(faults)}. {cure}"
@@ -102,7 +111,7 @@ def verdict_arrays(
 
 
 def pooled(replicas: Sequence[Arrays], name: str) -> np.ndarray:
-    """One array of every replica, joined along the first axis."""
+    """Join every replica's array of this name along the first axis."""
     return np.concatenate([np.atleast_1d(replica[name]) for replica in replicas])
 
 

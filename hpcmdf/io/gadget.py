@@ -56,7 +56,10 @@ def in_blocks(file: h5py.File, group: str, names: Sequence[str]) -> Iterator[lis
 
 @dataclass(frozen=True)
 class Header:
-    """The attributes of a file's Header and Parameters. Versions differ in which holds what."""
+    """The attributes of a file's Header and Parameters groups.
+
+    They are merged, because versions of the codes differ in which group holds which.
+    """
 
     path: str
     values: dict[str, Any]

@@ -17,7 +17,7 @@ from hpcmdf.report.tables import PrintedTable, as_latex, as_printed
 
 LONGEST_SLUG = 100
 FILE_LIST = ".report-files"
-"""Names the files that the last report wrote into a subfolder."""
+"""This file, in each subfolder, lists what the last report wrote there."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Files:
         return stem
 
     def _remove_earlier_files(self) -> None:
-        """A stale figure could be published by mistake. The user's own files are left alone."""
+        """Remove the last report's files, and no others, so that none is published when stale."""
         for subfolder, endings in ("figures", ("png", "pdf")), ("tables", ("ecsv", "tex")):
             file_list = self._folder / subfolder / FILE_LIST
             if file_list.exists():

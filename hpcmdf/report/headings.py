@@ -1,7 +1,7 @@
 """How a table's columns are headed in a paper: in LaTeX, with their units."""
 
 HEADINGS = {
-    # Counts against magnitude. "n" also heads a bare p16, median and p84 beside an m_v.
+    # Counts against magnitude. "n" is also used for a column "median" in a table that has "m_v".
     "m_v": "$M_V$",
     "n": "$N(<M_V)$",
     "bin": "$N$ in the bin",
@@ -48,4 +48,4 @@ HEADINGS = {
     "inside_90": r"In 90\%",
     "inside_98": r"In 98\%",
 }
-"""By column name. A column's own `meta["heading"]` comes first."""
+"""Each heading is listed by its column's name. A column's own `meta["heading"]` overrides it."""

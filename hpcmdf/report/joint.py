@@ -24,6 +24,7 @@ type Survivors = Census | PopulationFit
 HALO_M_V = -17.7
 """The Milky Way's stellar halo, as Deason et al. take it."""
 FAINTEST_HALO = -16
+"""A host with a fainter M_V than this is taken for a dwarf galaxy, not a stellar halo."""
 
 FIT_COLOURS = plotting.COLOURS[1:5]
 LONGEST_LABEL = 48
@@ -58,7 +59,7 @@ def plot_together(
 
 
 def joint_section(summaries: Sequence[Summary]) -> Section | None:
-    """None unless the campaign has both a fit to a stellar halo and a count of satellites."""
+    """Return the joint section, or None without both a stellar halo's fit and a satellite count."""
     fits = [(s.title, s.result) for s in summaries if isinstance(s.result, MdfFit)]
     haloes = [(title, fit) for title, fit in fits if _is_stellar_halo(title, fit)]
     censuses = [
@@ -88,7 +89,11 @@ def joint_section(summaries: Sequence[Summary]) -> Section | None:
 
 
 def _is_stellar_halo(title: str, fit: MdfFit) -> bool:
-    """Brightness alone would also take in the Magellanic Clouds."""
+    """Return whether a fit is to a stellar halo.
+
+    The Magellanic Clouds are bright enough too, so the fit must also say "halo" in its title or its
+    `stars`, or have nearly the M_V of the Milky Way's halo.
+    """
     m_v = fit.settings["m_v"]
     said = "halo" in title.lower() or fit.settings["stars"].get("halo") is not None
     return m_v <= FAINTEST_HALO and (said or abs(m_v - HALO_M_V) <= 0.25)
@@ -100,7 +105,7 @@ def _label(title: str, fit: MdfFit) -> str:
 
 
 def _whole_magnitudes(census: Survivors) -> np.ndarray:
-    """From the count's limit to its brightest satellite."""
+    """Return the whole magnitudes from the count's faint limit to its brightest satellite."""
     limit = census.limit if isinstance(census, Census) else census.domain.faintest
     return np.arange(np.floor(limit), np.floor(census.observed("m_v").min()) - 1, -1)
 
@@ -141,7 +146,7 @@ def _draw(ax: Axes, fits: Mapping[str, MdfFit], census: Survivors, cumulative: b
 
 
 def _table(fits: Mapping[str, MdfFit], census: Survivors) -> Table:
-    """The same numbers as in each result's own table."""
+    """Tabulate the counts of the figure, with the same numbers as each result's own table."""
     limits = []
     for title, fit in fits.items():
         edges = fit.posterior.bin_edges

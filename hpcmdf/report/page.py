@@ -18,8 +18,10 @@ from hpcmdf.version import __version__
 DETAILS = 12
 """How many results get their own figures and tables by default. Each takes about a second."""
 EXAMPLES = 3
-"""How many of those go to a sweep that is too large to show whole, or has figures of its own."""
+"""A sweep with over `DETAILS` results, or with figures of its own, shows only this many in detail.
+"""
 MOST_ROWS = 2000
+"""The page shows at most this many rows of a table."""
 JOINT = "Destroyed and surviving dwarfs"
 
 
@@ -122,7 +124,8 @@ def _sections(
     for name, group in analyses.items():
         shown = [each for each in detailed if each.analysis == name]
         if overview := overviews.get(name):
-            # Its findings are among the answers. Its figures stamp only the results that they show.
+            # The sweep's findings are already among the answers. Its figures stamp themselves, with
+            # the stamps of only those results that they show.
             overview = replace(overview, findings=(), charts=overview.charts if shown else {})
             yield replace(_saved(name, [], overview, files), stamps=_stamps(group))
         for each in shown:
@@ -142,7 +145,7 @@ def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) ->
 
 
 def _records(results: Archive, detailed: Sequence[Summary]) -> dict[str, str]:
-    """What it takes to repeat the run, by heading."""
+    """Return the texts that a reader needs to repeat the run, by their headings."""
     provenance = results.provenance
     resolved = {each.title: each.result.settings for each in detailed}
     records = {

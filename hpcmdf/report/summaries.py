@@ -1,4 +1,4 @@
-"""What the report says of every result, and how it keeps a thousand of them readable."""
+"""Summarises each result, and picks and groups the summaries to keep a large report short."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ type Notices = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """A result, with its name and all that is said of it even if it is not shown in detail."""
+    """A result, with what the report says of it even if it is not shown in detail."""
 
     result: Result
     analysis: str

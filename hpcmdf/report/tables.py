@@ -18,10 +18,10 @@ from hpcmdf.report.typesetting import Typeset
 
 MISSING = Typeset.text("\N{EN DASH}")
 FEW_COLUMNS = 5
-"""In a table with more, a column that is the same in every row becomes a note."""
+"""In a table with more columns than this, one that is the same in every row becomes a note."""
 
 COLUMN_POINTS, PAGE_POINTS = 240, 500
-"""The widths of one column and of both, on a typical two-column page."""
+"""These are the widths, in points, of one column and of both on a typical two-column page."""
 ROWS_ON_PAGE = 40
 
 
@@ -77,6 +77,7 @@ def as_printed(table: Table) -> PrintedTable:
 
 
 def as_latex(table: PrintedTable) -> str:
+    # The width is estimated at 5 points for a character and 12 between columns.
     points = sum(
         12 + 5 * max(cell.width for cell in [column.heading, *column.cells])
         for column in table.columns
@@ -121,6 +122,7 @@ def _latex_row(cells: Sequence[Typeset]) -> str:
 
 
 def _joined_columns(table: Table) -> Iterator[PrintedColumn]:
+    """Yield the columns to print, with each value and its errors joined in one cell."""
     names = table.colnames
     numeric = {name for name in names if table[name].dtype.kind in "iuf"}
     limits: dict[str, list[str]] = {}

@@ -42,16 +42,16 @@ class Typeset(NamedTuple):
     html: Markup
     latex: str
     width: int
-    """Roughly, in characters."""
+    """The rough width in characters."""
 
     @classmethod
     def text(cls, text: str) -> Self:
-        """Any text, even a user's: nothing in it is taken for markup."""
+        """Escape any text, even a user's, so that nothing in it is taken for markup."""
         return cls(escape(text), text.translate(_ESCAPES), len(text))
 
     @classmethod
     def prose(cls, text: str) -> Self:
-        """The same, with M_V as a symbol."""
+        """Escape text as `text` does, but set M_V as a symbol."""
         plain = cls.text(text.replace("<m_v", "<M_V"))
         page = plain.html.replace("M_V = ", "M_V\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
         page = page.replace("M_V", Markup("M<sub>V</sub>"))
@@ -59,7 +59,7 @@ class Typeset(NamedTuple):
 
     @classmethod
     def formula(cls, latex: str) -> Self:
-        """LaTeX of our own, with at most subscripts, superscripts and named symbols."""
+        """Convert trusted LaTeX that has only subscripts, superscripts and named symbols."""
         page = re.sub(r"\\mathrm|\$", "", html.escape(latex)).replace(r"\%", "%")
         page = re.sub(r"\\([A-Za-z]+)", lambda name: _symbol(name[1]), page)
         page = re.sub(r"(?<![A-Za-z])-", "\N{MINUS SIGN}", page)

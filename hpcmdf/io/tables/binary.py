@@ -48,7 +48,7 @@ def _fits_column(rows: Any, name: str, null: Any, is_text: bool) -> np.ndarray:
 
 
 def open_hdf5(path: Path) -> Iterator[Source]:
-    """A table is a dataset of records, or a group whose datasets are the columns."""
+    """Yield each table: a dataset of records, or a group whose datasets are the columns."""
     import h5py
 
     from hpcmdf.archive import hdf5
@@ -71,7 +71,7 @@ def open_hdf5(path: Path) -> Iterator[Source]:
     def note(name: str, item: Any) -> None:
         if not isinstance(item, h5py.Dataset) or not item.ndim or "__table_column_meta__" in name:
             return
-        # Its dtype cannot be asked for yet, because NumPy has none for Gadget's 48-bit IDs.
+        # Asking for `item.dtype` would fail on Gadget's 48-bit IDs, which NumPy has no type for.
         if item.id.get_type().get_class() != h5py.h5t.COMPOUND:
             units = units_by_place.setdefault(item.parent.name, {})
             units[name.rpartition("/")[2]] = item.attrs.get("unit")

@@ -20,7 +20,7 @@ BLANKS = {
     "null", "none", "indef", "\\n", "nodata", "\\nodata", "cdots", "ldots", "dots", "sdotsdotsdot",
     *map(str.lower, FAILED_FORMULAS),
 }  # fmt: skip
-"""How people, programs and journals write a cell that has no value, in lower case."""
+"""These are the ways, in lower case, in which files mark a cell that has no value."""
 
 ROW_NUMBER = "row in file"
 """The column in which a table that was cut keeps each row's place in its file."""
@@ -38,10 +38,12 @@ MEASUREMENT = re.compile(
 
 
 class Measurements(NamedTuple):
+    """A column that has been read as numbers."""
+
     values: np.ndarray
-    """As float64, with NaN for blanks and for limits, which are not measurements."""
+    """The numbers as float64. Blanks are NaN, and so are limits, which are not measurements."""
     errors: np.ndarray
-    """The errors that are written in the same cells, or NaN. Two sides are averaged."""
+    """The error written in each cell, or NaN. An upper and a lower error are averaged."""
     limits: np.ndarray
     """Whether each cell is an upper or lower limit."""
 
@@ -72,7 +74,10 @@ def texts(table: Table, name: str) -> np.ndarray:
 def numbers(
     table: Table, name: str, among: np.ndarray | None = None, unit: str | None = None
 ) -> np.ndarray:
-    """Return a column's `measurements`. If it states its unit, they are converted to `unit`."""
+    """Return a column as floats, converted to `unit` if the column states its own.
+
+    Text that is not a number is an error, but only in the rows that the mask `among` marks.
+    """
     label = f"{table.meta.get('file')}, column {name!r}"
     column = table[find_column(table.colnames, name, table.meta.get("file"))]
     values = measurements(column, label, among, row_numbers(table)).values
@@ -136,6 +141,7 @@ def as_array(cells: Any) -> np.ndarray:
 
 
 def as_text(cells: Any) -> np.ndarray:
+    """Return any array as text without padding, with "" where it is masked."""
     data = np.asarray(cells)
     if data.dtype.kind == "O" and data.size and isinstance(data.flat[0], bytes):
         data = data.astype(bytes)

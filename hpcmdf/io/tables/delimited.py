@@ -28,14 +28,16 @@ MAX_LINE = 2**20
 MAX_HEADER_LINES = 50_000
 MAX_LINES_IN_CELL = 100
 SAMPLE_ROWS = 60
+"""The layout is worked out from this many rows at the top of the file."""
 
 SECTION = "section"
-"""A table whose rows are parted by headings gets this column, with the heading above each row."""
+"""The name of a column that is added if headings divide the rows. It holds each row's heading."""
 
 _SUMMARY = re.compile(r'[ \t,;|"]*((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|"]', re.I)
 _ENDING = re.compile(f"{NOTE.pattern}|{_SUMMARY.pattern}", re.I)
 _TWO_TABLES = "starts the second of two tables. Save each in its own file, or join them"
 _UNSURE = ' \t,;|"#`'
+"""A line that starts with one of these characters may be a comment or empty, and not a row."""
 
 
 def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[str]) -> Source:
@@ -51,6 +53,7 @@ def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[s
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         rows = _Rows(path, layout, [names.index(name) for name in columns])
         with opened() as file:
+            # This skips the lines above the rows.
             next(islice(file, layout.start, layout.start), None)
             while block := as_typed(_next_block(file)):
                 yield dict(zip(columns, rows.read(block), strict=True))
@@ -59,6 +62,7 @@ def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[s
 
 
 def top_lines(path: Path, opened: Callable[[], IO[str]]) -> list[str]:
+    """Return the file's first lines, up to its `SAMPLE_ROWS`th row."""
     lines, rows = list[str](), 0
     with opened() as file:
         while (
@@ -95,11 +99,13 @@ def _next_block(file: IO[str]) -> str:
 
 
 def _is_heading(cells: Sequence[str], layout: Layout) -> bool:
+    """Return whether a row is a section's heading, with text in its first cell and no other."""
     alone = len(layout.names) > 1 and any(cells[:1]) and not any(cells[1:])
     return alone and not layout.declared and not is_number(cells[0])
 
 
 def _kind(cells: np.ndarray) -> Any:
+    """Return the dtype with which to load a column like this. Text and blanks need `object`."""
     return object if cells.dtype.kind == "U" or np.ma.is_masked(cells) else cells.dtype
 
 
@@ -108,7 +114,12 @@ def _float_or_nan(cell: str) -> float:
 
 
 class _Rows:
-    """Reads the columns in some places of one table from its blocks, in order."""
+    """Reads some columns of one table, block after block. `places` are their indices.
+
+    The index just past the last column stands for `SECTION`. Between blocks it remembers the last
+    heading (`section`), the first line of the notes under the table (`notes`), and whether a blank
+    line, comment or ruler has come since the last number (`after_gap`).
+    """
 
     def __init__(self, path: Path, layout: Layout, places: Sequence[int]) -> None:
         self.path, self.layout, self.places, self.width = path, layout, places, len(layout.names)
@@ -124,6 +135,7 @@ class _Rows:
     def _read_plain(self, block: str) -> list[np.ndarray] | None:
         """Read a block of full rows with NumPy's compiled reader. Give up on any other block."""
         layout, separator, name = self.layout, self.layout.separator, self.layout.names[0]
+        # `self.width` is the index of the `SECTION` column, which only `_read_by_line` fills.
         if self.notes or layout.spans or separator == "\t\t" or self.width in self.places:
             return None
         header_again = name in block and re.search(rf'(?m)^[#" ]*{re.escape(name)}\b', block)
@@ -137,7 +149,7 @@ class _Rows:
         lines = [line for line in block.split("\n") if line[:1] not in _UNSURE or is_row(line)]
         if not lines or len(first := layout.split(lines[0])) != self.width:
             return None
-        # Each column is first expected to go on as it starts. Failing that, it is read as text.
+        # Try the types of the first row's cells. If a later row does not fit, read all as text.
         expected = {n: _kind(self._column([first[n]], n)) for n in self.places}
         rows = self._load(lines, expected | dict.fromkeys(self.floats_with_blanks, float))
         if rows is None and (rows := self._load(lines, dict.fromkeys(self.places, object))) is None:
@@ -151,6 +163,7 @@ class _Rows:
         return columns if len(rows) == len(lines) else None
 
     def _load(self, lines: list[str], kinds: dict[int, Any]) -> np.ndarray | None:
+        """Parse the lines, or return None. Columns not in `kinds` keep only one character."""
         with suppress(ValueError):
             return np.loadtxt(
                 lines,
@@ -176,6 +189,7 @@ class _Rows:
         return [self._column([row[place] for row in rows], place) for place in self.places]
 
     def _ends_in_quotes(self, line: str) -> bool:
+        """Return whether the line ends inside a quoted cell, where a separator adds no cell."""
         longer = f"{line}{self.layout.separator}."
         return not self.layout.spans and len(self.layout.split(longer)) == len(
             self.layout.split(line)
@@ -221,7 +235,8 @@ class _Rows:
         elif self.notes or NOTE.match(line) or (words and not has_number and not is_full):
             self.notes = self.notes or text.strip()
             return None
-        # A short row lacks its last cells, unless white space parts them or the file was cut off.
+        # A short row is taken to lack its last cells. That is unsafe if white space separates the
+        # cells, since any of them could be the missing one, or if the file ends in mid-row.
         is_cut_off = line == text and has_number and "\t" not in line
         may_be_short = layout.separator not in (" ", "\t\t") and not is_cut_off
         if any(cells[self.width :]) or (len(cells) < self.width and not may_be_short):

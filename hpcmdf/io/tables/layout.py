@@ -15,7 +15,7 @@ from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR
 from hpcmdf.io.tables.names import matches
 
 SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
-"""In order of trust. Two tabs stand for any run of tabs, and a space for any white space."""
+"""They are tried in this order. Two tabs stand for any run of tabs, a space for any white space."""
 
 COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
 EMPTY = re.compile(r'[ \t,;|"]*|```.*')
@@ -25,6 +25,8 @@ NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}](
 
 @dataclass(frozen=True)
 class Layout:
+    """How a text table's lines are split into cells, and what its header says."""
+
     separator: str
     names: Sequence[str] = ()
     start: int = 0
@@ -38,8 +40,9 @@ class Layout:
     decimal_comma: bool = False
     units: Sequence[str] = ()
     hint: str = ""
+    """If no header was found, this tells the user why, and what the columns are called."""
     declared: bool = False
-    """Whether the file states all this itself, so that it has no headings or notes."""
+    """Whether the file states its own layout, as ECSV does. It then has no headings or notes."""
 
     def split(self, line: str) -> list[str]:
         if self.spans:
@@ -82,7 +85,10 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
 
 
 def _fixed_width(lines: Sequence[str]) -> list[Layout]:
-    """A row of dashes under the names declares the columns' places, if no cell crosses its gaps."""
+    """Return the layout that a row of dashes under the names marks out, in a list of one or none.
+
+    The dashes count only if no cell crosses the gaps between them.
+    """
     for index, line in enumerate(lines):
         if index and re.fullmatch(r" *[-=]+( +[-=]+)+ *", line) and RULER.fullmatch(line):
             starts = [0, *(dashes.start() for dashes in re.finditer("(?<=[-=]) +", line))]
@@ -95,12 +101,18 @@ def _fixed_width(lines: Sequence[str]) -> list[Layout]:
 
 
 def _count(cells: Sequence[str]) -> tuple[int, int]:
+    """Return how many cells are numbers and how many are words. Blanks are neither."""
     filled = [is_number(cell) for cell in cells if cell.lower() not in BLANKS]
     return sum(filled), len(filled) - sum(filled)
 
 
 class _Reading:
-    """The top lines of a table, parted into cells in one way."""
+    """The top lines of a table, split into cells by one candidate layout, `way`.
+
+    `width` is the commonest number of cells in a row, and `filled` is the same without empty cells
+    at the end. `first` and `second` are the indices of the first two lines that look like data.
+    `is_even` says whether every row from `first` on has `width` cells.
+    """
 
     def __init__(self, lines: Sequence[str], way: Layout) -> None:
         self.lines = lines
@@ -110,6 +122,7 @@ class _Reading:
         self.width = mode(len(row) for row in reversed(self.rows.values()))
         full = {i: row for i, row in self.rows.items() if len(row) == self.width}
         counts = map(_count, zip(*full.values(), strict=True))
+        # A column is numeric if it has a number, and at least as many numbers as words.
         numeric = [
             column for column, (values, words) in enumerate(counts) if values >= words > -values
         ]
@@ -117,6 +130,7 @@ class _Reading:
         text = [n for n, column in cells if any(re.fullmatch(r"0\d+", cell) for cell in column)]
         way = replace(way, numeric=numeric, text=text)
         plain = [i for i, row in full.items() if way.count(row)[0] > way.count(row)[1]]
+        # The padding supplies both indices when fewer than two lines look like data.
         self.first, self.second, *_ = *plain, *[plain[0] if plain else min(parted) + 1] * 2
         body = [row for i, row in self.rows.items() if i >= self.first]
         self.is_even = all(len(row) == self.width for row in body)
@@ -141,6 +155,7 @@ class _Reading:
                 is_units = index - 1 in found and self._are_units(cells)
                 if named or (index < self.first and words >= numbers and not is_units):
                     numbered = cells[0].endswith("(0)")  # Halo finders write "x(17)".
+                    # Candidates are ranked by these values in order, and the highest wins.
                     found[index] = named, not COMMENT.match(line), numbered, words, index, cells
         if not found:
             return None
@@ -161,6 +176,7 @@ class _Reading:
         return replace(self.way, names=names, start=start, units=units)
 
     def without_header(self) -> Layout:
+        """Return a layout whose columns are called col1, col2 and so on."""
         start = min(
             i for i, row in self.rows.items() if i >= self.first or _count(row)[0] >= _count(row)[1]
         )
@@ -176,6 +192,7 @@ class _Reading:
         return replace(self.way, names=names, start=start, hint=hint)
 
     def _are_units(self, cells: Sequence[str]) -> bool:
+        """Return whether most of a line's filled cells in the numeric columns are units."""
         from astropy.units import Unit, UnrecognizedUnit
 
         filled = [
@@ -192,4 +209,5 @@ class _Reading:
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:
+    """Return the cells without the empty ones at the end."""
     return cells[: max((number + 1 for number, cell in enumerate(cells) if cell), default=0)]

@@ -1,4 +1,4 @@
-"""Finds a column by its name, forgiving what people do not tell apart."""
+"""Finds a column by its name, allowing for differences in letter case, spacing and unit."""
 
 import re
 import unicodedata
@@ -8,12 +8,12 @@ from hpcmdf.errors import InputError, did_you_mean
 
 
 def folded(text: str) -> str:
-    """Return text without its letter case, its spacing, and the way that its accents are stored."""
+    """Return text in a form for comparing: lower case, normalised Unicode, and _ for spaces."""
     return "_".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def split_suffix(name: str) -> tuple[str, str]:
-    """Part a name such as "X(Mpc)" or "FeH [dex]" from what is in its brackets."""
+    """Split "X(Mpc)" into "X" and "Mpc". The brackets of a ratio such as [Fe/H] hold no unit."""
     match = re.fullmatch(r"(.*[^\s_])\s*[(\[]([^()\[\]]*)[)\]]", name)
     return (match[1], match[2]) if match and "/H" not in match[2] else (name, "")
 

@@ -16,6 +16,7 @@ from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
 MAX_BYTES = 2**30
 
 _ROW_END = "\0"
+"""This marks the ends of a LaTeX table's rows, since a newline in LaTeX is only a space."""
 # How the cells of a LaTeX table become plain text: each pattern and its replacement, in order.
 _LATEX: dict[str, Any] = {
     r"\\\\(\[[\d.-]+\w+\])?|\\cr\b": _ROW_END,
@@ -78,7 +79,8 @@ def open_vizier(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
     for number, start in enumerate(starts, 1):
         part = text[start.start() : starts[number].start() if starts[number:] else None]
         if re.search(r"(?m)^[^#\n]", part):
-            part = "\n" * text.count("\n", 0, start.start()) + part  # It keeps its line numbers.
+            # Blank lines stand in for the text above, so that errors give the file's line numbers.
+            part = "\n" * text.count("\n", 0, start.start()) + part
             source = open_delimited(path, partial(io.StringIO, part), wanted)
             yield replace(source, key=number, title=start[1])
 

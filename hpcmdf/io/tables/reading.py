@@ -52,9 +52,12 @@ _OPENERS = {
     "ipac": published.open_ipac,
 }
 _MARKED = ("<", ">", "<=", ">=", "≤", "≥", "{", "}", "1", "true", "yes", "y", "u", "ul")
+"""These values in a flag column mean that the flagged cell is a limit, or is masked."""
 
 
 class SeveralTables(InputError):
+    """The file holds several tables, and nothing says which of them to read."""
+
     columns: dict[int | str, Sequence[str]]
     """The columns of each table, by the value of `table` that would choose it."""
 
@@ -68,9 +71,9 @@ class TableReader:
     names: list[str]
 
     def chunks(self, columns: Sequence[str] = ()) -> Iterator[Table]:
-        """Read the rows, a bounded number at a time. There is at least one row.
+        """Yield the rows, a bounded number at a time. A table with no rows is an error.
 
-        The `columns`, by default all, are named as they are asked for.
+        Only `columns` are read, or all by default. They keep the caller's spelling of their names.
         """
         from astropy.table import Table
 
@@ -210,6 +213,7 @@ def _flag_columns(names: Sequence[str], name: str) -> list[str]:
 def _with_flags(chunk: Chunk, name: str, flags: Sequence[str]) -> Any:
     """Return a column with its flags applied. A limit becomes text such as "<-3.5"."""
     cells = chunk[name]
+    # A column with six or more distinct values is data whose name only looks like a flag's.
     for flag in flags:
         distinct, inverse = np.unique(labels(chunk[flag]), return_inverse=True)
         marked = np.isin(np.char.lower(distinct), _MARKED)[inverse]

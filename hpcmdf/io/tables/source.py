@@ -20,10 +20,10 @@ class Source:
     """Reads the named columns, a bounded number of rows at a time."""
     units: Mapping[str, Any] = field(default_factory=dict)
     key: int | str = 1
-    """The setting `table` chooses it by this, or by its title."""
+    """The table's number or HDF5 path. The setting `table` may give this or the title."""
     title: str = ""
     hint: str = ""
-    """Why the columns may not have the names that the user expects."""
+    """If a column is not found, this tells the user why the names may not be as expected."""
 
 
 def is_gzipped(path: Path) -> bool:
@@ -40,7 +40,7 @@ def open_text(path: Path) -> IO[str]:
 
 
 def astropy_header(yaml_lines: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
-    """Parse the header that astropy writes into ECSV, HDF5 and Parquet. Its units come second."""
+    """Return the header that astropy writes into ECSV, HDF5 and Parquet, and the columns' units."""
     from astropy.table.meta import get_header_from_yaml
 
     header = get_header_from_yaml(yaml_lines)

@@ -37,7 +37,7 @@ class TableFile(Settings):
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """Every file that is read: a CDS table needs the ReadMe beside it."""
+        """The files that are read: the table and, for a CDS table, the ReadMe beside it."""
         readme = readme_of(self.file)
         return (self.file, readme) if readme else (self.file,)
 

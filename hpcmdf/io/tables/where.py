@@ -26,6 +26,7 @@ _BOUNDS = {
 }
 _SPELLINGS = {True: ["true", "t", "yes", "y", "1"], False: ["false", "f", "no", "n", "0"]}
 _VALUES_REMEMBERED = 200
+"""About this many of a column's values are kept, to suggest one in place of a misspelt word."""
 
 
 class Condition(Settings):
@@ -110,7 +111,8 @@ class Selection:
         return keep
 
     def require_values_seen(self, file: object) -> None:
-        """Refuse a word to keep that is in no row, because it is probably misspelt."""
+        """Raise an error if `where` asks for a word that is in no row, as it is probably misspelt.
+        """
         for name, value in sorted(self._unseen, key=str):
             advice = did_you_mean(str(value), sorted(self._seen[name] - {""})[:50])
             if str(value).startswith(("<", ">", "=", "!")):
@@ -176,6 +178,7 @@ def _as_number(value: Value) -> float:
 
 
 def _refuse_range_as_list(chunk: Table, name: str, values: tuple[Value, ...]) -> None:
+    """Refuse a list such as [-3, -1] for a column of measurements, where a range was meant."""
     if len(values) != 2 or chunk[name].dtype.kind != "f":
         return
     cells = numbers(chunk, name)
