@@ -1,1 +1,1 @@
-"""Writes archive.h5. It lies below both the results and the engine, since both write archives."""
+"""Writes archive.h5. It is a package of its own because both results and the engine use it."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 TRAILER = struct.Struct("<I12s")
-"""The CRC-32 of all the bytes before it, and `MAGIC`."""
+"""The file ends with the CRC-32 of all its earlier bytes, and then `MAGIC`."""
 MAGIC = b"hpcmdf crc32"
 MOST_BYTES = 256 << 20
 """A larger archive gets no checksum, because opening it should not mean reading all of it."""
@@ -23,6 +23,7 @@ def append_checksum(path: Path) -> None:
 
 
 def fails_checksum(path: Path) -> bool:
+    """Return whether the file has a checksum that does not match. A file with none passes."""
     with path.open("rb") as file:
         if (size := file.seek(0, os.SEEK_END) - TRAILER.size) < 0:
             return False

@@ -25,7 +25,10 @@ def pieces_by_dataset[Piece](
 
 
 def joined_form(name: str, pieces: Sequence[Any]) -> tuple[tuple[int, ...], np.dtype]:
-    """The shape and type of the pieces once joined along their first axis. One keeps its own."""
+    """Return the shape and dtype of the pieces once joined along their first axis.
+
+    A single piece keeps its shape, so a lone scalar stays a scalar.
+    """
     dtype = np.result_type(*{piece.dtype for piece in pieces})
     if len(pieces) == 1:
         return tuple(pieces[0].shape), dtype

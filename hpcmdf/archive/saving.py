@@ -16,7 +16,7 @@ from hpcmdf.version import software
 
 @dataclass(frozen=True)
 class Rows:
-    """Part of a dataset that is being saved."""
+    """The part `data[index]` of a dataset that is being saved. It is read only when written."""
 
     data: Any
     index: Any

@@ -77,7 +77,7 @@ class Contents:
     provenance: Mapping[str, Any]
     """Everything in `PROVENANCE` but the config."""
     state: str = ""
-    """Identifies the state of the run's folder that was gathered."""
+    """A hash of the plan and its finished work. It shows later whether the archive is stale."""
 
 
 class Block(NamedTuple):
@@ -122,6 +122,7 @@ def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
 
 
 def fill_alone(path: Path, blocks: Sequence[Block]) -> None:
+    """Write all the blocks from this process, without MPI."""
     with _writing(path, "r+") as file:
         fill(file, blocks)
 
@@ -132,7 +133,8 @@ def write_archive(
     """Write the archive under a temporary name, and rename it. `filler` writes the blocks."""
     with replacing(path) as temporary:
         blocks = _lay_out(temporary, contents)
-        # The file is still sparse. MPI ranks could not recover from a write that fails.
+        # The file is still sparse, so check now that there is room to fill it. MPI ranks could not
+        # recover from a write that fails.
         stat = temporary.stat()
         if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -19,7 +19,7 @@ from hpcmdf.engine.plan import Plan
 from hpcmdf.errors import InputError
 
 START_SECONDS = 1.0
-"""To start Python, load the libraries, gather and print the results."""
+"""A run spends about this long on starting Python, loading libraries, gathering and printing."""
 
 
 @dataclass
@@ -42,7 +42,10 @@ def check(options: Namespace) -> int:
 
 
 def checked_plan(config: Config, out: TextIO, timed: bool) -> Plan:
-    """Read every input, and print what each analysis would do and cost."""
+    """Read every input, print what each analysis would do and cost, and return the plan.
+
+    If `timed` is true, the costs are corrected by a short trial on this machine.
+    """
     computer = UnitComputer(config.seed)
     plan, analyses = _read_inputs(config, computer)
     workloads = [findings.workload for findings in analyses.values()]

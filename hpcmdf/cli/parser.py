@@ -24,6 +24,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add(name: str, function: str, summary: str, *positionals: str) -> argparse.ArgumentParser:
+        # Only batch scripts call `requeue`, so it is left out of the help.
         listed = {} if name == "requeue" else {"help": summary}
         command = commands.add_parser(name, description=summary, **listed)  # type: ignore[arg-type]
         command.set_defaults(command=function)
@@ -139,7 +140,7 @@ def _add_submit_options(command: argparse.ArgumentParser) -> None:
 
 
 def _explained(parse: Callable[[str], Any]) -> Callable[[str], Any]:
-    """argparse would replace the parser's message with its own."""
+    """Wrap `parse` so that argparse prints its error's message, and not a generic one."""
 
     def convert(text: str) -> Any:
         try:

@@ -109,7 +109,7 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
 
 
 def _summary(folder: RunFolder) -> str:
-    """The results in words. They are kept beside the archive, and each gather removes them."""
+    """Return the results in words. The text is cached beside the archive until the next gather."""
     with suppress(OSError, ValueError):
         return folder.summary.read_text(encoding="utf-8")
     from hpcmdf.cli.summary import summary_lines

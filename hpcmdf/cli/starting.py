@@ -24,6 +24,7 @@ def init(options: Namespace) -> int:
 
 
 def _ask(question: str, choices: Sequence[str]) -> str:
+    """Ask on stderr, because stdout is usually redirected into the new config."""
     from rich.console import Console
     from rich.prompt import Prompt
     from rich.text import Text

@@ -31,6 +31,7 @@ def submit(options: Namespace) -> int:
 
 
 def _site(config: Config, options: Namespace) -> Site:
+    """Return the site's profile, overridden by the config's `resources` and then by the options."""
     site = read_site(options.site)
     typed = {name: value for name in OVERRIDES if (value := getattr(options, name)) is not None}
     for layer in (

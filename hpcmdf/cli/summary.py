@@ -10,8 +10,11 @@ from hpcmdf.loading.archive import load
 from hpcmdf.loading.sweep import Sweep
 
 MOST_ROWS = 30
+"""At most this many analyses are printed, and this many rows of a sweep's table."""
 MOST_IN_FULL = 4
+"""A sweep of up to this many results prints each in full, and a larger one prints a table."""
 MOST_COMPARED = 1000
+"""A sweep of more results than this gets only a one-line description."""
 MOST_CAUTIONS = 5
 WIDTH = 100
 

@@ -1,7 +1,7 @@
 """The decorators that compile a function with numba, and the cache of what they compile.
 
 numba's own cache fails a run when its folder is full or damaged, misses a change in any file but
-the kernel's own, and lets every MPI rank compile the same kernel at once. This one avoids all three.
+the kernel's own, and lets every MPI rank compile the same kernel at once. Ours avoids all three.
 """
 
 import ast

@@ -23,9 +23,9 @@ LEAST_SECONDS = 1.0
 WHOLE_TASK_SECONDS = 12.0
 """An analysis is timed for up to this long, if that lets one of its tasks finish."""
 LONGEST_UNIT_SECONDS = 30.0
-"""A unit that states more is not tried, and one that takes more is cut short."""
+"""A unit whose stated cost is above this is not tried, and one that runs longer is cut short."""
 MOST_LOADING_SECONDS = 2.0
-"""If first use costs more than this, the rest went on compiling, which the run will not repeat."""
+"""Loading kernels takes at most this long. Any more was compiling, which a run will not repeat."""
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Workload:
     reading_seconds: float = 0.0
     """The measured time of what the outlines computed, which `tasks` leaves out."""
     pace: float = 1.0
-    """Seconds taken for each second stated."""
+    """The measured time divided by the cost that the analysis states."""
 
     def add(self, tasks: Sequence[Task], seconds: float) -> None:
         """Add the tasks of one result, and share out its cost among them."""
@@ -68,6 +68,8 @@ def time_workloads(workloads: Sequence[Workload], computer: UnitComputer) -> flo
 
 
 class _Trial:
+    """Times real units. `spent` is their CPU time, and `loading` the extra cost of first uses."""
+
     def __init__(self, computer: UnitComputer) -> None:
         self.spent = self.loading = 0.0
         self._stated = 0.0
@@ -76,7 +78,10 @@ class _Trial:
         self._outputs: dict[Task, Output] = {}
 
     def pace_of(self, costs: dict[Task, float], seconds: float) -> float:
-        """Compute tasks for about this long, the costlier being likelier to come first."""
+        """Compute tasks for about `seconds`, and return their measured time over their stated cost.
+
+        The order is random, but costlier tasks are likelier to come first.
+        """
         chance = random.Random(0)
         order = sorted(costs, key=lambda task: chance.expovariate(costs[task] + 1e-9))
         began, self._stated = self.spent, 0.0
@@ -87,7 +92,8 @@ class _Trial:
             return (self.spent - began + 0.02) / (self._stated + 0.02)
 
         def time_is_up() -> bool:
-            # A task's steps may be stated out of proportion, so finish one task if that is quick.
+            # The stated costs of a task's steps may be wrong by different factors, so finish one
+            # whole task if that is quick.
             can_finish = not of_whole_tasks and pace() * costs[order[0]] < WHOLE_TASK_SECONDS
             return self.spent - began > (
                 max(seconds, WHOLE_TASK_SECONDS) if can_finish else seconds
@@ -104,7 +110,8 @@ class _Trial:
             needs = [self._run(need, costs, time_is_up) for need in task.needs]
             stated = self._stated
             groups = run_rounds(task.rounds(*needs), lambda unit: self._compute(unit, time_is_up))
-            # A whole task is set against its outline, so that any further rounds count.
+            # Compare with the stated cost of the whole task, so that unplanned rounds raise the
+            # pace.
             self._stated = stated + costs[task]
             self._outputs[task] = {
                 group: [Finished(unit, self._computer(unit)) for unit in units]
@@ -130,6 +137,7 @@ class _Trial:
         return arrays
 
     def _timed(self, unit: Unit) -> tuple[Arrays | None, float]:
+        """Return the unit's arrays, or None if it was cut short, and its CPU seconds."""
         began, arrays = time.process_time(), None
         with suppress(Paused):
             end = time.monotonic() + LONGEST_UNIT_SECONDS

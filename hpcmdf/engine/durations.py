@@ -9,7 +9,10 @@ _PART = r"(\d+\.?\d*|\.\d+)\s*(days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|s
 
 
 def parse_duration(written: object) -> float:
-    """Seconds. A bare number and "12:00" are refused: programs disagree on what they mean."""
+    """Return the seconds in a text such as "90s", "2h" or "1-12:00:00".
+
+    A bare number and "12:00" are refused, because programs disagree on what they mean.
+    """
     text = str(written).strip().lower()
     seconds = 0.0
     if clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):

@@ -30,6 +30,7 @@ from hpcmdf.errors import RunError
 
 MOST_REMEMBERED = 64
 MOST_COPIED_BYTES = 64 << 20
+"""A dataset larger than this is left in its pieces, as a `Joined`."""
 
 
 def compute_results(
@@ -100,7 +101,7 @@ class UnitComputer:
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
-    """Finding the BLAS libraries takes milliseconds, so it is only repeated after an import."""
+    """Find the BLAS libraries. That is slow, so it is cached until `modules_loaded` changes."""
     return ThreadpoolController()
 
 

@@ -17,6 +17,8 @@ MOST_FAILURES = 20
 
 
 class Ending(StrEnum):
+    """Why an attempt ended."""
+
     DONE = "done"
     NOT_CONVERGED = "not converged"
     FAILED = "failed"
@@ -37,6 +39,8 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
+    """An error as plain text, so that it can be sent between processes and saved."""
+
     where: str
     message: str
     traceback: str

@@ -30,7 +30,7 @@ class Plan:
         return [task for result in self.results for task in result.tasks]
 
     def stages(self) -> list[list[Task]]:
-        """The tasks by depth: each needs only tasks of earlier stages."""
+        """Group the tasks into stages, so that each task needs only tasks of earlier stages."""
         depths: dict[Task, int] = {}
         stages: list[list[Task]] = []
         for task in self.tasks:

@@ -1,4 +1,4 @@
-"""Keeps a run's folder up to date with its scheduler. It runs beside the dispatcher's thread."""
+"""Keeps a run's folder up to date with its scheduler, from a second thread of the dispatcher."""
 
 import json
 import time
@@ -34,7 +34,7 @@ class Recorder:
         self._earlier_inputs = read_index(folder, part).inputs
         self._changes = [*self._plan.changes(folder), *attempt.software_changes]
         self._untouched = not self._changes and attempt.previous.get("files") == self.files_stamp()
-        # Checking the shards means reading them all, which would be most of a needless run.
+        # Verifying reads every shard, so skip it if nothing has changed since the last gather.
         self._store = ShardStore(folder.shards, part, verify=not self._untouched)
         self._checksums = Checksums()
         self._ended: deque[TaskState] = deque()
@@ -68,7 +68,8 @@ class Recorder:
             self._attempt.note(progressed=True)
             self._progressed = True
         self._remove_spent_checkpoints()
-        # Until the inputs are read the last plan stands, so a mistake in a config hides no result.
+        # Keep the previous plan until the inputs have been read, so that a mistake in a config does
+        # not hide the results that are already there.
         if not (inputs_are_good and holds_claim):
             return
         if not self._index.has_begun:
@@ -83,6 +84,7 @@ class Recorder:
         write_atomically(path, [json.dumps(record).encode()], sync=False)
 
     def _note_news(self) -> None:
+        """Add any new steps, checksums and ended tasks to the output index."""
         ended = [self._ended.popleft() for _ in range(len(self._ended))]
         if steps := dict([*self.scheduler.step_versions.items()][self._steps_noted :]):
             self._steps_noted += len(steps)
@@ -102,6 +104,7 @@ class Recorder:
                 self._index.add(task=state.number, output=state.output_fingerprints)
 
     def _remove_spent_checkpoints(self) -> None:
+        """Remove the checkpoints of the units that are now saved in a shard."""
         saved, self._store.newly_saved = self._store.newly_saved, []
         if saved:
             for name in {path.name for path in self._folder.checkpoints.iterdir()} & set(saved):

@@ -90,6 +90,7 @@ class Run:
             except OSError as error:
                 if self.stop.reason is not Ending.CANNOT_WRITE:
                     self.stop.request(self._cannot_write(error))
+            # The factor of 50 keeps saving to about 2% of the dispatcher's time.
             return max(recorder.seconds_to_next_save(), 50 * (time.thread_time() - began))
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)

@@ -68,6 +68,8 @@ def status_of(folder: RunFolder) -> dict[str, Any]:
 
 
 def _state(analyses: dict[str, Any], scopes: set[str], ending: str | None, queued: bool) -> str:
+    """Return the run's state in a word or two. `scopes` are those of the living writers' claims."""
+
     def some(state: str) -> bool:
         return any(counts[state] for counts in analyses.values())
 

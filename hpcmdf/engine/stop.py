@@ -35,7 +35,10 @@ class Stop:
         return bool(self.reason)
 
     def request(self, reason: Ending) -> None:
-        """Ask to pause. Any other reason overrides "time is up", which requeues a job."""
+        """Ask to pause, and start the grace period.
+
+        "Time is up" never replaces an earlier reason, because it would get the job requeued.
+        """
         if self.reason is None and self._listening:
             grace = min(self._grace, 2.0) if reason is Ending.INTERRUPTED else self._grace
             signal.setitimer(signal.ITIMER_REAL, max(grace, 1e-3))
@@ -46,7 +49,8 @@ class Stop:
         """Take over this process's signals."""
         self._listening = True
         for number in REASONS:
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            # Under nohup, SIGHUP is ignored and must stay so.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._on_signal)
         if time_limit is not None:
             signal.setitimer(signal.ITIMER_REAL, max(time_limit, 1e-3))
@@ -54,7 +58,10 @@ class Stop:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, REASONS)
 
     def release(self) -> None:
-        """Ignore late warnings now that the run is over. Ctrl-C may still end what follows."""
+        """Ignore signals to pause, such as SLURM's warning, now that the run is over.
+
+        Unless the run was paused, Ctrl-C and SIGTERM can still end what follows.
+        """
         signal.setitimer(signal.ITIMER_REAL, 0)
         for number in REASONS:
             signal.signal(number, signal.SIG_IGN)
@@ -72,6 +79,7 @@ class Stop:
             self._in_unit = False
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        # One timer serves for the time limit and, once a pause is requested, for the grace.
         if number == signal.SIGALRM and self.reason:
             self.overdue = True
             if self._in_unit:

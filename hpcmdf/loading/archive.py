@@ -74,6 +74,7 @@ class ArchivedData(Mapping[str, Stored]):
         return len(self._names)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as a dictionary of arrays, since an open file cannot be pickled."""
         return dict, ({name: data[...] for name, data in self.items()},)
 
 
@@ -85,7 +86,7 @@ class Archive(Mapping[str, Any]):
 
     def __init__(self, file: h5py.File, records: dict[str, Any], state: str) -> None:
         self.state = state
-        """Identifies the state of the run's folder that was gathered."""
+        """The hash of the plan and finished work that were gathered into this archive."""
         self.config: dict[str, Any] = records.pop("config")
         """The seed, and under "results" each planned result's name, kind and settings."""
         self.provenance: dict[str, Any] = records
@@ -172,7 +173,7 @@ def _open(path: Path) -> Archive:
 
 @contextmanager
 def _blaming_damage(path: str | Path) -> Iterator[None]:
-    """h5py raises errors of many types on a damaged file, and none of them names it."""
+    """Turn h5py's many kinds of error on a damaged file into an `InputError` that names it."""
     try:
         yield
     except InputError:

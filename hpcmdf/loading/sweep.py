@@ -18,7 +18,7 @@ MOST_LISTED = 12
 
 
 class NotFound(KeyError):
-    """No such result. Its message is shown as written, where a KeyError's is quoted."""
+    """There is no such result. Unlike a plain KeyError, it prints its message without quotes."""
 
     def __str__(self) -> str:
         return self.args[0]
@@ -132,7 +132,7 @@ def _text(value: Any) -> str:
 
 
 def _setting(settings: Mapping[str, Any], key: str) -> Any:
-    """The resolved value, so that 300 finds "300 kpc"."""
+    """Return a setting as validated, or NaN, so that `at` can find "300 kpc" by the number 300."""
     try:
         return reduce(lambda block, part: block[part], key.split("."), settings)
     except KeyError, TypeError:

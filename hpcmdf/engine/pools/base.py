@@ -35,7 +35,7 @@ class Link(Protocol):
     """A worker's connection to the dispatcher."""
 
     eager: bool
-    """Whether to spend CPU on waking quickly. It pays between the short jobs of `Pool.map`."""
+    """Whether to spend CPU on waking quickly, which is worth it between `Pool.map`'s short jobs."""
 
     def recv(self) -> Any: ...
 
@@ -108,7 +108,10 @@ class Pool(ABC):
         return worker
 
     def receive(self, timeout: float) -> tuple[int, Any] | None:
-        """A worker and its answer, if one comes in time. A silent worker may still answer later."""
+        """Return a worker and its answer, or None if no answer comes in time.
+
+        The answer is `SILENT` if the worker's heartbeats have stopped. It may still answer later.
+        """
         began = time.monotonic()
         message = self._collect(timeout)
         self._listened += min(time.monotonic() - began, timeout)
@@ -166,6 +169,7 @@ class Pool(ABC):
         return items
 
     def _send_share(self, function: Callable[[Any], Any], share: list[Any]) -> int:
+        """Send a worker its items, and the function too unless that worker already has it."""
         has_function = self._functions.get(self.idle[-1]) is function
         worker = self.send(_map_job, (None if has_function else function, share))
         self._functions[worker] = function

@@ -50,7 +50,9 @@ class Reply:
     arrays: Arrays | None = None
     failure: Failure | None = None
     checkpointed: bool = False
+    """Whether the unit saved a new checkpoint, which counts as progress."""
     write_error: OSError | None = None
+    """The error that stopped the unit from saving its checkpoint."""
 
 
 def map_here(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -39,7 +39,10 @@ def launched_ranks() -> int:
 
 
 def join_ranks() -> MpiPool | None:
-    """The pool, if a launcher started several ranks. Only rank 0 returns."""
+    """Return the MPI pool, or None if this is the only rank.
+
+    Only rank 0 returns. The other ranks work for it until the pool is closed, and then exit.
+    """
     launched = launched_ranks()
     if launched == 1:
         return None

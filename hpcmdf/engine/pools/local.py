@@ -112,6 +112,8 @@ def _limit_waits(link: Connection) -> None:
 
 
 class _ParentLink:
+    """A worker process's `Link` to the dispatcher."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._selector = selectors.DefaultSelector()
@@ -136,6 +138,7 @@ def _serve_parent(connection: Connection) -> None:
 
 
 def _exit_with_parent() -> None:
+    """End this worker when the dispatcher dies, so that a killed run leaves no process behind."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

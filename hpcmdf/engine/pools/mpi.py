@@ -32,7 +32,7 @@ def _await(probe: Callable[[], Any], eager: bool, timeout: float = float("inf"))
     """
     shortest, share = (2e-5, 1 / 32) if eager else (5e-4, 1 / 4)
     began = time.monotonic()
-    # One probe may only fetch the message that the next one finds.
+    # Probe twice, because MPI may take in a message on one call and report it only on the next.
     while not (found := probe() or probe()):
         if (waited := time.monotonic() - began) > timeout:
             return None
@@ -41,6 +41,8 @@ def _await(probe: Callable[[], Any], eager: bool, timeout: float = float("inf"))
 
 
 class _DispatcherLink:
+    """A worker rank's `Link` to the dispatcher."""
+
     def __init__(self, comm: Any) -> None:
         self._comm = comm
         self.eager = False
@@ -59,7 +61,10 @@ class _DispatcherLink:
 
 
 class MpiPool(Pool, schwimmbad.MPIPool):
-    """Only rank 0 returns from making it. The others serve until it is closed, and then exit."""
+    """The pool of MPI ranks.
+
+    Its constructor returns only on rank 0. The other ranks serve until it is closed, and then exit.
+    """
 
     def __init__(self) -> None:
         # A worker's heartbeats come from a second thread, which not every MPI allows.

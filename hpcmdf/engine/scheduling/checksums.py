@@ -19,6 +19,7 @@ from hpcmdf.core.work import Arrays, Context, Finished, Step, Unit
 from hpcmdf.errors import InputError
 
 HEAD_BYTES = 1 << 18
+"""A file's stamp includes a CRC of this many bytes from its start."""
 COARSE_CLOCK_SECONDS = 2.0
 """The coarsest step of any file system's timestamps."""
 

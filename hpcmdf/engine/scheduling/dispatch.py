@@ -10,7 +10,7 @@ from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 
 
 def message_seconds(workers: int) -> float:
-    """How much work a message carries: enough to keep the dispatcher to 1,000 messages a second."""
+    """Return the seconds of work in a message, so that at most 1,000 are sent each second."""
     return max(1.0, workers / 1000)
 
 

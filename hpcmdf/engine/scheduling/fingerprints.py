@@ -18,7 +18,10 @@ from hpcmdf.engine.storage.folder import digest_of
 
 
 class Fingerprints:
-    """Without `checksums` no file or array is hashed, so fingerprints hold only in this process."""
+    """Computes units' fingerprints, and remembers them.
+
+    Without `checksums`, no file or array is hashed, so the fingerprints hold only in this process.
+    """
 
     def __init__(self, seed: int, checksums: Checksums | None) -> None:
         self._seed = seed
@@ -44,7 +47,10 @@ class Fingerprints:
         return fingerprint
 
     def _files(self, paths: Sequence[Path]) -> list[Any]:
-        """Results quote the names of files, so those count. Where the project lies does not."""
+        """Return each file's checksum, with its path below the folder that the files share.
+
+        Names count because results quote them. That folder does not, so a project can be moved.
+        """
         if not (paths and self._checksums):
             return [*map(str, paths)]
         common = os.path.commonpath([path.absolute().parent for path in paths])
@@ -60,6 +66,7 @@ class Fingerprints:
         if isinstance(value, Mapping):
             return {"items": self._plain(list(value.items()))}
         if isinstance(value, PurePath):
+            # A file counts through `Unit.files`, so that moving it changes nothing.
             return {"path": None}
         if isinstance(value, Enum):
             return self._plain(value.value)

@@ -26,11 +26,14 @@ class TimeLeft:
         self._recent_work, self._recent_seconds = PRIOR_SECONDS * workers, PRIOR_SECONDS
 
     def update(self, elapsed: float, done: float, left: float, overdue: float = 0.0) -> None:
-        """`overdue` is how far the slowest running unit is past its stated time."""
+        """Update the countdown from the stated seconds of the work that is `done` and `left`.
+
+        `overdue` is how far the slowest running unit is past its stated time.
+        """
         step, self._elapsed = elapsed - self._elapsed, elapsed
         if self._done is None:  # Work that was reused says nothing about the speed.
             self._done, self.fraction = done, done / (done + left or 1)
-        # The speed forgets its past, so that a slow start is not held against the rest.
+        # Recent work weighs more in the speed, so that a slow start does not skew the estimate.
         memory = math.exp(-step / max(elapsed / 2, PRIOR_SECONDS))
         self._recent_work = memory * self._recent_work + max(done - self._done, 0.0)
         self._recent_seconds = memory * self._recent_seconds + step
@@ -97,5 +100,8 @@ class ProgressMeter:
 
 
 def likely_done(age: float, stated: float) -> float:
-    """How much of a running unit is done. It nears the whole ever more slowly if it is late."""
+    """Guess how many of its `stated` seconds a unit has done after running for `age` seconds.
+
+    The guess slows down near the end, and never reaches `stated`, however late the unit is.
+    """
     return age if age < 0.75 * stated else stated - (stated / 4) ** 2 / (age - stated / 2)

@@ -96,7 +96,7 @@ class Scheduler:
         self.has_read_its_input |= not (self._pending_reads or self.halted)
 
     def take(self, workers: int, seconds: float) -> list[Request]:
-        """About `seconds` of work, but less as the queue empties, so that workers end together.
+        """Hand out about `seconds` of work, but less as the queue empties, so workers end together.
 
         A unit that states no cost is sent alone, because it might delay the answers of others.
         """
@@ -207,6 +207,7 @@ class Scheduler:
             self._wait_for(state, hashes or units)
 
     def _wait_for(self, state: TaskState, units: Sequence[Unit]) -> None:
+        """Make the task wait for the units that are not yet stored, and queue the new ones."""
         for unit in units:
             fingerprint = self._fingerprints.of(unit)
             self.step_versions[unit.step.name] = unit.step.version

@@ -26,6 +26,7 @@ class TaskState:
     """Whether it waits for the checksums of its round's files, and not yet for the round."""
     dependents: list[TaskState] = field(default_factory=list)
     seconds_planned: float = 0.0
+    """The stated cost of its units so far. `seconds_done` is that of the finished ones."""
     seconds_done: float = 0.0
     output: Output | None = None
     output_fingerprints: dict[str, list[str]] = field(default_factory=dict)

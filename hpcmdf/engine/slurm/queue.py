@@ -12,8 +12,11 @@ _MISLEADING = re.compile(
     r"SLURM_(?!CONF|CLUSTERS$|JWT$|MPI_TYPE$|HINT$)|SLURMD_|SRUN_DEBUG|PMIX?_(?!MCA_)"
     r"|OMPI_COMM_|SQUEUE_|SCONTROL_|SCANCEL_"
 )
-"""Variables that describe the job we are in, which a new job would inherit and mistake for its own,
-and those that change what SLURM's commands print."""
+"""These environment variables are hidden from SLURM's commands.
+
+Some describe the current job, and a new job would inherit them and mistake them for its own. The
+others change what the commands print.
+"""
 
 
 def slurm(*command: str, timeout: float = 120) -> str:
@@ -35,7 +38,10 @@ def submitted_jobs(folder: RunFolder) -> list[str]:
 
 
 def job_states(jobs: Iterable[str]) -> dict[str, str]:
-    """Such as {"81": "RUNNING", "82_[0-3]": "PENDING"}, for those jobs that SLURM remembers."""
+    """Return the state of each job that SLURM remembers, as in {"82_[0-3]": "PENDING"}.
+
+    The answer is empty if SLURM cannot be asked.
+    """
     ids = sorted({job.partition("_")[0] for job in jobs if job})
     if not ids:
         return {}

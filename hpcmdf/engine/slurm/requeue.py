@@ -12,6 +12,7 @@ from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.errors import RunError
 
 MOST_IDLE_ATTEMPTS = 3
+"""A job is not requeued after this many attempts in a row that saved nothing."""
 TRIES = 4
 
 
@@ -26,7 +27,7 @@ def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most
     ending = Ending(current["ending"]) if "ending" in current else None
     status = ending.exit_status if ending else launcher_status
     if ending is None and launcher_status in (0, 1, 2) and not current:
-        return status  # It never started, and has said why.
+        return status  # The run failed before it began an attempt, and has printed why.
     if ending not in (None, Ending.TIME_IS_UP, Ending.TERMINATED, Ending.WORKER_DIED):
         return status
 

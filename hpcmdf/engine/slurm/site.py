@@ -18,7 +18,7 @@ SHIPPED = Path(__file__).parent / "files"
 
 
 def _text(pattern: str, description: str) -> BeforeValidator:
-    """Text, or a number as text, that cannot break out of its place in the script."""
+    """Return a validator for text that matches `pattern`, and so is safe in the batch script."""
 
     def check(value: object) -> str:
         if type(value) not in (str, int, float) or not re.fullmatch(pattern, str(value)):

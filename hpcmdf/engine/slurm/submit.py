@@ -24,7 +24,7 @@ from hpcmdf.errors import InputError, RunError
 
 @dataclass(frozen=True)
 class SbatchCall:
-    """One call of sbatch. Each job of an array's chain waits for the one before."""
+    """One call of sbatch: its extra `options`, and the `arguments` for the batch script."""
 
     options: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
@@ -39,8 +39,14 @@ class Submission:
     folder: RunFolder
     site: Site
     report: bool = False
+    """Whether the last job also writes the report."""
 
     def jobs(self) -> list[SbatchCall]:
+        """Return the calls of sbatch, in order. Each job waits for the one before it to end.
+
+        An MPI run is one job. Otherwise each stage of the plan is a job array, whose script is
+        given the stage's number, and a last job on one core gathers the results.
+        """
         if not self.site.array:
             return [SbatchCall()]
         arrays = [
@@ -50,6 +56,7 @@ class Submission:
         return [*arrays, SbatchCall(("--array=0", "--cpus-per-task=1"), ("gather",))]
 
     def script(self) -> str:
+        """Return the text of the batch script, which all the jobs share."""
         site = self.site
         uses_srun = bool(site.array) or Path(site.launcher.split()[0]).name == "srun"
         if not uses_srun and site.cores_per_node is None:
@@ -70,6 +77,7 @@ class Submission:
             folder=self.folder.root.absolute(),
             working_folder=Path.cwd(),
             minutes=minutes,
+            # The warning comes at most half the time limit early, and SLURM allows 65535 seconds.
             warning=math.ceil(min(site.warning, 30 * minutes, 65535)),
             uses_srun=uses_srun,
             jobs=self.jobs(),
@@ -78,12 +86,15 @@ class Submission:
         )
 
     def _config_variables(self) -> dict[str, str]:
-        """The variables that the config's paths use, which `--export=NONE` would not pass on."""
+        """Return the environment variables that the config names as `${NAME}`.
+
+        The script sets them itself, because a job run with `--export=NONE` would not inherit them.
+        """
         names = re.findall(r"\$\{([A-Za-z_]\w*)\}", self.plan.config_text, re.ASCII)
         return {name: os.environ[name] for name in names if name in os.environ}
 
     def submit(self) -> list[str]:
-        """Hand the script to sbatch, and return the jobs' ids."""
+        """Submit the jobs and return their ids. If sbatch refuses one, the others are cancelled."""
         folder = self.folder
         self._require_idle()
         script = self.script()
@@ -110,9 +121,11 @@ class Submission:
         return ids
 
     def _require_idle(self) -> None:
+        """Refuse to submit while an earlier job or a process outside SLURM is using the folder."""
         states = job_states(submitted_jobs(self.folder))
         users = [f"job {job}" for job, state in states.items() if state in ("PENDING", "RUNNING")]
-        # A job of SLURM's may have just died; if not, the new job is refused when it starts.
+        # Claims made by SLURM jobs are ignored, since such a job may have only just died. If it is
+        # alive, the new job is refused when it starts.
         users += [
             str(claim.writer)
             for claim in claims(self.folder)

@@ -14,7 +14,9 @@ from hpcmdf.archive.atomic import write_atomically
 COST_SHARE = 0.01
 """Checkpoints are spaced so that they take at most this share of a unit's time."""
 FIRST_SECONDS = 2.0
+"""The first checkpoint comes after this long, and automatic ones are never closer together."""
 LONGEST_SECONDS = 300.0
+"""The gap is a tenth of the unit's time so far, up to this, unless `COST_SHARE` needs more."""
 
 
 @dataclass(frozen=True)

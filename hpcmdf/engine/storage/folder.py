@@ -20,7 +20,7 @@ class RunFolder:
 
     @property
     def run_file(self) -> Path:
-        """Names the current plan, and holds as much of it as `status` needs."""
+        """The file that names the current plan, and holds as much of it as `status` needs."""
         return self.root / "run.json"
 
     @property

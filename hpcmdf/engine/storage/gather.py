@@ -117,7 +117,10 @@ def _fill_together(pool: Any, path: Path, blocks: Sequence[Block]) -> None:
 def _fill_share(
     share: tuple[Path, Sequence[Block]], time_is_up: Callable[[], bool]
 ) -> Exception | None:
-    """Write one rank's blocks. Every rank reaches the only collective calls: open, flush, close."""
+    """Write one rank's blocks, and return any error.
+
+    Opening, flushing and closing are collective, so a rank must do them even if its writes fail.
+    """
     from mpi4py import MPI
 
     path, blocks = share

@@ -1,4 +1,4 @@
-"""One writer to a run's folder, or to each slice of it.
+"""Keeps a run's folder, or each slice of it, to one writer at a time.
 
 File locks do not hold on every cluster's file system, and can outlive a dead node. So a writer
 leaves a small file, its claim, and touches it every few seconds. It goes ahead if no living writer
@@ -29,6 +29,7 @@ SILENT_SECONDS = 60.0
 DYING_SECONDS = 2.0
 """How long to wait for a writer that may have only just been killed."""
 ARCHIVE = "archive"
+"""This is the scope of the claim that a gather holds. Any other claim's scope is a slice."""
 
 
 def slurm_job() -> str:
@@ -53,10 +54,13 @@ class Writer:
     host: str
     pid: int
     since: float
+    """When the claim was made. A process that started later has only reused the pid."""
     job: str
+    """Its SLURM job, or "" if it has none."""
     restart: int
+    """How many times SLURM had requeued that job."""
     namespace: str = ""
-    """Where `pid` means this process. A container may share a host's name but not its pids."""
+    """The boot and pid namespace of `pid`. A container may share a host's name but not its pids."""
 
     @classmethod
     def here(cls) -> Writer:
@@ -86,6 +90,8 @@ class Writer:
 
 @dataclass(frozen=True)
 class Claim:
+    """A writer's claim file, and the time at which it was last touched."""
+
     path: Path
     writer: Writer
     touched: float
@@ -100,6 +106,7 @@ class Claim:
 
 
 def claims(folder: RunFolder, overlapping: str | None = None) -> list[Claim]:
+    """Return the folder's claims, living or dead: all, or those that overlap the given scope."""
     found = []
     for path in folder.locks.glob("*.claim"):
         if overlapping is None or _overlap(overlapping, path.name.partition("_")[0]):
@@ -150,6 +157,7 @@ def claimed(
 
 
 def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
+    """Write our claim, and keep it if it has no living rival. Otherwise withdraw it and retry."""
     first_seen: dict[Path, float] = {}
     patience = time.monotonic() + DYING_SECONDS
     while True:

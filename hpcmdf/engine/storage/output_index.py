@@ -18,7 +18,7 @@ from hpcmdf.engine.storage.slices import Slice
 
 @dataclass
 class OutputIndex:
-    """Tasks are numbered by their places in the plan."""
+    """What an attempt has finished. Tasks are numbered by their places in the plan."""
 
     plan: str = ""
     started: float = 0.0
@@ -27,6 +27,7 @@ class OutputIndex:
     steps: dict[str, int] = field(default_factory=dict)
     """The version of each step that was used."""
     outputs: dict[int, Mapping[str, list[str]]] = field(default_factory=dict)
+    """For each finished task, the fingerprints of its output's units, by group."""
     failures: dict[int, str] = field(default_factory=dict)
 
     def agrees_with(self, other: OutputIndex) -> bool:
@@ -87,7 +88,7 @@ def read_index(folder: RunFolder, part: Slice) -> OutputIndex:
 
 
 def current_state(folder: RunFolder) -> tuple[OutputIndex, str]:
-    """What all slices have finished of the current plan, and a name for exactly that.
+    """What all slices have finished of the current plan, and a hash that identifies it.
 
     A slice is left out if a later one read other input bytes, or used other versions of the steps.
     """

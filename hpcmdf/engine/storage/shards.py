@@ -63,6 +63,7 @@ class PackedUnit(Mapping[str, np.ndarray]):
     blob: bytes | None = None
     shard: str = ""
     start: int = 0
+    """Where the unit's bytes start in the file `shard`."""
 
     @classmethod
     def of(cls, arrays: Arrays) -> Self:
@@ -107,7 +108,7 @@ FOOTER = struct.Struct("<QI8s")
 """The index's length and CRC, and `MAGIC`."""
 MAGIC = b"hpcmdf/1"
 FULL_BYTES = 2 << 20
-"""A smaller shard is replaced by a longer one at the next save, which keeps files few."""
+"""Until a shard is this large, saves may rewrite it with more units, which keeps files few."""
 MOST_UNSAVED_BYTES = 64 << 20
 
 
@@ -122,7 +123,9 @@ class OpenShard:
     index: list[bytes] = field(default_factory=list)
     data_bytes: int = 0
     size: int = 0
+    """The bytes of its arrays and its index. `data_bytes` counts only the arrays."""
     saved: int = 0
+    """How many of its units are already on disk."""
 
     def add(self, fingerprint: str, unit: PackedUnit) -> None:
         blob = unit.blob or b""

@@ -9,7 +9,7 @@ from hpcmdf.errors import InputError
 
 @dataclass(frozen=True)
 class Slice:
-    """Every `count`th task of one stage, or with a count of 0 the whole campaign."""
+    """Every `count`th task of one stage, from `index` on. A count of 0 is the whole campaign."""
 
     stage: int = 0
     index: int = 0

@@ -19,7 +19,7 @@ def id_of_plan(contents: Mapping[str, Any]) -> str:
 
 
 class StoredPlan:
-    """All of a plan that gathering needs, so that it reads neither the config nor the inputs."""
+    """The parts of a plan that a gather needs, so that it need not read the config or inputs."""
 
     def __init__(self, plan: Plan) -> None:
         results = [{**vars(result.spec), "tasks": len(result.tasks)} for result in plan.results]

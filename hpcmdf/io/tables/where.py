@@ -111,8 +111,7 @@ class Selection:
         return keep
 
     def require_values_seen(self, file: object) -> None:
-        """Raise an error if `where` asks for a word that is in no row, as it is probably misspelt.
-        """
+        """Refuse a word in `where` that matches no row, because it is probably misspelt."""
         for name, value in sorted(self._unseen, key=str):
             advice = did_you_mean(str(value), sorted(self._seen[name] - {""})[:50])
             if str(value).startswith(("<", ">", "=", "!")):
