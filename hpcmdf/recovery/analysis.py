@@ -31,7 +31,7 @@ from hpcmdf.recovery.simulations.halo import HaloSource, ParticleSelection
 from hpcmdf.recovery.views.suite import Recovery
 
 TYPICAL_STARS = 200_000
-"""It sets the expected cost of a halo that has not been read yet."""
+"""A halo that has not been read yet is assumed to have this many stars, to estimate its cost."""
 SECONDS_PER_BYTE = 1.5e-9
 SECONDS_PER_MOCK_STAR = 2e-6
 

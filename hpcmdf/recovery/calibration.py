@@ -12,9 +12,14 @@ from hpcmdf.mdf.relation import NARROWEST_MDF, Relation, log_luminosity
 
 PARAMETERS = tuple(Relation.model_fields)
 LEAST_PARTICLES = 2.5
-"""The paper asks for more than two particles. Three of unequal weight count as a little under 3."""
+"""A progenitor needs this effective number of particles for its mean [Fe/H] to be used.
+
+Deason et al. ask for more than two, and three of unequal weight count as a little under 3.
+"""
 LEAST_FOR_WIDTH = 10
+"""It needs this many for the width of its MDF to be used too."""
 LEAST_GALAXIES = 5
+"""A calibration needs this many progenitors with a usable width."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
         )
     log_l = log_luminosity(m_v)
     freedom = n[rich] - 1
+    # A small sample's standard deviation is too low on average, by about this factor.
     unbiased = width[rich] / (1 - 1 / (4 * freedom))
     # Each galaxy's error is taken from the fitted line. Taking it from the galaxy's own width
     # would give too much weight to those that are narrow by chance.

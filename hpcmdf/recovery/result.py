@@ -129,7 +129,7 @@ class ScoredSuite(Result):
         return {name: self.data[name][()] for name in self.data if "/" not in name}
 
     def row(self) -> dict[str, float | str | bool]:
-        """Return the median halo's share of bins inside each interval, and the count ratios."""
+        """Return the count ratios, and the haloes' median share of bins inside each interval."""
         shares = {f"inside_{n}": float(np.median(self.scores.shares_inside(n))) for n in LEVELS}
         low, median, high = self.ratio_percentiles()
         return {

@@ -1,1 +1,1 @@
-"""The total count of surviving satellites from incomplete surveys (Newton et al. 2018)."""
+"""Counts the surviving satellites from incomplete surveys, by a census or a population fit."""

@@ -4,11 +4,15 @@ CITATION = "Newton, Cautun, Jenkins, Frenk & Helly (2018), MNRAS 479, 2853"
 TOLLERUD_CITATION = "Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277"
 
 SOLAR_RADIUS = 8.0
+"""The Sun's distance from the Galactic centre, in kpc."""
 OBSERVERS = 6
+"""Each host is seen from this many places, at that distance along each axis in each direction."""
 CONCENTRATION, ALPHA = 4.9, 0.24
+"""The c200 and alpha of the Einasto profile that the paper fits to its tracers."""
 LAST_MAGNITUDE = 0.2
-"""The M_V of the last draw in the authors' program, at which no satellite was seen."""
+"""The authors' program ends its count at this M_V, with a step in which no satellite is found."""
 ULTRAFAINT, HYPERFAINT = (-8.0, -3.0), (-3.0, 0.0)
+"""The ranges of M_V of the paper's two classes of dwarf."""
 
 RESPONSES = {"K08": (0.205, 1.72), "W09": (0.187, 1.58), "J16": (0.228, 1.45)}
 """Table 1: a* and b* of Koposov et al. (2008), Walsh et al. (2009) and Jethwa et al. (2016)."""
@@ -17,7 +21,9 @@ APPARENT_LIMITS = {"SDSS": 16.0, "DES": 17.5, "HSC": 20.0, "LSST": 21.5}
 """Figure 12: the faintest apparent V magnitude at which each survey finds a satellite."""
 
 # Table 3: name, M_V, distance from the Sun in kpc, and the chance of belonging to the LMC.
-# Pisces I has no magnitude. Columba I is at -4.5, which Table 5's observed counts need, not -4.2.
+# They are listed by the survey that found them, and the classical ones are under "".
+# Pisces I is left out, because it has no magnitude. Columba I is at -4.5 and not -4.2, because
+# the observed counts of Table 5 need that.
 SATELLITES: dict[str, list[tuple[str, float, float, float]]] = {
     "": [
         ("Carina", -9.1, 105, 0),

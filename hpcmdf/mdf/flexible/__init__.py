@@ -1,1 +1,1 @@
-"""`model: flexible`: galaxies of their own shapes, drawn from a fitted luminosity function."""
+"""`model: flexible`, in which each galaxy's MDF and the luminosity function are both fitted."""

@@ -1,4 +1,8 @@
-"""Gives each channel its response, and its allowance for the model's flaws."""
+"""Builds each channel's record: its counts, its response, and its allowance for a flawed model.
+
+Here a "response" turns a true MDF into a measured histogram. "Departures" are the smooth
+differences in ln density between a real MDF and the model's, which the likelihood allows for.
+"""
 
 import numpy as np
 from scipy.special import ndtr
@@ -8,11 +12,11 @@ from hpcmdf.mdf.flexible import priors
 from hpcmdf.mdf.flexible.layout import CELL_EDGES, CELL_WIDTH, CHANNEL, GRID, GRID_BLUR, N_CELLS
 
 _ANY_NORMALISATION = 1.0
-"""Added to the departures' covariance, so that a histogram's total tells nothing."""
+"""This is added to the departures' covariance, so that only a histogram's shape is fitted."""
 
 
 def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
-    """The kernel's record of each channel, from the arrays of `sum_histograms`."""
+    """Return the kernel's record of each channel, from the arrays of `sum_histograms`."""
     group, sample, counts = (histograms[name] for name in ("group", "sample", "counts"))
     names = np.array(unpack_json(histograms["group_names"]))
     sizes = counts.sum(axis=1)
@@ -43,7 +47,10 @@ def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
 
 
 def response(histograms: Arrays, row: int, edges: np.ndarray, shift: float = 0.0) -> np.ndarray:
-    """(cell, grid point): the chance that a star is selected, and measured in each cell."""
+    """Return the chance that a star is selected and measured in each cell, by (cell, grid point).
+
+    `row` is the channel's index, and `shift` is by how much its measured [Fe/H] are too high.
+    """
     sample = histograms["sample"][row]
     variances, weights = histograms["errors"][row]
     distances = np.clip(edges, *histograms["windows"][sample])[:, None] - shift - GRID
@@ -53,7 +60,7 @@ def response(histograms: Arrays, row: int, edges: np.ndarray, shift: float = 0.0
 
 
 def departure_covariance(counts: np.ndarray) -> np.ndarray:
-    """(..., cell, cell): the covariance of a real MDF's ln density about the model's."""
+    """Return the covariance of the departures, by (..., cell, cell)."""
     depth = np.log((counts.max(axis=-1, keepdims=True) + 1) / (counts + 1))
     size = priors.DEPARTURE[0] + priors.DEPARTURE[1] * depth
     apart = np.subtract.outer(np.arange(N_CELLS), np.arange(N_CELLS)) * CELL_WIDTH
@@ -62,13 +69,13 @@ def departure_covariance(counts: np.ndarray) -> np.ndarray:
 
 
 def draw_departures(counts: np.ndarray, rng: np.random.Generator, size: int) -> np.ndarray:
-    """(draw, cell): departures in ln density, for a histogram like `counts`."""
+    """Draw departures for a histogram like `counts`, by (draw, cell)."""
     root = np.linalg.cholesky(departure_covariance(counts) + 1e-10 * np.eye(N_CELLS))
     return rng.standard_normal((size, N_CELLS)) @ root.T
 
 
 def residual_covariance(counts: np.ndarray, share_of_group: float) -> np.ndarray:
-    """(..., cell, cell): of a histogram's residuals, from Poisson noise and from the departures.
+    """Return the residuals' covariance from Poisson noise and departures, by (..., cell, cell).
 
     A group's channels share one MDF, and so its departures. Dividing their covariance by each
     channel's share keeps several channels from telling more than their sum would.
@@ -79,7 +86,11 @@ def residual_covariance(counts: np.ndarray, share_of_group: float) -> np.ndarray
 
 
 def _set_group_size(channel: np.void, members: float, mislabelled: float) -> None:
-    """A group's own stars are measured in the logarithm, unless wrong labels could hide them."""
+    """Record the group's measured number of stars, against which the model's light is tested.
+
+    The test compares logarithms. Those would be unstable if most of the stars were mislabelled, so
+    a `background` is then added to both numbers.
+    """
     own = max(members - mislabelled, 0)
     channel["mislabelled"] = mislabelled
     channel["background"] = mislabelled * min(1, mislabelled / members) ** 2
@@ -90,7 +101,7 @@ def _set_group_size(channel: np.void, members: float, mislabelled: float) -> Non
 
 
 def _mislabelled(labelled: np.ndarray, wrong_labels: float) -> np.ndarray:
-    """How many of each group's stars are from other groups.
+    """Return how many of each group's stars are from other groups.
 
     Wrong labels fall on all groups alike, as far as the smallest group has room for them. Any more
     fall in proportion to the groups' sizes.

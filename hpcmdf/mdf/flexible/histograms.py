@@ -12,16 +12,18 @@ from hpcmdf.mdf.settings import FitOptions
 from hpcmdf.mdf.stars.compression import Nodes, error_rule
 
 _ERROR_SIZES = 5
+"""Each channel's errors in [Fe/H] are represented by at most this many weighted values."""
 _ZERO_POINT_ERR = 0.2
+"""The default error in dex of the zero point of each sample but the first, which sets the scale."""
 
 
 def sum_histograms(
     samples: Sequence[Arrays], options: Sequence[SampleOptions], fit: FitOptions
 ) -> Arrays:
-    """The few numbers that the model needs, from what `prepare` made of each sample.
+    """Return the few arrays that the model needs, from what `prepare` made of each sample.
 
-    Channels are in the order of their groups. `part_channel` gives the channel of each part of
-    each sample in turn.
+    Channels are in the order of their groups. `part_channel` gives the channel of each part of each
+    sample in turn.
     """
     parts = [
         (number, index, part)
@@ -70,6 +72,7 @@ def sum_histograms(
 
 
 def _groups_by_label(labels: set[str], fit: FitOptions) -> dict[str, str]:
+    """Map each label to its group. Labels are their own groups unless `same_galaxy` joins them."""
     merged = {label: name for name, each in fit.same_galaxy.items() for label in each}
     group_of = {label: merged.get(label, label) for label in labels}
     named = [("same_galaxy", label, labels) for label in merged]

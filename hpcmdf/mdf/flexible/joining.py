@@ -20,8 +20,9 @@ from hpcmdf.mdf.stars.prepare import histogram_edges
 
 _PRIOR_DRAWS = 2000
 _STATES_USED = 64
+"""The figure, the check and the stars' origins use at most this many posterior states."""
 _REPLICATIONS = 8
-"""Of each state's histograms, for the predictive check."""
+"""The predictive check simulates this many histograms for each state and channel."""
 
 
 def join_replicas(
@@ -59,7 +60,7 @@ def join_replicas(
 
 
 def _all_stars(samples: Sequence[Arrays], names: Sequence[str], histograms: Arrays) -> Arrays:
-    """The size, the histogram and the description of the samples, as of one."""
+    """Return the size, the histogram and the description of all the samples taken together."""
     if len(samples) == 1:
         return {name: samples[0][name] for name in samples[0] if name in DATASETS}
     feh, _, weights = np.hstack([Nodes.of(sample, "star") for sample in samples])
@@ -86,6 +87,7 @@ def _all_stars(samples: Sequence[Arrays], names: Sequence[str], histograms: Arra
 
 
 def _each_star(samples: Sequence[Arrays]) -> dict[str, np.ndarray]:
+    """Join the samples' lists of stars, renumbering the kinds so that no two samples share one."""
     ids = [sample["star_id"] for sample in samples]
     if len({each.dtype.kind for each in ids}) > 1:
         ids = [each.astype(bytes) for each in ids]
@@ -99,7 +101,10 @@ def _each_star(samples: Sequence[Arrays]) -> dict[str, np.ndarray]:
 
 
 def _likeliest_departures(evaluated: np.ndarray) -> np.ndarray:
-    """(channel, cell), in ln density, from the (state, channel) records of a few states."""
+    """Return the departures in ln density that best explain the residuals, by (channel, cell).
+
+    `evaluated` holds the channels' records, by (state, channel).
+    """
     found = []
     for channel, shares in zip(evaluated[0], evaluated["expected"].mean(axis=0), strict=True):
         counts, share = channel["counts"], channel["share_of_group"]
@@ -110,7 +115,7 @@ def _likeliest_departures(evaluated: np.ndarray) -> np.ndarray:
 
 
 def _predictive_p(evaluated: np.ndarray, rng: np.random.Generator) -> float:
-    """The chance that the model, with its departures, gives histograms as discrepant as these."""
+    """Return the chance that the model with its departures gives histograms that fit as badly."""
     excess = np.zeros(len(evaluated) * _REPLICATIONS)
     for row, channel in enumerate(evaluated[0]):
         counts, share = channel["counts"], channel["share_of_group"]

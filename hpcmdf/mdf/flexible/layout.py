@@ -16,36 +16,37 @@ GRID_BLUR = 0.07
 """Each point of the grid stands for a Gaussian of this width, so that an MDF is smooth."""
 CELL_WIDTH = 0.2
 CELL_EDGES = np.r_[-np.inf, -4.995 + CELL_WIDTH * np.arange(31), np.inf]
-"""Of the fitted histograms. Tables round [Fe/H] to 0.01, so no edge is on such a value."""
+"""The edges of the fitted histograms. They avoid multiples of 0.01, to which tables round."""
 N_GRID, N_CELLS = len(GRID), len(CELL_EDGES) - 1
 
 # The start of a state. The luminosity function is height * slope * (L / L_host)^-slope per ln L.
 LN_HEIGHT, SLOPE, ZERO_POINT, RELATION_SLOPE, OUTLIERS, CONTAMINANT = range(6)
+# The contaminant, which is the stars that are not members, takes four places.
 GROUP_WEIGHTS = CONTAMINANT + 4
 
-# One galaxy. The last two have standard normal priors, and set its metal-poor tail.
+# The five numbers of a galaxy. The last two set its metal-poor tail, with standard normal priors.
 LOG_L, MEAN, LN_WIDTH, TAIL_VARIANCE, TAIL_SHARE = range(5)
 PER_GALAXY = 5
 
 MODEL = np.dtype(
     [
         ("n_groups", "i8"),
-        ("per_group", "i8"),  # Galaxies of each group that the state lists.
+        ("per_group", "i8"),  # How many galaxies of each group a state lists.
         # Where these start in a state:
-        ("sample_offsets", "i8"),
-        ("sample_scales", "i8"),
-        ("known_galaxies", "i8"),
+        ("sample_offsets", "i8"),  # Each sample's zero point in [Fe/H].
+        ("sample_scales", "i8"),  # Each sample's number of stars for a unit of light.
+        ("known_galaxies", "i8"),  # Which listed galaxy each known progenitor is.
         ("galaxies", "i8"),
         # The prior
         ("host_log_l", "f8"),
         ("host_log_l_err", "f8"),
-        ("halo_chance", "f8"),
+        ("halo_chance", "f8"),  # The chance that the host is a stellar halo.
         ("intercept", "f8"),
         ("intercept_err", "f8"),
         ("relation_slope", "f8"),
         ("relation_slope_err", "f8"),
         ("scatter", "f8"),
-        ("ln_width_faint", "f8"),
+        ("ln_width_faint", "f8"),  # The typical ln width at each end of `priors.WIDTH_LOG_L`.
         ("ln_width_bright", "f8"),
         # Scratch space
         ("density", "f8", N_GRID),
@@ -55,18 +56,19 @@ MODEL = np.dtype(
     ],
     align=True,
 )
+"""The model's constants, and the kernel's scratch space."""
 
 GROUP = np.dtype(
     [
         ("first_channel", "i8"),
         ("last_channel", "i8"),
-        ("unlabelled", "i8"),
+        ("unlabelled", "i8"),  # 1 for the group of the stars that have no label.
         ("n_stars", "f8"),
-        ("likely_log_l", "f8"),  # From its share of the stars. It only aims the moves.
+        ("likely_log_l", "f8"),  # A guess from its share of the stars, used only by the moves.
         # What follows from a state:
-        ("height", "f8"),
-        ("light", "f8"),  # Over the host's, as are all lights here.
-        ("unlisted_light", "f8"),
+        ("height", "f8"),  # The height of its luminosity function.
+        ("light", "f8"),  # Its luminosity divided by the host's.
+        ("unlisted_light", "f8"),  # The part of that in galaxies too faint to be listed.
         ("brightest_log_l", "f8"),
         ("faintest_log_l", "f8"),
         ("log_prior", "f8"),
@@ -74,38 +76,40 @@ GROUP = np.dtype(
     ],
     align=True,
 )
+"""One group of stars, which has galaxies of its own."""
 
 CHANNEL = np.dtype(
     [
         ("sample", "i8"),
         ("zero_point", "f8"),
         ("zero_point_err", "f8"),
-        ("sample_size", "f8"),
-        ("membership", "f8"),  # The mean of its stars' chances.
-        ("share_of_group", "f8"),  # Of the group's stars, in all samples.
+        ("sample_size", "f8"),  # The number of stars in the whole sample.
+        ("membership", "f8"),  # Its stars' mean chance of being members.
+        ("share_of_group", "f8"),  # Its share of the group's stars in all the samples.
         ("mislabelled", "f8"),  # Stars of this sample and group that are from other groups.
         # The group's own stars plus `background` are log-normal about `group_size`.
         ("background", "f8"),
         ("group_size", "f8"),
-        ("size_precision", "f8"),
-        ("total", "f8"),
+        ("size_precision", "f8"),  # One over the variance of that logarithm.
+        ("total", "f8"),  # The sum of `counts`, which are scaled down by `priors.MOST_STARS`.
         ("counts", "f8", N_CELLS),
         ("log_counts", "f8", N_CELLS),
         ("sample_shape", "f8", N_CELLS),  # The whole sample's histogram, summing to 1.
-        ("outlier_shape", "f8", N_CELLS),
+        ("outlier_shape", "f8", N_CELLS),  # The histogram of stars that are uniform in [Fe/H].
         ("response", "f8", (N_CELLS, N_GRID)),  # The chance to be measured in each cell.
-        ("whitening", "f8", (N_CELLS, N_CELLS)),
+        ("whitening", "f8", (N_CELLS, N_CELLS)),  # It makes the residuals independent.
         # What follows from a state:
-        ("expected", "f8", N_CELLS),  # Shares of the stars.
+        ("expected", "f8", N_CELLS),  # The model's share of the stars in each cell.
         ("mislabelled_share", "f8"),
         ("outlier_share", "f8"),
     ],
     align=True,
 )
+"""One channel's histogram, and all that the likelihood needs to compare the model with it."""
 
 KNOWN = np.dtype(
     [
-        ("first_galaxy", "i8"),  # It is one of these listed galaxies.
+        ("first_galaxy", "i8"),  # It is one of the `n_galaxies` listed from this index on.
         ("n_galaxies", "i8"),
         ("log_l", "f8"),
         ("log_l_err", "f8"),  # Infinite if there is no measurement.
@@ -114,14 +118,19 @@ KNOWN = np.dtype(
     ],
     align=True,
 )
+"""The measured log L and mean [Fe/H] of one known progenitor."""
 
 COMPONENT = np.dtype(
     [
         # The last two MDFs that were tabulated, so that a refused move costs no second one.
-        ("newest", "i8"),
+        ("newest", "i8"),  # Which of the two was used last.
         ("parameters", "f8", (2, PER_GALAXY)),
         ("mdf", "f8", (2, N_GRID)),
     ],
     align=True,
 )
-"""Each group's listed galaxies and then its unlisted ones together. The last is the contaminant."""
+"""The tabulated MDF of one part of the model.
+
+Each group has a component for each listed galaxy, and then one for all its unlisted galaxies. The
+very last component is the contaminant.
+"""

@@ -19,17 +19,18 @@ from hpcmdf.mdf.settings import FitSettings
 _GALAXY_NAMES = ("log_l", "feh", "ln_width", "tail_variance", "tail_share")
 _CONTAMINANT_NAMES = ("feh", "width", "tail_variance", "tail_share")
 _LEAST_SCATTER = 0.03
+"""The prior divides by the relation's scatter, so that is raised to at least this many dex."""
 
 
 class Walk(NamedTuple):
-    """What a walk found. All but `states` describe its last state."""
+    """What a walk found. `log_prior` and `log_like` are those of its last state."""
 
     states: np.ndarray
     log_prior: float
     log_like: float
     channels: np.ndarray
     components: np.ndarray
-    """These two describe that state only after a walk of no steps."""
+    """This and `channels` may describe a refused move, unless the walk had no steps."""
 
 
 class FlexibleModel:
@@ -97,7 +98,11 @@ class FlexibleModel:
         power: float = 1.0,
         sharpness: float = 1.0,
     ) -> Walk:
-        """States `steps` apart. The kernel writes only to copies, so threads may share a model."""
+        """Walk from `start`, and return `draws` states that are `steps` apart.
+
+        The kernel's `walk` explains `floor`, `power` and `sharpness`. It writes only to copies, so
+        threads may share a model.
+        """
         m = self.constants
         components = np.zeros(m.n_groups * (m.per_group + 1) + 1, layout.COMPONENT)
         components["parameters"] = np.nan
@@ -113,18 +118,18 @@ class FlexibleModel:
         return self.walk(_UNUSED_GENERATOR, state, 0)
 
     def galaxies(self, states: np.ndarray) -> np.ndarray:
-        """A view of states as (..., group, listed galaxy, value)."""
+        """Return a view of the states' galaxies, by (..., group, listed galaxy, value)."""
         m = self.constants
         shape = (*states.shape[:-1], m.n_groups, m.per_group, PER_GALAXY)
         return states[..., m.galaxies :].reshape(shape, copy=False)
 
     def ln_heights(self, states: np.ndarray) -> np.ndarray:
-        """(state, group)."""
+        """Return ln of the height of each group's luminosity function, by (state, group)."""
         unlabelled = self._groups["unlabelled"][: self.constants.n_groups]
         return np.transpose([prior.ln_height(states.T, *group) for group in enumerate(unlabelled)])
 
     def known_galaxies(self, states: np.ndarray) -> np.ndarray:
-        """(state, known progenitor): which of the listed galaxies it is."""
+        """Return which listed galaxy each known progenitor is, by (state, known progenitor)."""
         m, choices = self.constants, self._known["n_galaxies"]
         quantiles = ndtr(states[:, m.known_galaxies : m.galaxies])
         return self._known["first_galaxy"] + np.minimum(quantiles * choices, choices - 1).astype(
@@ -134,7 +139,7 @@ class FlexibleModel:
     def progenitors(
         self, states: np.ndarray, rng: np.random.Generator
     ) -> tuple[Progenitors, np.ndarray]:
-        """Every galaxy of each state, and the (state, group, bin) counts of the unlisted ones."""
+        """Return each state's galaxies, and the unlisted ones' counts by (state, group, bin)."""
         log_l, edges = self.galaxies(states)[..., LOG_L], self.settings.bin_edges
         limits = np.append(log_luminosity(edges[:-1]), np.inf)
         limits = np.minimum(limits, log_l.min(axis=2, keepdims=True)) - self.constants.host_log_l
@@ -146,7 +151,7 @@ class FlexibleModel:
         return Progenitors(edges, counts.sum(axis=1, dtype=np.int32), listed, spread=True), counts
 
     def states_at(self, cube: np.ndarray) -> np.ndarray:
-        """The prior's transform, to whole states."""
+        """Map points of the unit cube to whole states that follow the prior."""
         m, points = self.constants, np.clip(cube.reshape(-1, self.ndim), 1e-15, 1 - 1e-15)
         states = np.zeros((len(points), self._state_size))
         states[:, self._free] = ndtri(points)
@@ -188,7 +193,7 @@ class FlexibleModel:
         return [""] if len(names) == 1 else [f"{name or 'unlabelled'}_" for name in names]
 
     def _nuisance_names(self) -> dict[int, str]:
-        """The nuisances that matter to these stars, by their places in a state."""
+        """Name the nuisances that matter to these stars, by their places in a state."""
         m, zero_point_errs = self.constants, self.histograms["zero_points"][:, 1]
         names = {layout.ZERO_POINT: "zero_point"} if m.intercept_err else {}
         if m.relation_slope_err:
@@ -210,7 +215,10 @@ class FlexibleModel:
         return names
 
     def _odds_of_moves(self) -> np.ndarray:
-        """Cumulative. A move of one group is tried as often for each group as for a lone one."""
+        """Return the moves' cumulative chances.
+
+        The first three moves change only one group, so their odds grow with the number of galaxies.
+        """
         odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
         odds["change_group_weight"] *= n_groups > 1
         odds["change_nuisance"] *= len(self._nuisances) - (n_groups > 1) * n_groups
@@ -227,6 +235,7 @@ class FlexibleModel:
         own = self._channels["group_size"] - 0.9 * self._channels["background"] + 1e-9
         sizes = np.bincount(of_channel, own) / np.bincount(of_channel)
         groups["likely_log_l"] = self.constants.host_log_l + np.log10(sizes / sizes.sum())
+        # The kernel keeps a second copy of each group, for the proposal.
         return np.tile(groups, 2).astype(layout.GROUP)
 
     def _known_records(self) -> np.ndarray:
@@ -243,6 +252,7 @@ class FlexibleModel:
 
 
 _UNUSED_GENERATOR = np.random.default_rng(0)
+"""The kernel always takes a generator, although a walk of no steps draws nothing from it."""
 
 
 def _model_record(settings: FitSettings, n_groups: int, n_samples: int) -> np.ndarray:

@@ -16,7 +16,7 @@ ORIGINS = (
     "outlier",
     "contaminant",
 )
-"""Every star has one of these origins. A known progenitor is also one of the galaxies."""
+"""Every star has exactly one of these origins. A known progenitor is also one of the galaxies."""
 _FAINTER, _OUTLIER, _CONTAMINANT = range(BRIGHT_PROGENITORS, len(ORIGINS))
 _STARS_AT_ONCE = 2000
 _CENTRES = np.append(CELL_EDGES[1:-1], CELL_EDGES[-2] + CELL_WIDTH) - CELL_WIDTH / 2
@@ -29,10 +29,10 @@ class Origins:
         self._model, self._zero_points = model, zero_points
         self.names = [*ORIGINS, *model.settings.known]
         self._mdfs = np.stack([self._split(state) for state in states], axis=1)
-        """(channel, state, origin, grid point), as if every star were a member."""
+        """The MDFs by (channel, state, origin, grid point), as if every star were a member."""
 
     def histograms(self, edges: np.ndarray, departures: np.ndarray | None = None) -> np.ndarray:
-        """(state, origin, cell): the stars expected in all the samples together.
+        """Return the stars expected in all the samples together, by (state, origin, cell).
 
         `departures` are added to each channel's ln density, in the cells of the likelihood.
         """
@@ -46,7 +46,10 @@ class Origins:
         return total
 
     def chances(self, samples: Sequence[Arrays]) -> np.ndarray:
-        """(kind of star, origin), for each sample's kinds in turn (see `prepare`)."""
+        """Return the chance of each origin, by (kind of star, origin).
+
+        The kinds are those of `prepare`, for each sample in turn.
+        """
         data, found, parts_before = self._model.histograms, [], 0
         for number, sample in enumerate(samples):
             feh, error, membership, part = sample["star_kinds"].T
@@ -68,12 +71,13 @@ class Origins:
         return np.concatenate(found)
 
     def _prior_chances(self, membership: np.ndarray) -> np.ndarray:
-        """(star, origin): the factor on each origin's MDF."""
+        """Return the factor that membership puts on each origin's MDF, by (star, origin)."""
         factors = np.repeat(membership[:, None], len(self.names), axis=1)
         factors[:, _OUTLIER], factors[:, _CONTAMINANT] = 1, 1 - membership
         return factors
 
     def _split(self, state: np.ndarray) -> np.ndarray:
+        """Return one state's true MDF, by (channel, origin, grid point)."""
         model, m = self._model, self._model.constants
         found = model.evaluate(state)
         mdfs = found.components["mdf"][np.arange(len(found.components)), found.components["newest"]]

@@ -9,11 +9,12 @@ HALO_CHANCE = ((-17.0, -15.5), (0.8, 0.1))
 SLOPE, SLOPE_SCATTER = 0.34, 0.3
 """The median of the luminosity function's slope, and the scatter of its logarithm."""
 SLOPES = (0.1, 0.8)
+"""The range of that slope."""
 
 WIDTH_LOG_L = (4.0, 6.0)
-"""The relation's width is not extrapolated beyond these luminosities."""
+"""The relation's width is not extrapolated beyond these two values of log L."""
 WIDTH_SCATTER = 0.22
-"""Of ln width."""
+"""The scatter of a galaxy's ln width about the relation."""
 TAIL_VARIANCE_LOGIT = (0.8, 0.8)
 """The mean and scatter of the logit of the share of a galaxy's variance that is due to its tail."""
 TAIL_SHARE_LOGIT = (0.8, 1.2)
@@ -26,13 +27,19 @@ UNLABELLED_WEIGHT = (0.7, 1.0)
 STARS_PER_LIGHT_SCATTER = 0.2
 """How much, in the logarithm, a survey's stars for each unit of light differ between groups."""
 MISLABELLED_SCATTER = 0.15
+"""The fractional error of the number of a group's stars that are mislabelled."""
 SAMPLE_SCALE_SCATTER = 2.0
+"""The scatter of ln of a sample's number of stars for each unit of light."""
 
 CONTAMINANT_MEAN = (-1.0, 1.0)
+"""The centre and scatter of the prior on the mean [Fe/H] of the stars that are not members."""
 CONTAMINANT_WIDTH = (0.45, 0.5)
-"""The median, and the scatter of the logarithm."""
+"""The median width of their MDF, and the scatter of its logarithm."""
 OUTLIER_SHARE = (3e-4, 2.0)
-"""Likewise. Half a star is added to it."""
+"""The median odds that a star is an outlier, and the scatter of their logarithm.
+
+The likelihood adds the odds of half a star in each sample.
+"""
 
 DEPARTURE = (0.2, 0.08)
 """How far a real MDF's ln density strays from the model's: at its peak, and how much further for

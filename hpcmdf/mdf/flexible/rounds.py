@@ -92,7 +92,7 @@ def fit_rounds(key_prefix: str, settings: FitSettings, samples: Samples) -> Roun
 
 
 def replica_seconds(sampler: Sampler, n_groups: int, round_number: int = 0) -> float:
-    """The likely CPU time of one replica."""
+    """Return the likely CPU time of one replica."""
     effort, usual = _effort(sampler, n_groups, round_number), _effort(Sampler(), n_groups, 0)
     return _REPLICA_SECONDS * n_groups**0.8 * effort.relative_to(usual)
 
@@ -102,5 +102,5 @@ def _effort(sampler: Sampler, n_groups: int, round_number: int) -> Effort:
     effort = sampler.effort(
         round_number, steps=steps, effective_draws=_EFFECTIVE_DRAWS, live_points=_LIVE_POINTS
     )
-    # This chain forgets faster than a nested run's walk does, so its draws can be closer.
+    # The chain loses its correlations faster than a nested run's walk, so its draws can be closer.
     return replace(effort, steps_per_draw=math.ceil(effort.steps_per_draw / 2))

@@ -40,7 +40,7 @@ class KnownProgenitor(Settings):
     feh: float | None = Field(default=None, ge=-4, le=1)
     """Its mean [Fe/H]."""
     feh_err: float = Field(default=0.1, ge=0.005, le=1)
-    """Standard error of `feh`, with that of its scale against the stars'."""
+    """Standard error of `feh`, including any offset between its scale and that of the stars."""
     group: Label | None = None
     """The label of the group that holds its stars, or "" for the unlabelled. By default, any."""
 

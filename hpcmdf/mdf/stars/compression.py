@@ -17,6 +17,7 @@ _CELL_DEX = 0.005
 _CELL_BLUR = 0.1
 """`condense` merges stars in cells that are `_CELL_DEX` wide in [Fe/H] and this wide in blur."""
 _TYPICAL_VARIANCE = 0.04
+"""The variance of a typical galaxy's MDF, in dex². Errors far below it hardly matter."""
 _CHUNK = 1_000_000
 _FEH_DEGREES = (11, 5, 2, 0, 0, 0, 0, 0)
 """Entry k is the highest degree in [Fe/H] that `subset_rule` pairs with degree k in blur."""

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 _FARTHEST_TYPICAL_KPC = 200
 _NEAREST_TYPICAL_KPC = 0.05
+"""A median distance outside these two limits suggests that the column is in another unit."""
 
 
 class HaloSelection(Settings):
-    """Cuts that keep nearby retrograde stars off the disc. `halo: {}` makes the paper's.
+    """Cuts that keep nearby retrograde stars that lie away from the disc.
 
-    Column names default to those of the Gaia archive. A column that states its unit is converted.
+    `halo: {}` makes the cuts of Deason et al. (2023). Column names default to those of the Gaia
+    archive. A column that states its unit is converted.
     """
 
     ra: str = "ra"
@@ -145,7 +147,10 @@ def _sky_positions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.nd
 
 
 def _motions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
-    """Return proper motions and velocities, less markers like -9999, which look retrograde."""
+    """Return proper motions and radial velocities.
+
+    Markers such as -9999 become NaN, because they would otherwise pass for retrograde orbits.
+    """
     units = {halo.pmra: "mas/yr", halo.pmdec: "mas/yr", halo.radial_velocity: "km/s"}
     motion = np.array([numbers(chunk, name, keep, unit) for name, unit in units.items()])
     motion[np.abs(motion) >= 999] = np.nan

@@ -7,8 +7,10 @@ from hpcmdf.errors import InputError
 FEH_RANGE = (-9.0, 3.0)
 """No star lies outside these, in dex. Catalogues put their markers for "missing" there."""
 LARGEST_ERROR = 9.0
+"""An error of this many dex or more is taken as a marker for "missing"."""
 
 _STRAY_SHARE = 0.05
+"""Up to this share of a column may be impossible values, which are put down to failed fits."""
 
 
 def possible_feh(feh: np.ndarray) -> np.ndarray:
@@ -57,7 +59,10 @@ def _typical(values: np.ndarray) -> float:
 
 
 def _strays(impossible: np.ndarray, n_possible: int) -> np.ndarray:
-    """Return the impossible values that are not markers, if they are more than a few bad fits."""
+    """Return the impossible values that suggest that the column holds another quantity.
+
+    Markers for "missing" do not count. If the rest are only a few, none is returned.
+    """
     values, counts = np.unique(impossible[np.isfinite(impossible)], return_counts=True)
     size = np.abs(values)
     # 9, -9.99, 99.99, -100, -9999 and their kin lie at or just under a power of ten.

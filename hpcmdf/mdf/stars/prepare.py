@@ -12,16 +12,20 @@ MOST_STARS_LISTED = 5_000_000
 """Beyond this many stars, a fit keeps no table of each star's origin."""
 _MOST_LABELS = 1000
 _MEMBERSHIP_GRADES = (0.5, 0.9)
+"""These chances of membership divide the stars into three grades, which are fitted apart."""
 _KIND_STEP = 0.02
+"""The width of the bins of [Fe/H], error and membership that define a kind of star."""
 _MOST_CELLS = 50
+"""The histogram in the figures has at most about this many bins."""
 _BETWEEN_ROUNDED_VALUES = 0.005
-"""Tables round [Fe/H] to 0.01, so an edge on a round value would share its stars by chance."""
+"""This shifts the bins' edges, because tables round [Fe/H] to 0.01 and no star should be on one."""
 
 
 def prepare(stars: Stars, options: FitOptions) -> Arrays:
-    """Depends on `model`, `window` and `convolve_errors`, and on no other option.
+    """Return the stars' nodes, their histogram and a description of the sample.
 
-    The stars are compressed in parts, each of one label and one grade of membership.
+    The stars are compressed in "parts", each of one label and one grade of membership. Of the
+    options, only `model`, `window` and `convolve_errors` are read.
     """
     if options.window:
         low, high = options.window
@@ -53,7 +57,7 @@ def prepare(stars: Stars, options: FitOptions) -> Arrays:
 def _compress_in_parts(
     stars: Stars, errors: np.ndarray | None, weights: np.ndarray | None
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Each star's part, and the nodes and a description of every part."""
+    """Return the index of each star's part, and the nodes and a description of every part."""
     labels, keys = np.array([""]), np.zeros(len(stars.feh), np.intp)
     if stars.groups is not None:
         labels, keys = np.unique(stars.groups, return_inverse=True)
@@ -89,9 +93,10 @@ def _compress_in_parts(
 def _kinds_of_star(
     stars: Stars, ids: np.ndarray, errors: np.ndarray | None, part_of_star: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Stars of one part with all but the same [Fe/H], error and membership are of one kind.
+    """Sort the stars into "kinds", so that chances of origin are computed only once for each.
 
-    They have the same chances of origin, so those are computed and stored once for each kind.
+    Stars are of one kind if they are in one part and have nearly the same [Fe/H], error and
+    membership. `star_kinds` has a row for each kind, with the means of those three and its part.
     """
     columns = [stars.feh, 0 if errors is None else errors]
     columns.append(1 if stars.membership is None else stars.membership)
@@ -110,7 +115,7 @@ def _kinds_of_star(
 
 
 def _as_stars(weights: np.ndarray) -> np.ndarray:
-    """Weights scaled to sum to the sample size that they imply, (sum w)^2 / sum w^2."""
+    """Scale the weights to sum to the effective number of stars, (sum w)^2 / sum w^2."""
     weights = weights / weights.max()
     return weights * (weights.sum() / np.sum(weights**2))
 
@@ -118,7 +123,7 @@ def _as_stars(weights: np.ndarray) -> np.ndarray:
 def histogram_edges(
     feh: np.ndarray, n_stars: float, window: tuple[float, float] | None
 ) -> np.ndarray:
-    """Of the histogram that figures show."""
+    """Return the edges of the histogram that the figures show."""
     width = 0.1 if n_stars >= 300 else 0.2
     low, high = feh.min() - 2 * width, feh.max() + 2 * width
     width *= np.ceil((high - low) / width / _MOST_CELLS)

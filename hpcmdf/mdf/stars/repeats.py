@@ -12,6 +12,7 @@ from hpcmdf.io.tables.names import letters
 _SURVEY_IDS = r"(gaia)?(e?dr\d)?sourceid|gaia(e?dr\d)?(id)?|apogeeid|targetid|objid|2mass(id)?"
 _OTHER_IDS = r"(star|object|obj)?(id|name)|star|designation"
 _NO_ID = [*BLANKS, "0", "-1", "-99", "-999", "-9999"]
+"""Catalogues write these for a star that has no ID."""
 
 
 def id_column(names: Sequence[str]) -> str | None:
@@ -39,6 +40,7 @@ def keys_of(ids: Any) -> np.ndarray:
         )
         return np.where(known & ~np.ma.getmask(ids), data, 0).astype(np.int64, copy=False)
     text = as_text(ids)
+    # A random weighted sum of the characters hashes every ID at once.
     codes = text.view(np.uint32).reshape(len(text), text.itemsize // 4)
     weights = np.random.default_rng(0).integers(2**63, size=codes.shape[1])
     return np.where(np.isin(text, _NO_ID + [word.upper() for word in _NO_ID]), 0, codes @ weights)

@@ -16,7 +16,10 @@ from hpcmdf.mdf.stars.stars import PER_STAR
 
 
 def values_of(setting: str, cells: Any, label: str, *place: np.ndarray) -> np.ndarray:
-    """Convert cells to the type that `Stars` holds. `place` is passed on to `measurements`."""
+    """Convert the cells of one setting to the type that `Stars` holds.
+
+    `place` is passed on to `measurements`: the mask of the rows to check, and the rows' numbers.
+    """
     if setting == "groups":
         return labels(cells)
     if setting != "id":

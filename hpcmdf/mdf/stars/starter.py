@@ -24,10 +24,13 @@ type Ask = Callable[[str, list[str]], str]
 NO_COLUMN = "none"
 
 _ERROR_MARK = "(e|d|er|err|error|sig|sigma|std|unc|uncertainty|[mp]?err|err[mp]|e[mp])"
+"""Words that mark a column as an error when they come before or after its name, as in e_FeH."""
 _NOT_THE_VALUE = rf"{_ERROR_MARK}feh.*|.*feh\d?{_ERROR_MARK}\d?|.*(flag|err|sig|unc).*|[fnoql]feh.*"
+"""Names that mention [Fe/H] but hold something else, such as its error or a flag."""
 _FEH_NAMES = (r"(feh|feonh)\d?", r".*feh.*", r"mh|met|metallicity|.*mhgsp.*")
-"""Patterns for a name without its signs, from the most to the least likely."""
+"""Patterns for the [Fe/H] column's name as `letters` gives it, from the most likely on."""
 _STAR_OR_SYSTEM_NAMES = r"(object|obj|target)(name)?|name"
+"""A column with such a name may name either each star or its system (a galaxy or a cluster)."""
 _SYSTEM_NAMES = (
     rf"(dsph|system|sys|galaxy|gal|dwarf|ufd|satellite|cluster|gc|host|stream|{SECTION})(name|id)?"
     rf"|{_STAR_OR_SYSTEM_NAMES}"
@@ -141,7 +144,7 @@ def _named(names: Sequence[str], pattern: str) -> list[str]:
 
 
 def _suggested_cuts(stars: StarTable, names: Sequence[str]) -> list[str]:
-    """Return the cuts that a table of several galaxies needs, and that one with non-members may."""
+    """Return the config's lines that choose one galaxy of several, and suggest keeping members."""
     names = [name for name in names if names.count(name) == 1]
     systems, members = _named(names, _SYSTEM_NAMES), _named(names, _MEMBERSHIP_NAMES)
     # Any column of text may name systems, but wide surveys have too many columns to look through.
@@ -201,5 +204,5 @@ def _comment(text: str, indent: str = "") -> list[str]:
 
 
 def _quoted(value: object) -> str:
-    """JSON's strings are YAML's too, so any name stays text."""
+    """Write a value as JSON, which YAML also reads, so that a name such as "no" stays text."""
     return json.dumps(value, ensure_ascii=False)

@@ -7,6 +7,11 @@ from hpcmdf.mdf.result import FitResult
 
 
 def answer(fit: FitResult) -> str:
+    """Describe the brightest progenitor, the chance of a merger and the count, with their limits.
+
+    Each range in `fit.headline` holds five percentiles. The middle three are the 16th, 50th and
+    84th, and the last is the 95% upper limit.
+    """
     found = fit.headline
     stars = "this one star" if fit.n_stars == 1 else f"these {fit.n_stars:,} stars"
     sentences = []

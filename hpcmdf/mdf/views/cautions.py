@@ -7,17 +7,19 @@ from hpcmdf.core.work import unpack_json
 from hpcmdf.mdf.result import POOR_FIT, FitResult
 
 SHIFTED = 2.0
-"""Standard errors by which the relation's zero point must move to be a warning."""
+"""A caution is given if the relation's zero point moves by this many of its standard errors."""
 
 OUTLIER = 3.5
-"""Standard deviations from the relation at which a bright galaxy is a warning."""
+"""A caution is given if a bright galaxy lies this many standard deviations from the relation."""
 
 AS_GOOD = -3.0
+"""Another shape of MDF fits the stars as well if its gain in mean ln L is above this."""
 BETTER = 5.0
-"""Gains in mean ln L at which another shape fits the stars as well, and clearly better."""
+"""It fits them clearly better if its gain is at least this."""
 STRONG = 2.0
+"""A caution is given if another shape fits as well, and its count differs by this factor."""
 DRASTIC = 5.0
-"""Factors between two shapes' counts that are a warning: if both fit, and even if one does not."""
+"""If its count differs by this factor, the caution is given even if that shape fits worse."""
 
 
 def of_fit(fit: FitResult) -> list[str]:
@@ -80,6 +82,7 @@ def _rests_on_outlier(fit: FitResult) -> str | None:
 
 
 def _rests_on_shape(fit: FitResult) -> str | None:
+    """Warn if a short trial with another shape of MDF fitted better, or gave other counts."""
     trials = unpack_json(fit.array("other_shapes")) if fit.model == "deason" else []
     if not trials:
         return None

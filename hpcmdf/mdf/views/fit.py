@@ -54,7 +54,7 @@ class MdfFit(FitResult):
         }
 
     def table(self) -> Table:
-        """Percentiles of N(<m_v), of the count in the bin that ends at m_v, and of the prior."""
+        """Tabulate percentiles of N(<m_v), of the count in each bin, and of the prior's N(<m_v)."""
         return tables.counts_table(self)
 
     def progenitor_table(self) -> Table:
@@ -105,7 +105,7 @@ class MdfFit(FitResult):
         return Section(self._findings(), charts, shown, tables.rows_read(self))
 
     def citations(self) -> list[str]:
-        """What to cite for it."""
+        """Return the papers to cite for this fit."""
         return [DEASON, DYNESTY]
 
     @classmethod

@@ -57,7 +57,7 @@ def differential(fit: FitResult, ax: Axes | None = None) -> Axes:
 
 
 def fitted_mdf(fit: FitResult, ax: Axes | None = None) -> Axes:
-    """Logarithmic, because the faint galaxies are in the tail."""
+    """Draw the stars and the fitted MDF, on a log scale because faint galaxies are in the tail."""
     ax = axes_or_new(ax)
     edges, stars = fit.array("histogram_edges"), fit.array("histogram")
     feh, widths = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
@@ -77,7 +77,7 @@ def fitted_mdf(fit: FitResult, ax: Axes | None = None) -> Axes:
 
 
 def _components(ax: Axes, fit: FitResult, feh: np.ndarray, widths: np.ndarray) -> None:
-    """The posterior mean of each part of the MDF that holds at least a star or so."""
+    """Draw the posterior mean of each part of the MDF that holds at least one star."""
     origins = unpack_json(fit.array("names"))["origins"]
     stars = dict(zip(origins, fit.array("histogram_origins"), strict=False))
     ranks = [f"progenitor_{rank + 1}" for rank in range(BRIGHT_PROGENITORS)]

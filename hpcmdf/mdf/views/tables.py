@@ -48,7 +48,7 @@ def progenitor_table(fit: FitResult) -> Table:
         {"progenitor": name.removeprefix("progenitor_")}
         | _with_ends({"galaxy_m_v": drawn["m_v"], "feh": drawn["feh"], "width": drawn["width"]})
         for name, drawn in fit.bright_progenitors().items()
-        # One that is usually too faint to give a star has only its prior.
+        # The fit says nothing of a progenitor that is usually too faint to give one star.
         if np.median(drawn["m_v"]) <= fit.one_star_m_v or name == "progenitor_1"
     ]
     table = captioned(
@@ -88,6 +88,7 @@ def rows_read(fit: FitResult) -> Table:
 
 
 def _with_ends(draws: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Return the columns for each quantity's median and its 16th and 84th percentiles."""
     return {
         name + end: value
         for name, drawn in draws.items()

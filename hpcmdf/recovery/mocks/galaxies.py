@@ -1,6 +1,7 @@
 """Draw the progenitors of a mock halo and their debris.
 
-They break the fit's assumptions, as those of a simulation do.
+Like a simulation's, they break the fit's assumptions: their MDFs are skewed, some lie off the
+relation, and only part of their debris is sampled.
 """
 
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ LATE, FIRST = 5.0, 12.5
 MIXED_INSIDE = 0.7
 """The share of a well-mixed galaxy's debris that is in the inner halo."""
 LEAST_INSIDE = 0.05
+"""For a galaxy that is not well mixed, that share is log-uniform from this to a half."""
 BOUND_SHARE = 0.3
 """The share of a late galaxy's stars outside the inner halo that are still bound to it."""
 MAX_PARTICLES = 60_000_000
@@ -49,9 +51,9 @@ class MockRecipe(Settings):
     partial: float = Field(default=0.3, ge=0, le=1)
     """The share of galaxies whose debris lies mostly beyond 20 kpc."""
     late: float = Field(default=0.1, ge=0, le=1)
-    """The share accreted in the last 5 Gyr. These are partial too, and keep a bound core."""
+    """The share accreted in the last 5 Gyr. They lie mostly beyond 20 kpc, with a bound core."""
     late_offset: float = Field(default=0.3, ge=-2, le=2)
-    """How far above the relation they lie, in dex."""
+    """How far above the relation those late galaxies lie, in dex."""
     in_situ: float = Field(default=1.0, ge=0, le=100)
     """In-situ particles for each accreted one within 20 kpc. The reader must leave them out."""
 
@@ -69,7 +71,7 @@ class Galaxies:
     luminosity: np.ndarray
     """In Lsun."""
     feh: np.ndarray
-    """The mean of its stars."""
+    """The mean [Fe/H] of its stars."""
     lookback: np.ndarray
     """When it was accreted, in Gyr ago."""
     inside: np.ndarray
@@ -83,10 +85,13 @@ class Debris:
     """The galaxies' particles."""
 
     galaxy: np.ndarray
+    """The index of each particle's galaxy in `Galaxies`."""
     feh: np.ndarray
     light: np.ndarray
     distance: np.ndarray
+    """Its distance from the host's centre, in kpc."""
     stripped: np.ndarray
+    """Whether it is no longer bound to its galaxy."""
 
 
 def draw_galaxies(

@@ -19,6 +19,7 @@ LEVEL = 4
 MOST_BOUND = 0.5
 """A progenitor counts as destroyed if less than this share of its stars is still bound to it."""
 MASS_TO_LIGHT = 2.0
+"""The table gives stellar masses, which this ratio in solar units turns into V luminosities."""
 
 
 class AccretionHistory(NamedTuple):

@@ -23,7 +23,10 @@ BOX = 67.77
 """The side of the box, in Mpc/h like all the positions."""
 HYDROGEN_SHARE = 0.75
 WIND_SHARE = 0.01
-"""The share of wind among the particles that were not accreted."""
+"""The share of wind among the particles that were not accreted.
+
+Wind is gas that Auriga stores with the stars, and the reader must leave it out.
+"""
 
 
 def write_mock_halo(

@@ -39,11 +39,12 @@ _LEAST_COLUMNS = {
     "GFM_StellarPhotometrics": layout.V_BAND + 1,
 }
 MAX_UNLISTED = 0.01
+"""By default, this share of the stars may be in none of the lists of star particles."""
 _UNLISTED, _NOT_IN_TREE = "in no list", "not in the merger tree"
 
 
 class AurigaConventions(Settings):
-    """What the files may leave unsaid."""
+    """Settings for what Auriga's files may not state."""
 
     length_unit: Kpc | None = Field(default=None, gt=0)
     """The snapshot's unit of length, without a and h. By default its UnitLength_in_cm."""

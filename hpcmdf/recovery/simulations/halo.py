@@ -61,7 +61,7 @@ class SimulatedHalo:
 
 
 class HaloSource(Protocol):
-    """Where one halo comes from. It knows nothing of the others, so they can be added later."""
+    """Where one halo is read from. It does not depend on the others, so a suite can be extended."""
 
     @property
     def name(self) -> str: ...

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PAPER_SHARES = {68: 0.61, 90: 0.77, 98: 0.83}
+"""Deason et al.'s share of bins whose truth is inside each interval, on 28 Auriga haloes."""
 PAPER_RATIO = (0.5, 0.9, 1.5)
-"""Deason et al.'s scores on 28 Auriga haloes. The ratio is 0.9 +0.6 -0.4."""
+"""Their 16th, 50th and 84th percentiles of the estimated over the true count."""
 NAMED = 5
 """A caution names this many haloes at most."""
 

@@ -1,1 +1,1 @@
-"""What planned surveys would find, from the result of either method."""
+"""What planned surveys would find, according to a census or a population fit."""

@@ -1,8 +1,8 @@
 """How many satellites planned surveys would find, beyond those that are already known.
 
-A run stores the chance that a satellite is a new find, on a grid of magnitude, distance and size.
-A result draws the number of such finds from its own population. The known satellites that the
-count did not use are among those, so the ones that the planned survey would see are taken off.
+A run stores the chance that a satellite is a new find, on a grid of magnitude, distance and size. A
+result draws the number of such finds from its own population. That number includes known satellites
+that the count did not use, so those that the planned survey would see are subtracted.
 """
 
 from abc import abstractmethod
@@ -136,7 +136,10 @@ def prepare(
 
 
 def _chance_to_see(coverage: Coverage, known: np.ndarray) -> np.ndarray:
-    """A satellite with no position is taken to be anywhere on the sky."""
+    """Return the chance that each known satellite is a galaxy that this survey would see.
+
+    A satellite with no position is taken to be anywhere on the sky.
+    """
     inside = np.full(len(known), coverage.area / WHOLE_SKY)
     if (placed := np.isfinite(known["ra"] + known["dec"])).any():
         inside[placed] = coverage.covers(unit_vectors(known["ra"][placed], known["dec"][placed]))

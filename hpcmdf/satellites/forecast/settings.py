@@ -1,4 +1,4 @@
-"""The `forecast` setting, which both methods take."""
+"""The `forecast` setting, which the census and the population fit both take."""
 
 from typing import Annotated
 

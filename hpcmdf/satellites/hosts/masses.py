@@ -3,7 +3,7 @@
 import numpy as np
 
 CRITICAL_DENSITY = 277.537
-"""Today's, in h^2 Msun / kpc^3."""
+"""The critical density of the universe today, in h^2 Msun / kpc^3."""
 LITTLE_H = 0.7
 """One value serves every host, so that rescaling depends on the ratio of masses alone."""
 
@@ -27,5 +27,5 @@ def m200_of(mass: np.ndarray, overdensity: float, concentration: np.ndarray) -> 
 
 
 def virial_overdensity(omega_m: float) -> float:
-    """Return the virial density over the critical one, when flat (Bryan & Norman 1998)."""
+    """Return the virial over the critical density, in a flat universe (Bryan & Norman 1998)."""
     return 18 * np.pi**2 + 82 * (omega_m - 1) - 39 * (omega_m - 1) ** 2

@@ -12,7 +12,9 @@ RADII = np.geomspace(1, 3162.3, 141)
 
 _FRACTIONS_OF_EDGE = np.geomspace(1e-4, 1, 1024)
 _FIT_EDGES = np.concatenate([[0], np.geomspace(0.01, 1, 48)])
+"""`Einasto.fit` counts tracers in shells with these edges, as fractions of the outermost."""
 _FIT_ALPHAS = np.arange(10, 101)[:, np.newaxis] / 100
+"""It tries each of these values of alpha."""
 
 
 def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:

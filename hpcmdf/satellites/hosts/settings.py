@@ -58,7 +58,11 @@ def _in_memory(hosts: Any) -> bool:
 
 
 class SyntheticHosts(Settings):
-    """Isotropic hosts with an Einasto profile. The paper's fit includes orphans and depletion."""
+    """Isotropic hosts with an Einasto profile.
+
+    The default is Newton et al.'s fit, which already allows for the subhaloes that their
+    simulations lost and for those that a disc destroys.
+    """
 
     hosts: int = Field(5, ge=1, le=10_000)
     """The number of hosts."""
@@ -74,7 +78,7 @@ class HostSettings(Settings):
     """The haloes whose subhaloes trace where satellites lie."""
 
     hosts: Annotated[tuple[Catalogue, ...], OneOrMany] = ()
-    """Subhalo catalogues; in Python, also (n, 3) arrays of host-centred kpc. Else synthetic."""
+    """Subhalo catalogues or, in Python, (n, 3) arrays of host-centred kpc. Synthetic if empty."""
     synthetic: SyntheticHosts = Field(default_factory=SyntheticHosts)
     """The hosts that are used when none is given."""
     halo_mass: Annotated[SolarMasses, Field(ge=1e10, le=1e14)] | None = 1e12
@@ -82,7 +86,11 @@ class HostSettings(Settings):
     v_peak: KmPerSecond = Field(10, ge=0)
     """A catalogue's subhaloes are tracers if their peak circular velocity is at least this."""
     depletion: bool | None = None
-    """Thin the tracers as a disc would (equation 13). By default, in catalogues with no baryons."""
+    """Thin the tracers as a disc would (equation 13 of Newton et al.).
+
+    By default this is done to every catalogue but their own tables with baryons, which are already
+    thinned.
+    """
     isotropic: bool = False
     """Keep each tracer's radius, and draw its direction anew in each realization."""
     fill_shell: bool = True

@@ -11,7 +11,9 @@ from hpcmdf.satellites.hosts.settings import SyntheticHosts
 
 FEWEST_TRACERS = 10
 SYNTHETIC_SEED = 2018
+"""Synthetic hosts have a seed of their own, so that they are the same in every campaign."""
 _CUBE_STEPS = np.linspace(0, 1, 257) ** 3
+"""The enclosed fractions at which a fitted profile's radii are stored. Cubes resolve its centre."""
 
 
 def isotropic(radii: np.ndarray, rng: np.random.Generator) -> np.ndarray:

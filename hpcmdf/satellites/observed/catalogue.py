@@ -1,4 +1,4 @@
-"""The satellites that are known: the paper's list, or the rows of a table."""
+"""The satellites that are known: the list of Newton et al. (2018), or the rows of a table."""
 
 import hashlib
 import re
@@ -32,6 +32,7 @@ SATELLITE = np.dtype(
         ("candidate", bool),  # Whether it is not confirmed as a galaxy.
     ]
 )
+"""The record of one satellite. `SatelliteTable` gives the meaning and unit of each number."""
 
 # Where no column is named, the first of these that the table has is used. They include the names
 # in the Local Volume Database (Pace 2024) and the DELVE census (Tan et al. 2025).
@@ -56,7 +57,7 @@ _FLAG_NAMES = {
     "in_census": ("delve_census", "In_Census"),
     "part": ("table",),
 }
-"""Columns in which those catalogues say in words what other tables give as chances."""
+"""Columns in which those catalogues use words or flags, where other tables give chances."""
 
 # Each number's unit, its least and greatest value, and what a blank stands for.
 _NUMBERS = {
@@ -115,7 +116,7 @@ class SatelliteTable(tables.TableFile):
     data: Annotated[
         Any, PlainValidator(HeldTable.of), PlainSerializer(str, when_used="json-unless-none")
     ] = None
-    """It is set for you in Python, where `file` may be a DataFrame or an astropy Table."""
+    """The table in memory. It is set for you when `file` is a DataFrame or an astropy Table."""
     name: str | None = None
     """The column of names."""
     m_v: str | None = None
@@ -141,7 +142,7 @@ class SatelliteTable(tables.TableFile):
     p_galaxy: str | None = None
     """The column of chances of being a galaxy."""
     candidates: float = Field(1, ge=0, le=1)
-    """With no such column, the chance for each that the catalogue marks as unconfirmed."""
+    """With no `p_galaxy` column, the chance that an unconfirmed satellite is a galaxy."""
     draw_errors: bool = True
     """Allow for the errors of M_V, distance and size."""
     by_position: bool = False
@@ -168,12 +169,12 @@ class SatelliteTable(tables.TableFile):
 
     @property
     def label(self) -> str:
-        """Names the table in a message."""
+        """The table's short name, for messages."""
         return self.file.name
 
     @property
     def place(self) -> str:
-        """Says where the table is, in a message."""
+        """The table's whole path, for messages."""
         return self.label if self.data else str(self.file)
 
     @property
@@ -293,7 +294,7 @@ def _apply_flags(
     satellites["p_lmc"] = words["host"] == "lmc"
     satellites["surveys"] = None
     if columns["survey"]:
-        # One that is not in a census lies in its survey, but that search did not find it.
+        # If `in_census` is false, the satellite lies in that survey but was not found by it.
         found = np.where(np.isin(words["in_census"], _NO), "", words["survey"])
         satellites["surveys"] = [set(re.split(r"\s*[,;+/&]\s*", cell)) - {""} for cell in found]
 

@@ -67,7 +67,11 @@ def _tune(context: Context) -> Arrays:
 def draw_counts(
     target: PopulationTarget, observed: Arrays, states: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """Draw the total and the satellites that were missed, for each state of the posterior."""
+    """Draw the total and the satellites that were missed, for each state of the posterior.
+
+    The total was integrated out of ln L. Given a state, it follows a gamma distribution, whose
+    shape depends on how many of the sample are drawn as galaxies that are not the LMC's.
+    """
     _, shapes, missed = target.evaluate(states)
     size = len(states), len(observed["p_galaxy"])
     is_galaxy = rng.random(size) < observed["p_galaxy"]

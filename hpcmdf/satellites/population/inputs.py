@@ -20,6 +20,7 @@ from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
 
 FEWEST_SATELLITES = 5
 _ALMOST_SURE = 0.95
+"""A satellite that a survey had more than this chance to find, but did not, is "overlooked"."""
 _FOOTPRINT_MARGIN = 5.0
 """Degrees by which a survey's find may lie outside its footprint before that is pointed out."""
 
@@ -106,12 +107,16 @@ class Inputs:
 
 
 def _radii(satellites: np.ndarray) -> np.ndarray:
-    """A satellite with no coordinates is put at right angles to the Galactic centre."""
+    """Return each satellite's distance from the Galactic centre, in kpc.
+
+    A satellite with no coordinates is put at right angles to the centre, as seen from the Sun.
+    """
     cosines = np.nan_to_num(likelihood.centre_cosines(satellites))
     return galactocentric(satellites["distance"], cosines)
 
 
 def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarray:
+    """Mark the satellites that lie well outside a survey that is said to have found them."""
     directions = unit_vectors(sample.satellites["ra"], sample.satellites["dec"])
     outside = np.zeros(len(directions), bool)
     for found, coverage in zip(sample.found_by.T, coverages, strict=True):
@@ -124,6 +129,7 @@ def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarr
 
 
 def _overlooked(left_out: np.ndarray, coverages: Sequence[Coverage]) -> list[str]:
+    """Name the unused satellites that one of the surveys would almost surely have found."""
     rows = left_out[np.isfinite(left_out["ra"] + left_out["dec"])]
     directions, chance = unit_vectors(rows["ra"], rows["dec"]), np.zeros(len(rows))
     for coverage in coverages:

@@ -1,7 +1,7 @@
 """The compiled likelihood of a population, and a Metropolis walk over it.
 
 The satellites that are found are a Poisson process. With the total integrated out, ln L is the sum
-of the log density at each satellite, less `gamma_shape` times the log of the share that is found.
+of the log density at each satellite, less `constants[0]` times the log of the share that is found.
 A state is a point in the unit cube, whose coordinates are quantiles of the five priors.
 """
 
@@ -22,8 +22,9 @@ class Tables(NamedTuple):
     """All that the likelihood reads. The functions in likelihood.py make them."""
 
     quantiles: np.ndarray
-    """(parameter, step): the priors."""
+    """(parameter, step): each parameter's value at evenly spaced quantiles of its prior."""
     cores: np.ndarray
+    """The core radii, in kpc, at which `selection` and `log_radial` are tabulated."""
     magnitude_edges: np.ndarray
     """The brightest M_V, and then the edges of the bins in which satellites may be missed."""
     log_size_edges: np.ndarray
@@ -32,7 +33,11 @@ class Tables(NamedTuple):
     log_radial: np.ndarray
     """(core): the sum over the satellites of ln(density at each one's place)."""
     measured: np.ndarray
-    """(satellite, 6): weight, mean M_V and log10(size) or NaN, variances, and covariance."""
+    """A row for each satellite, with six columns.
+
+    They are its weight, its mean M_V, its mean log10(size) or NaN, the variances of those two, and
+    their covariance.
+    """
     unsized: np.ndarray
     """(satellite, size): the chance of detection by size, for each whose size is NaN, in order."""
     constants: np.ndarray
@@ -43,7 +48,11 @@ class Tables(NamedTuple):
 def _mean_over_sizes(
     edges: np.ndarray, mean: float, scatter: float, low: np.ndarray, high: np.ndarray, part: float
 ) -> float:
-    """Average a chance over normal log sizes. It lies `part` of the way from `low` to `high`."""
+    """Average a chance of detection over a normal distribution of log sizes.
+
+    `low` and `high` hold the chance in each bin of size at two neighbouring cores. The core that is
+    wanted lies `part` of the way between them.
+    """
     step = (edges[1] - edges[0]) / scatter
     centre = (mean - edges[0]) / (edges[1] - edges[0]) - 0.5
     first = min(max(int(centre - 6 / step), 0), len(low) - 1)
@@ -119,7 +128,8 @@ def log_likelihood(
         else:
             variance = scatter**2 + size_var + size_slope * (size_slope * m_v_var - 2 * covariance)
             term -= (log_size + rate * covariance - mean) ** 2 / (2 * variance)
-            # The range is a cut on measured sizes. Cut on true ones, ln L would have no bound.
+            # The range applies to measured sizes. If it applied to true ones, ln L would
+            # have no upper bound.
             in_range = _share_in_range(sizes, mean, math.sqrt(variance)) + _TINY
             term -= math.log(in_range * math.sqrt(2 * math.pi * variance))
         total += weight * term

@@ -15,7 +15,7 @@ from hpcmdf.satellites.surveys.sky import GALACTIC_CENTRE, unit_vectors
 
 _DISTANCE_BINS = 96
 _ERROR_NODES = (3, 7, 5)
-"""The points of the Gauss-Hermite rules over the errors in distance, M_V and size."""
+"""How many points the Gauss-Hermite rules have, for the errors in distance, M_V and size."""
 _LEAST_CHANCE = 0.01
 """A satellite that was found is given this chance at least, whatever the survey's response."""
 
@@ -101,7 +101,10 @@ def _own_chance(
     distance: np.ndarray,
     size: np.ndarray,
 ) -> np.ndarray:
-    """Return the chance that each satellite's (first axis) finders would find these values."""
+    """Return the chance that each satellite's own surveys would find it, if it had these values.
+
+    The satellites are on the first axis.
+    """
     best = np.full(np.broadcast_shapes(m_v.shape, distance.shape, size.shape), _LEAST_CHANCE)
     for found, selection in zip(sample.found_by.T, selections, strict=True):
         chance = np.broadcast_to(selection.efficiency(m_v, distance, size), best.shape)

@@ -21,15 +21,15 @@ class Parameters(NamedTuple):
     """The shape of a population. Each is a number, or an array with one value for each draw."""
 
     slope: Any
-    """Of log10 dN/dM_V against M_V."""
+    """The slope of log10 dN/dM_V against M_V."""
     core: Any
-    """In kpc."""
+    """The core radius of the profile, in kpc."""
     log_size: Any
     """The mean log10 of the half-light radius in pc, at M_V = -6."""
     size_slope: Any
     """Its change for each magnitude fainter."""
     size_scatter: Any
-    """In dex."""
+    """The scatter of log10(size) about that line."""
 
     def mean_log_size(self, m_v: np.ndarray) -> np.ndarray:
         """Return the line of sizes, with the draws on the first axis if there are several."""

@@ -10,6 +10,7 @@ from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
 
 SKIES = 500
+"""How many skies are simulated, each from its own posterior draw."""
 _LARGEST_SKY = 20_000
 """Keeps the simulation quick when the data leave the total almost unbounded."""
 
@@ -94,9 +95,10 @@ def _sum_by_sky(features: np.ndarray, number: np.ndarray) -> np.ndarray:
 def _p_value(
     predicted: np.ndarray, observed: np.ndarray, number: np.ndarray, weights: np.ndarray
 ) -> float | None:
-    """Return the share of skies whose mean features are as far from the usual as the sample's.
+    """Return the share of simulated skies that lie as far from the mean sky as the sample does.
 
-    Features have a row for each satellite. With under five that are known, there is no check.
+    `predicted` and `observed` have a row of features for each satellite, and `number` gives the sky
+    of each predicted one. It returns None if under five observed satellites have all the features.
     """
     known = np.isfinite(observed).all(axis=1)
     if (count := weights[known].sum()) < 5:

@@ -28,7 +28,7 @@ class Priors(Settings):
     """`calibrated` or `flat`, or these keys. Each takes a range, or one number that fixes it."""
 
     flat: bool = False
-    """Make the priors on the total, the core and the scatter uniform. They run 12% high."""
+    """Make the priors on the total, the core and the scatter uniform. Counts then run 12% high."""
     slope: tuple[Slope, Slope] = (0.001, 0.5)
     """The slope of log10 dN/dM_V."""
     core: tuple[Core, Core] = (1.0, 500.0)

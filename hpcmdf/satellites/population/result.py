@@ -18,6 +18,7 @@ FAILING_P = 0.005
 _PRESSING_SHARE = 0.1
 """A parameter presses on its prior if this share of the draws is at the prior's edges."""
 _GOLDEN = (np.sqrt(5) - 1) / 2
+"""The fractional parts of its multiples are spread evenly, so they can stand for random numbers."""
 
 
 class PopulationPosterior(Forecasts):
@@ -110,7 +111,8 @@ class PopulationPosterior(Forecasts):
         edges = self.domain.magnitude_edges
         shares = ((flat - edges[:-1, np.newaxis]) / np.diff(edges)[:, np.newaxis]).clip(0, 1)
         missed = self.data["missed"][()] @ shares
-        # Inside a bin, each draw rounds at its own point, so counts are whole and unbiased.
+        # A limit inside a bin gives a fraction. Adding a different offset to each draw before
+        # rounding down makes the counts whole, and leaves their mean unchanged.
         missed = np.floor(missed + (np.arange(len(missed)) * _GOLDEN % 1)[:, np.newaxis])
         counts = in_sample + np.maximum(missed, self._counted("other_m_v", flat).sum(axis=0))
         return counts.astype(int).reshape(-1, *limits.shape)
@@ -166,7 +168,11 @@ class PopulationPosterior(Forecasts):
 
     @cached_property
     def _forecast_shares(self) -> tuple[np.ndarray, np.ndarray, Any]:
-        """The shares by (draw, M_V and size) and by (core, distance), and each draw's core."""
+        """The population's shares on the forecast's grid, as three arrays.
+
+        They are the shares by (draw, cell of M_V and size), the shares by (core, distance), and the
+        index of the tabulated core that is nearest to each draw's.
+        """
         grid, cores = self.forecast_grid, self.observed("cores")
         by_cell = self._share_by_magnitude_and_size(grid.m_v, grid.size)
         by_distance = self.domain.share_by_distance(cores, grid.distance).sum(axis=-1)

@@ -42,7 +42,7 @@ class PopulationSettings(Settings):
     priors: Priors = Field(default_factory=Priors)
     """The priors on the total and the five parameters of the population's shape."""
     sampler: Sampler = Field(default_factory=Sampler)
-    """How hard to work."""
+    """How much sampling is done."""
 
     @model_validator(mode="before")
     @classmethod

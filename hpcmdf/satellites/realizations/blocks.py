@@ -27,8 +27,8 @@ def draw_satellites(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw each realization's magnitudes and roles, for the satellites that are not classical.
 
-    The last column is the magnitude at which the count ends. If the satellites have no errors,
-    the magnitudes have just one row.
+    `kernel.layout` defines the roles. The last column is the magnitude at which the count ends. If
+    the satellites have no errors, the magnitudes have just one row.
     """
     brightest, faintest, outer_radius = observed["limits"].tolist()
     m_v, m_v_err, distance, distance_err, p_lmc, p_galaxy = (
@@ -65,10 +65,10 @@ def draw_satellites(
 
 
 def _sort_together(m_v: np.ndarray, role: np.ndarray) -> None:
-    """Sort each row by magnitude, in place.
+    """Sort each row of both arrays by magnitude, in place.
 
-    A plain sort is many times quicker than an argsort. So each role rides in the lowest bits of
-    its magnitude, which a float32 leaves empty when it is widened.
+    A plain sort is many times quicker than an argsort. So each role is stored in the lowest bits of
+    its magnitude, which are 0 after a float32 is converted to a float64.
     """
     keys = m_v.astype(float)
     bits = keys.view(np.uint64)

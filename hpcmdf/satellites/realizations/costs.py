@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 BLOCK = 6e-4
-"""To set up one block of pointings."""
+"""The time to set up one block of pointings."""
 SIZE_AVERAGE = 0.01
-"""To average one survey's response over sizes."""
+"""The time to average one survey's response over sizes."""
 DRAWN_SATELLITE = 1.5e-8
-"""To draw one satellite's errors."""
+"""The time to draw one satellite's errors."""
 
 
 def reading(files: Sequence[Path]) -> float:
@@ -16,10 +16,13 @@ def reading(files: Sequence[Path]) -> float:
 
 
 def newton(drawn: float, own: float, plain: bool) -> float:
-    """One realization that draws this many tracers. A plain sky has only sharp surveys."""
+    """Return the time for one realization that draws `drawn` tracers from a host that has `own`.
+
+    `plain` is true if all the surveys are sharp.
+    """
     return 3e-7 + drawn * (4e-9 if plain else 6e-9) + max(0, drawn - own) * 15e-9
 
 
 def tollerud(tracers: int, satellites: int, plain: bool) -> float:
-    """One realization, which tests every tracer at each satellite's magnitude."""
+    """Return the time for one realization, which tests every tracer at each satellite's M_V."""
     return tracers * (2.5e-9 + satellites * (4e-11 if plain else 1e-9))

@@ -15,10 +15,13 @@ VALUES_AT_ONCE = 50_000_000
 
 @dataclass(frozen=True)
 class Curves:
-    """N(<M_V) in each realization. Between its points log N is linear, and past the last level."""
+    """N(<M_V) in each realization.
+
+    Between a curve's points, log N is linear in M_V. Past the last point, N is constant.
+    """
 
     counts: Stored
-    """A row for each realization. Between the first and last columns, 0 marks no point."""
+    """A row for each realization. A 0 between the first and last columns is a gap to skip."""
     m_v: Stored
     """The columns' magnitudes, with one row for all realizations or one for each."""
     floor: np.ndarray

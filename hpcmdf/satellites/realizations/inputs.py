@@ -79,6 +79,7 @@ class Completeness:
         }
 
     def _typical(self, m_v: np.ndarray) -> np.ndarray:
+        """Return the share seen at each M_V, for the paper's profile in a host of 1e12 Msun."""
         return _seen_fraction(self.by_shell(m_v), Einasto.of_paper(1e12), self._outer_radius)
 
     def _refuse_blindness(self, scope: Scope) -> None:
@@ -91,7 +92,11 @@ class Completeness:
             )
 
     def _last_magnitude(self, faintest: float) -> float:
-        """A count depends on the next fainter draw, so `faintest` must not move the last draw."""
+        """Return the M_V of the estimator's last draw.
+
+        The count at one magnitude depends on the next fainter draw. So the draws go on to
+        `paper.LAST_MAGNITUDE` even if `faintest` is brighter, as long as the surveys see enough.
+        """
         if faintest >= paper.LAST_MAGNITUDE:
             return faintest
         m_v = np.linspace(faintest, paper.LAST_MAGNITUDE, 19)
@@ -100,7 +105,7 @@ class Completeness:
 
 
 def _seen_fraction(by_shell: np.ndarray, profile: Einasto, outer_radius: float) -> np.ndarray:
-    # The Sun is off centre, so the density near it is level.
+    # The Sun is off centre, so the density is taken to be constant within SOLAR_RADIUS of it.
     radii = np.maximum(edges := radial.shells(outer_radius), paper.SOLAR_RADIUS)
     return by_shell @ np.diff(profile.fraction_within(radii, outer_radius) * (edges / radii) ** 3)
 
@@ -133,7 +138,10 @@ def _radial_weights(sample: SatelliteSample, chances: Sequence[survey_maps.Chanc
 
 
 def _refuse_default_surveys_if_wrong(scope: Scope, sample: SatelliteSample) -> None:
-    """The default surveys, taken to have found nothing, would give a count that is far too low."""
+    """Stop if `surveys` was left at its default, but the table is of other surveys' finds.
+
+    A default survey would be taken to have found nothing, and the count would be far too low.
+    """
     others = sorted(set().union(*(surveys or () for surveys in sample.left_out["surveys"])))
     one_found_none = not sample.found_by.any(axis=0).all()
     if others and one_found_none and scope.surveys == SharedSettings().surveys:

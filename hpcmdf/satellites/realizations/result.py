@@ -232,7 +232,7 @@ class CensusCounts(Forecasts):
 
     @cached_property
     def _undiscovered(self) -> np.ndarray:
-        """Each realization's (columns) whole number of satellites beyond those used, by M_V."""
+        """The whole number of satellites beyond those used, by (bin of M_V, realization)."""
         edges, rng = self.forecast_grid.m_v, np.random.default_rng([self.seed, 1])
         inside = self.observed("distance") <= self.settings["outer_radius"]
         brighter = is_counted(self.observed("m_v").round(6), edges.round(6))

@@ -14,6 +14,7 @@ from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
 
 FEWEST_TO_FIT = 5
 _EVEN_DEVIATIONS = np.array([NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)])
+"""Evenly spaced quantiles of a standard normal distribution."""
 _LOG_SIZES = np.linspace(-0.5, 5, 111)
 """The log10(size / pc) over which the fit normalises each satellite's likelihood."""
 
@@ -73,7 +74,7 @@ def fit_sizes(
             " table with a size column, or set the median, slope and scatter of `sizes`."
         )
     m_v, distance, size, found_by = (each[usable] for each in (m_v, distance, size, found_by))
-    # The floor keeps a satellite that lies beyond its survey's reach, as if found by chance.
+    # A satellite beyond its survey's reach would have no likelihood, so the chance has a floor.
     chance = np.full((len(m_v), len(_LOG_SIZES)), 1e-3)
     for found, coverage in zip(found_by.T, coverages, strict=True):
         seen = coverage.efficiency(m_v[found, None], distance[found, None], 10**_LOG_SIZES)

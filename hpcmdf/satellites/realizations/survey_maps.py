@@ -86,7 +86,11 @@ def _depth(coverage: Coverage) -> tuple[float, float]:
 
 
 def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
-    """Return `layout.Sky.layer`. Surveys that share a layer cost no more time than one."""
+    """Return `layout.Sky.layer`, which puts soft surveys that do not overlap in one layer.
+
+    The kernel makes one look-up for each layer, so those that share one cost no more than one
+    survey.
+    """
     layers = np.full(len(coverages), -1)
     in_first = 0
     for bit, coverage in enumerate(coverages):
@@ -100,7 +104,7 @@ def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
 
 @cache
 def _cell_areas() -> np.ndarray:
-    """On the octahedron, a cell's solid angle goes as the cube of |x| + |y| + |z|."""
+    """Return each cell's area in square degrees. It goes as the cube of |x| + |y| + |z|."""
     angles = abs(layout.cell_directions()).sum(axis=-1) ** 3
     return WHOLE_SKY * angles / angles.sum()
 

@@ -20,7 +20,7 @@ class Coverage:
         self.efficiency, self.depends_on_size = survey.response.efficiency()
         self.axis = unit_vectors(survey.ra or 0, 90 if survey.dec is None else survey.dec)
         self.cosine = 1 - 2 * survey.area / WHOLE_SKY if survey.area else 2
-        """The cosine of a cone's radius. No direction reaches the value that other shapes have."""
+        """The cosine of a cone's radius. It is 2 for other shapes, so no direction is inside."""
 
     @cached_property
     def _footprint(self) -> Footprint:

@@ -25,7 +25,7 @@ class DetectionGrid:
     """The chance of detection on a grid. Call it to interpolate.
 
     It is linear in M_V, log distance and log size. Past the grid's faintest, farthest or largest
-    value it is 0, and past the other ends it stays level.
+    value it is 0, and past the other ends it is constant.
     """
 
     axes: tuple[np.ndarray, ...]

@@ -29,6 +29,7 @@ def _coordinates(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _latitude(directions: np.ndarray) -> np.ndarray:
+    """Return the absolute Galactic latitude, in degrees."""
     return np.degrees(np.arcsin(abs(directions @ GALACTIC_POLE).clip(max=1)))
 
 

@@ -16,7 +16,9 @@ type Efficiency = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """(M_V, kpc from the Sun, half-light radius in pc) -> chance of detection. It broadcasts."""
 
 PIVOT_SIZE = 100.0
+"""The half-light radius in pc at which `size_slope` has no effect. It stands for unknown sizes."""
 PIVOT_MAGNITUDE = -6.0
+"""The M_V at which a line of size against magnitude is normalised."""
 
 
 class Threshold(Settings):

@@ -39,7 +39,10 @@ class FootprintFile(Settings):
     file: InputFile
     """The file to read."""
     values: Annotated[tuple[float, ...], OneOrMany] = ()
-    """The values in a HEALPix map that count as covered. By default, all above 0."""
+    """The values of a HEALPix map that count as covered.
+
+    By default a map of fractions is covered from 0.5, and any other map above 0.
+    """
     column: str | None = None
     """The column to read, in a HEALPix map that has several."""
 
@@ -113,7 +116,7 @@ class Survey(Settings):
 
     @property
     def labels(self) -> set[str]:
-        """The lower-case names that mean it in a table of satellites, such as des for des-y6."""
+        """The lower-case names that a table may use for this survey, such as des for des-y6."""
         name = self.name.lower()
         return {name, name.partition("-")[0]} if name in BUILT_IN else {name}
 
@@ -125,7 +128,7 @@ class Survey(Settings):
 
     @property
     def placed(self) -> bool:
-        """Whether it is where it really is, so that satellites can be found in it by position."""
+        """Whether its true place on the sky is known, so that it can be matched to satellites."""
         return not self.is_cone or (self.ra is not None and not self.nominal)
 
 

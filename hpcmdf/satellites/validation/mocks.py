@@ -66,6 +66,7 @@ def scored_magnitudes(scope: Scope) -> np.ndarray:
 
 
 def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) -> np.ndarray:
+    """Draw the rising M_V of the satellites that are not classical, from a power law."""
     slope = np.log(options.total / options.classical) / -scope.complete_to
     most = options.total * np.exp(slope * scope.faintest)
     ranks = rng.uniform(options.classical, most, rng.poisson(most - options.classical))
@@ -120,7 +121,7 @@ def make_sky(
 
 
 def _coverages(surveys: tuple[Survey, ...]) -> list[Coverage]:
-    """A process reads each version of the surveys' files once, since every unit needs them."""
+    """Return the surveys with their files read. Every unit needs them, so they are cached."""
     statuses = [file.stat() for survey in surveys for file in survey.files]
     return _read_surveys(surveys, tuple((each.st_mtime_ns, each.st_size) for each in statuses))
 

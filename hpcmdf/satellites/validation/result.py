@@ -32,6 +32,7 @@ class Validation(Result):
 
     @property
     def _headline(self) -> int:
+        """The index of the scored magnitude that is nearest to M_V = 0."""
         return int(np.argmin(abs(self.m_v)))
 
     def _scores(self, method: str) -> Scores:

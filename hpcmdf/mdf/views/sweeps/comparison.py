@@ -24,4 +24,5 @@ def compare(cases: Sequence[SweptFit]) -> Section:
 
 
 def _is_toy(case: SweptFit) -> bool:
+    """Return whether a mock is a "toy": its galaxies were listed, and not drawn from the prior."""
     return bool(case[1].settings["stars"].get("galaxies"))

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 LEVELS = (68, 90)
 PLACES = ("host + 3", "host + 6", "0")
+"""The M_V at which counts are tested: 3 and 6 magnitudes fainter than the host, and 0."""
 TIE_SEED = 0
+"""Ties in rank are broken at random. A fixed seed keeps the report the same each time."""
 
 
 def coverage_section(cases: Sequence[SweptFit]) -> Section:
@@ -52,7 +54,10 @@ def coverage_section(cases: Sequence[SweptFit]) -> Section:
 
 
 def _ranks(fits: Sequence[FitResult]) -> np.ndarray:
-    """(mock, place). Fits that did not converge stay in: dropping them could hide a bias."""
+    """Return the truth's rank among the posterior draws, for each mock (rows) at each of `PLACES`.
+
+    Fits that did not converge stay in, because dropping them could hide a bias.
+    """
     rng = np.random.default_rng(TIE_SEED)
     ranks = []
     for fit in fits:

@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
 
 MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
+"""Fits that differ only in these settings are rivals, whose evidence can be compared."""
 
 STRENGTHS = {5.0: "strongly", 2.5: "moderately", 1.0: "weakly"}
-"""Jeffreys's scale, by the least difference in ln Z."""
+"""Jeffreys's scale: the least difference in ln Z that earns each word."""
 
 Rivals = Mapping[str, FitResult]
 """Fits of one sample by their model's label, from the highest evidence down."""
@@ -64,7 +65,10 @@ def evidence_section(cases: Sequence[SweptFit]) -> Section:
 
 
 def _same_stars(fits: Sequence[FitResult]) -> bool:
-    """A mock is made under its fit's model, so sweeping the model may change its stars."""
+    """Return whether the fits share one `model` and the same stars, as a comparison needs.
+
+    A mock is generated with its fit's shape and relation, so sweeping those may change its stars.
+    """
     first = fits[0].array("histogram")
     return all(
         f.model == fits[0].model and np.array_equal(f.array("histogram"), first) for f in fits
@@ -116,19 +120,20 @@ def _preference(rivals: Rivals) -> str:
 
 
 def _limits(rivals: Rivals) -> tuple[np.ndarray, np.ndarray]:
-    """Magnitudes, and the (model, percentile, magnitude) of the counts brighter than them."""
+    """Return the magnitudes, and N(<M_V) by (model, percentile, magnitude)."""
     m_v = next(iter(rivals.values())).posterior.bin_edges[:-1] + 0.0
     return m_v, np.array([percentiles(fit.n_brighter_than(m_v)) for fit in rivals.values()])
 
 
 def _most_telling_m_v(rivals: Rivals) -> float:
-    """Where two models' 68% intervals lie furthest apart."""
+    """Return the magnitude at which the models' 68% intervals lie furthest apart."""
     m_v, limits = _limits(rivals)
     highest_low, lowest_high = limits[:, 0].max(axis=0), limits[:, 2].min(axis=0)
     return float(m_v[np.argmax(highest_low / np.maximum(lowest_high, 1))])
 
 
 def _dependence(rivals: Rivals) -> str | None:
+    """Return a sentence that gives each model's count, if their 68% intervals do not overlap."""
     m_v = _most_telling_m_v(rivals)
     draws = {model: fit.n_brighter_than(m_v) for model, fit in rivals.items()}
     low, _, high = np.transpose([percentiles(counts) for counts in draws.values()])

@@ -1,4 +1,8 @@
-"""Forecasts from toy mocks: how faint N stars probe, and how many stars detect a population."""
+"""Forecasts from mocks: how faint a galaxy N stars reveal, and how many detect a population.
+
+A "toy" is a list of galaxies that the user chose, from which mock stars are drawn. Its "population"
+is its faintest galaxies, which all have one M_V.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,14 +25,16 @@ if TYPE_CHECKING:
 
 
 NEAR = 1.5
-"""Magnitudes either side of a population within which its galaxies are looked for."""
+"""A population's galaxies are looked for within this many magnitudes of its M_V."""
 COUNTED_WITHIN = 3
+"""A population is counted if the 68% interval of its number is within this factor of the truth."""
 ENOUGH = 0.8
 """The share of mocks in which a population must be found, for a sample to be large enough."""
 
 Galaxies = tuple[tuple[float, int], ...]
-"""A toy's (M_V, number), from bright to faint. The last is the population to be found."""
+"""A toy's pairs of M_V and number of galaxies, from bright to faint."""
 BySize = Mapping[int, Sequence[FitResult]]
+"""Fits of mocks, by their number of stars."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Series:
 
     @property
     def is_lone(self) -> bool:
+        """Whether the toy is a single galaxy."""
         return sum(number for _, number in self.galaxies) == 1
 
     @property
@@ -50,23 +57,24 @@ class Series:
 
 
 def reach(fit: FitResult) -> float:
-    """The faintest M_V down to which the median count is at most one: the paper's definition."""
+    """Return the faintest M_V down to which the median count is at most 1, as Deason et al. do."""
     posterior = fit.posterior
     alone = percentiles(posterior.cumulative(), 50) <= 1
     return float(posterior.bin_edges[:-1][alone].max(initial=posterior.bin_edges[-1]))
 
 
 def detects(fit: FitResult, m_v: float, controls: Sequence[FitResult]) -> bool:
-    """Is the faint light's 90% interval wholly above that of mocks without the population?
+    """Return whether a fit finds more faint light than the controls, which lack the population.
 
-    The prior is all but sure of some faint galaxies, so a count above zero would prove nothing.
+    Its 90% interval must lie wholly above theirs. The prior almost always has some faint galaxies,
+    so a count above zero would prove nothing.
     """
     without = np.concatenate([control.posterior.luminosity(m_v - NEAR) for control in controls])
     return bool(percentiles(fit.posterior.luminosity(m_v - NEAR), 5) > percentiles(without, 95))
 
 
 def counts(fit: FitResult, m_v: float) -> bool:
-    """Is the 68% interval of the number near `m_v` within a factor of 3 of the truth?"""
+    """Return whether the 68% interval of the number near `m_v` is close enough to the truth."""
     ends = [m_v - NEAR, m_v + NEAR]
     truth = np.diff(fit.true_n_brighter_than(ends))[0]
     low, _, high = percentiles(np.diff(fit.posterior.n_brighter_than(ends))[:, 0])

@@ -25,7 +25,7 @@ def label(values: Mapping[str, Any]) -> str:
 
 
 def grouped(cases: Sequence[SweptFit], across: Collection[str]) -> dict[str, list[SweptFit]]:
-    """Cases that differ only in the settings `across`, by the label of what they share."""
+    """Group the cases that differ only in the settings `across`, labelled by what they share."""
     groups: dict[str, list[SweptFit]] = {}
     for values, fit in cases:
         shared = {name: value for name, value in values.items() if not is_among(name, across)}

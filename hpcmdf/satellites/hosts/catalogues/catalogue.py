@@ -30,7 +30,7 @@ class Catalogue(TableFile):
     layout: Literal[
         "table", "newton", "rockstar", "consistent-trees", "subfind", "elvis", "via-lactea"
     ] = "table"
-    """`newton` is that of Newton et al.'s Aq-*_processed_trees.hdf5, and is their default."""
+    """The kind of file. For Newton et al.'s Aq-*_processed_trees.hdf5 the default is `newton`."""
     position: Annotated[tuple[str, ...], OneOrMany] = ("x", "y", "z")
     """Three columns, or one of 3-vectors."""
     length_unit: str | None = None
@@ -44,13 +44,13 @@ class Catalogue(TableFile):
     mass_unit: str = "Msun"
     """The unit of that column, such as 1e10 Msun/h."""
     mass_definition: Literal["200c", "200m", "vir"] = "200c"
-    """By default, what the column's name says, as in M200c or Mvir. It is converted to 200c."""
+    """How `mass` is defined, for its conversion to M200c. By default, what its name says."""
     scale_radius: str | None = None
     """The column of NFW scale radii, for that conversion. With none, the concentration is 10."""
     scale_radius_unit: str = "kpc"
     """The unit of that column, such as kpc/h."""
     m200: Mass | None = None
-    """The host's M200, in place of a `mass` column. The five Aquarius hosts' are known."""
+    """The host's M200, in place of a `mass` column. It is built in for the five Aquarius hosts."""
     group_by: str | None = None
     """For host-centred lists of many hosts: the column of each row's host. `mass` is the host's."""
     host_id: Annotated[tuple[int | str, ...], OneOrMany] = ()
@@ -58,7 +58,7 @@ class Catalogue(TableFile):
     host_mass: tuple[Mass, Mass] | None = None
     """Or choose every distinct halo with M200 in this range: by default, 0.5e12 to 2.5e12 Msun."""
     largest: int | None = Field(None, ge=1)
-    """Or choose this many of the largest haloes, less any under a fifth of the first's mass."""
+    """Or choose this many of the largest haloes, except any under a fifth of the largest's mass."""
     central: str | None = None
     """A column that is not 0 for central haloes. With no `mass`, they are ranked by `v_peak`."""
     host_table: str | None = None
@@ -66,7 +66,7 @@ class Catalogue(TableFile):
     host_position: Annotated[tuple[str, ...], OneOrMany] = ()
     """The columns of the hosts' positions in that table."""
     orphans: InputFile | None = None
-    """A second file of tracers, with the same position and `v_peak` columns."""
+    """A second file, of subhaloes that the halo finder lost, with the same columns."""
     h: float | None = Field(None, gt=0.2, lt=2)
     """H0 / (100 km/s/Mpc), for units with /h. By default, the one that the file states."""
     omega_m: float | None = Field(None, gt=0, le=1)

@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 MILKY_WAY_MASSES = (0.5e12, 2.5e12)
+"""By default, the hosts are the haloes with M200 in this range, in Msun."""
 LEAST_OF_LARGEST = 0.2
 """Under `largest`, a host has at least this share of the first one's mass."""
 MOST_HOSTS = 10_000
 _HALO = [("id", object), ("position", float, 3), ("m200", float), ("rank", float)]
-"""`rank` says which of two haloes is larger. It is the mass, or else the peak velocity."""
+"""The record of a possible host. Its `rank` is its mass or else its peak velocity, to order by."""
 
 
 def _column(chunk: Table, name: str | None) -> np.ndarray:

@@ -13,7 +13,11 @@ _ROCKSTAR = {
     "scale_radius": "rs",
     "scale_radius_unit": "kpc/h",
 }
-_RMAX = "0.4624 kpc"  # An NFW halo's circular velocity peaks at 2.163 scale radii.
+_RMAX = "0.4624 kpc"
+"""The unit that turns a column of Rmax in kpc into scale radii.
+
+An NFW halo's circular velocity peaks at Rmax, which is 2.163 scale radii.
+"""
 
 LAYOUTS: dict[str, dict[str, Any]] = {
     "table": {},
@@ -60,7 +64,7 @@ LAYOUTS: dict[str, dict[str, Any]] = {
 }
 
 AQUARIUS_M200 = {"A": 1.839e12, "B": 0.819e12, "C": 1.774e12, "D": 1.774e12, "E": 1.185e12}
-"""In Msun, as Newton et al.'s program has them. Their files hold no masses."""
+"""The Aquarius hosts' M200 in Msun, from Newton et al.'s program. Their files hold no masses."""
 
 _DEFINITIONS = {
     "200c": r"200_?c|crit_?200",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 BLOCK_LINES = 50_000
 _FOR_PEAK = ("id", "desc_id", "mmp?", "vmax")
+"""The columns that `peak_velocity` needs. "mmp?" is 1 for a halo's most massive progenitor."""
 
 
 def is_tree_file(path: Path) -> bool:

@@ -75,7 +75,7 @@ class CatalogueRows:
         from scipy.spatial import KDTree
 
         box = self.units.box
-        if box:  # The second remainder mends a tiny negative number that rounds up to the side.
+        if box:  # A tiny negative number modulo `box` rounds to `box`, so wrap twice.
             points, centres = points % box % box, centres % box % box
         tree = KDTree(points, 64, balanced_tree=False, compact_nodes=False, boxsize=box)
         return tree.query_ball_point(centres, radii)

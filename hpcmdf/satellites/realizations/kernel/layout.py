@@ -6,9 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 LEFT_OUT, EXTRAPOLATED, ADDED = range(3)
-"""A satellite's role in one realization. One that is added counts once, as the LMC's do."""
+"""A satellite's role in one realization.
+
+One that is extrapolated also stands for those like it that the surveys missed. One that is added
+counts only once, as a satellite of the LMC does.
+"""
 
 SKY_CELLS = 256
+"""The number of cells along a side of each hemisphere's square in `cell_directions`."""
 MAGNITUDE_STEP = 0.05
 DISTANCE_CELLS = 256
 CELLS_PER_DEX = 100
@@ -28,6 +33,7 @@ class Host(NamedTuple):
     fitted_radii: np.ndarray
     """The radii that enclose even steps in the cube root of the fitted profile's fraction."""
     observer: np.ndarray
+    """The observer's position, in kpc from the host's centre."""
     outer_radius: float
     log_outer_radius: float
     isotropic: bool

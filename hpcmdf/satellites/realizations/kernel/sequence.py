@@ -40,8 +40,11 @@ class Sequence(NamedTuple):
     order: np.ndarray
     """A permutation of the host's tracers, which each realization shuffles further."""
     batch: np.ndarray
+    """The directions and log distances of the tracers that are being drawn."""
     batch_words: np.ndarray
+    """Their indices, and their bits for the surveys that cover them."""
     rotation: np.ndarray
+    """The matrix that turns a direction into the surveys' frame, for this pointing."""
     progress: np.ndarray
     random_state: np.ndarray
 
@@ -55,6 +58,7 @@ X, Y, Z, LOG_DISTANCE, SCRATCH = range(0, 5 * BATCH, BATCH)
 INDEX, COVERED = range(0, 2 * BATCH, BATCH)
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
+"""The amount by which SplitMix64's state grows for each random number."""
 
 
 def new_sequence(capacity: int, host: Host, sky: Sky, seed: int, shuffles: bool) -> Sequence:
@@ -97,11 +101,13 @@ def _next_bits(random_state: np.ndarray) -> np.uint64:
 
 @compiled
 def _low_fraction(bits: np.uint64) -> np.float32:
+    """Turn the lowest 24 random bits into a uniform number from 0 to 1."""
     return np.float32(np.int32(bits & np.uint64(0xFFFFFF))) * np.float32(2.0**-24)
 
 
 @compiled
 def _below(bits: np.uint64, limit: np.uint32) -> np.uint32:
+    """Turn the highest 32 random bits into a whole number from 0 to one less than `limit`."""
     return np.uint32((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
 
 

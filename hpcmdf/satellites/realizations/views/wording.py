@@ -19,7 +19,10 @@ def survey_names(census: CensusCounts) -> str:
 
 
 def answer(census: CensusCounts) -> str:
-    """State the count with what it rests on. A rejected profile's is not the Milky Way's."""
+    """State the count and what it rests on.
+
+    If the satellites' distances reject the hosts' profile, it is not called the Milky Way's count.
+    """
     settings = census.settings
     known = "in the catalogue" if settings["satellites"] else "known in 2018"
     sample = f"{census.n_observed(np.inf)} satellites {known} (classical, {survey_names(census)})"

@@ -1,4 +1,7 @@
-"""The part of the sky that a survey covers, read from a map, a MOC or a table of outlines."""
+"""The part of the sky that a survey covers, read from a map, a MOC or a table of outlines.
+
+A MOC (multi-order coverage map) is the IVOA's format for a set of HEALPix cells of mixed sizes.
+"""
 
 from functools import lru_cache
 from pathlib import Path
@@ -38,6 +41,7 @@ def read_footprint(
 
 @lru_cache(maxsize=8)
 def _read(path: Path, values: tuple[float, ...], column: str | None, version: object) -> Footprint:
+    """Read a footprint. `version` is only a key for the cache, so a changed file is read anew."""
     with explained(path):
         is_fits = format_of(path) == "fits"
         found = read_fits(path, values, column) if is_fits else read_text_moc(path)

@@ -110,7 +110,7 @@ def _healpix_pixels(
 
 
 def _is_index(hdu: Any, name: str) -> bool:
-    """A column of pixel numbers is declared or named as one, and it repeats no number."""
+    """Return whether a column holds pixel numbers: it is declared to, or looks as if it does."""
     is_first = name == hdu.columns.names[0]
     declared = is_first and hdu.header.get("INDXSCHM") == "EXPLICIT"
     cells = hdu.data[name].ravel()[:100_000]
@@ -120,9 +120,10 @@ def _is_index(hdu: Any, name: str) -> bool:
 
 
 def _healsparse_pixels(path: Path, hdus: Any) -> tuple[np.ndarray, np.ndarray]:
-    """HealSparse stores blocks of fine pixels, and for each coarse pixel the offset of its block.
+    """Return the numbers and the values of the pixels that a HealSparse map fills.
 
-    Coarse pixels that are not covered all point to the first block, which is empty.
+    It stores blocks of fine pixels, and for each coarse pixel the offset of its block. Coarse
+    pixels that are not covered all point to the first block, which is empty.
     """
     header, offsets = hdus[1].header, hdus[0].data
     if not hdus[1].is_image or header.get("WIDEMASK") or header.get("BITPACK"):

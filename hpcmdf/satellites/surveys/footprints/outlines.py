@@ -86,7 +86,7 @@ def _starts(corners: np.ndarray, labels: list[np.ndarray]) -> list[int]:
 
 
 def _refuse_paragraphs(path: Path, corners: np.ndarray) -> None:
-    """An empty line or a comment among the corners may or may not start another outline."""
+    """Stop if empty lines or comments divide the corners, since their meaning is ambiguous."""
     if format_of(path) != "text" or np.array_equal(corners[0], corners[-1]):
         return
     with open_text(path) as file:
