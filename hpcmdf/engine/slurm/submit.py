@@ -86,11 +86,11 @@ class Submission:
         )
 
     def _config_variables(self) -> dict[str, str]:
-        """Return the environment variables that the config names as `${NAME}`.
+        """Return the environment variables that the config names as `$NAME` or `${NAME}`.
 
         The script sets them itself, because a job run with `--export=NONE` would not inherit them.
         """
-        names = re.findall(r"\$\{([A-Za-z_]\w*)\}", self.plan.config_text, re.ASCII)
+        names = re.findall(r"\$\{?([A-Za-z_]\w*)", self.plan.config_text, re.ASCII)
         return {name: os.environ[name] for name in names if name in os.environ}
 
     def submit(self) -> list[str]:

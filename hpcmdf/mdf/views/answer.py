@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hpcmdf.core.counts import with_interval
 from hpcmdf.mdf.headline import MERGER_RATIO
 from hpcmdf.mdf.result import FitResult
 
@@ -27,9 +28,13 @@ def answer(fit: FitResult) -> str:
     )
     _, low, median, _, most = found.count
     if low > 1:
-        count = (
-            f"{_with_range(found.count, ',.0f')} galaxies are brighter than M_V = {found.m_v:g}."
-        )
+        number = _with_range(found.count, ",.0f")
+        count = f"There are {number} galaxies brighter than M_V = {found.m_v:g}"
+        if fit.is_mock:
+            count += "."
+        else:  # A reader of a real result must see how much of it the stars decided.
+            prior = with_interval(fit.prior.n_brighter_than(found.m_v))
+            count += f", where the prior alone gives {prior}."
     else:
         count = (
             f"No other galaxy is detected: brighter than M_V = {found.m_v:g}, the 95% upper limit "

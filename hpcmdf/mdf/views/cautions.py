@@ -65,8 +65,8 @@ def _shifts_relation(fit: FitResult) -> str | None:
     if abs(shift) < SHIFTED * allowed:
         return None
     return (
-        f"These stars move the relation's zero point by {shift:+.2f} dex, where {allowed:g} was "
-        "expected, and the counts lean on it. Check `m_v`, and try another `relation`."
+        f"These stars move the relation's zero point by {shift:+.2f} dex, where its prior is "
+        f"±{allowed:g}, and the counts lean on it. Check `m_v`, and try another `relation`."
     )
 
 

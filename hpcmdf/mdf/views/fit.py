@@ -9,6 +9,7 @@ from hpcmdf.core.captions import stamp_text
 from hpcmdf.core.counts import with_interval
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.inference.verdict import DYNESTY
+from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots, tables
 from hpcmdf.mdf.views.answer import answer
@@ -106,7 +107,8 @@ class MdfFit(FitResult):
 
     def citations(self) -> list[str]:
         """Return the papers to cite for this fit."""
-        return [DEASON, DYNESTY]
+        relation = self.settings.get("relation") == RELATIONS["destroyed"].model_dump()
+        return [DEASON, DYNESTY] + ["Naidu et al. (2022), for the relation"] * relation
 
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:

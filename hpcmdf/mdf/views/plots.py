@@ -83,7 +83,7 @@ def _components(ax: Axes, fit: FitResult, feh: np.ndarray, widths: np.ndarray) -
     ranks = [f"progenitor_{rank + 1}" for rank in range(BRIGHT_PROGENITORS)]
     parts = {
         "brightest": stars[ranks[0]],
-        "second brightest": stars[ranks[1]],
+        "second brightest, if any": stars[ranks[1]],
         "all fainter": sum(stars[name] for name in (*ranks[2:], "fainter")),
         "contaminant": stars["contaminant"],
     }

@@ -109,7 +109,9 @@ def _preference(rivals: Rivals) -> str:
     (first, best), (second, runner_up), *_ = rivals.items()
     difference, error = _difference(runner_up, best)
     by = f"ln Z differs by {-difference:.1f} ± {error:.1f}"
-    strength = next((word for least, word in STRENGTHS.items() if -difference >= least), None)
+    strength = next(
+        (word for least, word in STRENGTHS.items() if -difference - error >= least), None
+    )
     if strength is None or -difference < 2 * error:
         text = f"The evidence does not tell {first} from {second}: {by}."
     else:

@@ -38,7 +38,7 @@ def census_section(census: CensusCounts, forecast: Section) -> Section:
             (width, max(height, 0.12 * hosts + 0.8) if hosts <= plots.MOST_NAMED_HOSTS else height),
         ),
         "tracer-profile": Chart.of_axes(
-            "The density of tracers over its mean within R200 (200 kpc if that is not observed).",
+            "The density of tracers over its mean within R200 (200 kpc if that is not known).",
             partial(plots.density_profile, census),
         ),
         "radial-distribution": Chart.of_axes(
