@@ -74,8 +74,8 @@ def effective_draws(monitored: np.ndarray) -> float:
     the worst of those decides.
     """
     length = len(monitored)
-    series = (monitored <= percentiles(monitored)[:, None]).transpose(0, 2, 1).reshape(-1, length)
-    series = series - series.mean(axis=1, keepdims=True)
+    below = (monitored <= percentiles(monitored)[:, None]).transpose(0, 2, 1).reshape(-1, length)
+    series = below - below.mean(axis=1, keepdims=True)
     spectrum = np.abs(np.fft.rfft(series, 2 * length)) ** 2
     covariance = np.fft.irfft(spectrum)[:, : length // 2 * 2] / length
     # Geyer's estimate: sum pairs of lags for as long as they are positive.

@@ -217,7 +217,7 @@ class MdfSettings(FitSettings):
     def _check_stars(self) -> Self:
         if (self.stars is None) == (not self.samples):
             raise ValueError("`stars` is required, or else several `samples`, but not both")
-        sources = [sample.stars for sample in self.samples.values()] or [self.stars]
+        sources: list[object] = [sample.stars for sample in self.samples.values()] or [self.stars]
         used = {
             setting: [getattr(source, setting, None) is not None for source in sources]
             for setting in ("groups", "membership")
