@@ -22,7 +22,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, registry, serialize, sigutils
+from numba.core import caching, codegen, compiler, config, registry, serialize, sigutils
 
 LONGEST_WAIT = 90
 """Seconds to wait for another process's compilation, in case that process has been stopped."""
@@ -72,9 +72,31 @@ def _numba_options(allocates: bool = True, fast_math: bool = False, **others: An
     return options
 
 
+class _SelfContainedLibrary(codegen.JITCodeLibrary):
+    """Makes a kernel call its own copies of inner functions, whether it is new or from the cache.
+
+    A new kernel would otherwise call the copies that were compiled on their own. Those are
+    optimised differently, so the first run after installing would round differently from the rest.
+    """
+
+    def _finalize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._finalize_final_module()
+
+
+class _Compiler(compiler.Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        library = _SelfContainedLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        library.enable_object_caching()
+        self.state.library = library
+        return super().compile_extra(func)
+
+
 class _CachedDispatcher(registry.CPUDispatcher):
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        super().__init__(function, *arguments)
+        super().__init__(function, *arguments, pipeline_class=_Compiler)
         cpu = self.targetctx.codegen().magic_tuple()  # type: ignore[attr-defined]
         self._cache = _KernelCache(function, cpu)
 
