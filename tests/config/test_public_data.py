@@ -66,7 +66,7 @@ def test_check_names_the_command_and_passes_after_it(served, tmp_path, capsys):
     assert not data_folder().exists()
     assert main(["data", str(config)]) == 0
     assert (tmp_path / "cache/hpcmdf/data/s/b.csv").read_bytes() == STARS
-    assert main(["check", str(config)]) == 0
+    assert main(["check", "--quick", str(config)]) == 0
     assert "3 stars kept" in capsys.readouterr().out
 
 

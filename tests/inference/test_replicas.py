@@ -73,6 +73,7 @@ def test_a_replica_resumes_bit_for_bit(method, steps, period, queue):
         assert np.array_equal(expected[name], found[name]), name
 
 
+@pytest.mark.slow
 def test_the_papers_method_agrees_where_the_problem_is_easy():
     ours = hpcmdf.fit_mdf(FEH, **SMALL)
     sampler = {"live_points": 150, "steps": 5, "replicas": 2}

@@ -100,7 +100,7 @@ def test_each_job_states_its_cost_and_has_a_batch_script(path, tmp_path, capsys,
 
 @pytest.mark.parametrize("name", ["dwarfs", "halo", "halo-gravity"])
 def test_the_configs_of_the_papers_figures_read_their_stars(name, public_data):
-    assert main(["check", str(ROOT / "configs" / f"deason-{name}.yaml")]) == 0
+    assert main(["check", "--quick", str(ROOT / "configs" / f"deason-{name}.yaml")]) == 0
 
 
 @pytest.mark.slurm

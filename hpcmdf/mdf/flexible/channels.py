@@ -27,7 +27,8 @@ def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
         channel["sample"], channel["sample_size"] = sample[row], sizes[in_sample].sum()
         channel["zero_point"], channel["zero_point_err"] = histograms["zero_points"][sample[row]]
         channel["membership"] = histograms["membership"][row]
-        channel["share_of_group"] = share = sizes[row] / sizes[in_group].sum()
+        share = sizes[row] / sizes[in_group].sum() / len(names) ** priors.SHARED_FLAWS
+        channel["shape_weight"] = share
         if len(names) > 1:
             by_group = np.bincount(group[in_sample], members[in_sample], len(names))
             wrong = _mislabelled(by_group * (names != ""), wrong_labels)[group[row]]
@@ -74,13 +75,13 @@ def draw_departures(counts: np.ndarray, rng: np.random.Generator, size: int) -> 
     return rng.standard_normal((size, N_CELLS)) @ root.T
 
 
-def residual_covariance(counts: np.ndarray, share_of_group: float) -> np.ndarray:
+def residual_covariance(counts: np.ndarray, shape_weight: float) -> np.ndarray:
     """Return the residuals' covariance from Poisson noise and departures, by (..., cell, cell).
 
     A group's channels share one MDF, and so its departures. Dividing their covariance by each
     channel's share keeps several channels from telling more than their sum would.
     """
-    covariance = departure_covariance(counts) / share_of_group + _ANY_NORMALISATION
+    covariance = departure_covariance(counts) / shape_weight + _ANY_NORMALISATION
     root = np.sqrt(counts)
     return np.eye(N_CELLS) + root[..., :, None] * root[..., None, :] * covariance
 

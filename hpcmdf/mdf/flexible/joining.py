@@ -107,7 +107,7 @@ def _likeliest_departures(evaluated: np.ndarray) -> np.ndarray:
     """
     found = []
     for channel, shares in zip(evaluated[0], evaluated["expected"].mean(axis=0), strict=True):
-        counts, share = channel["counts"], channel["share_of_group"]
+        counts, share = channel["counts"], channel["shape_weight"]
         weighted = np.linalg.solve(residual_covariance(counts, share), _residuals(counts, shares))
         departures = departure_covariance(counts) / share @ (np.sqrt(counts) * weighted)
         found.append(departures - np.log(shares @ np.exp(departures)))
@@ -118,7 +118,7 @@ def _predictive_p(evaluated: np.ndarray, rng: np.random.Generator) -> float:
     """Return the chance that the model with its departures gives histograms that fit as badly."""
     excess = np.zeros(len(evaluated) * _REPLICATIONS)
     for row, channel in enumerate(evaluated[0]):
-        counts, share = channel["counts"], channel["share_of_group"]
+        counts, share = channel["counts"], channel["shape_weight"]
         shares = np.repeat(evaluated["expected"][:, row], _REPLICATIONS, axis=0)
         departed = shares * np.exp(draw_departures(counts, rng, len(shares)) / np.sqrt(share))
         size = max(1, round(channel["total"]))
@@ -132,7 +132,7 @@ def _residuals(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.sign(counts - expected) * np.sqrt(np.abs(deviances(counts, expected)))
 
 
-def _misfit(counts: np.ndarray, shares: np.ndarray, share_of_group: float) -> np.ndarray:
+def _misfit(counts: np.ndarray, shares: np.ndarray, shape_weight: float) -> np.ndarray:
     residuals = _residuals(counts, shares)
-    covariance = residual_covariance(counts, share_of_group)
+    covariance = residual_covariance(counts, shape_weight)
     return np.sum(residuals * np.linalg.solve(covariance, residuals[..., None])[..., 0], axis=-1)

@@ -85,7 +85,7 @@ CHANNEL = np.dtype(
         ("zero_point_err", "f8"),
         ("sample_size", "f8"),  # The number of stars in the whole sample.
         ("membership", "f8"),  # Its stars' mean chance of being members.
-        ("share_of_group", "f8"),  # Its share of the group's stars in all the samples.
+        ("shape_weight", "f8"),  # The departures' covariance is divided by this.
         ("mislabelled", "f8"),  # Stars of this sample and group that are from other groups.
         # The group's own stars plus `background` are log-normal about `group_size`.
         ("background", "f8"),

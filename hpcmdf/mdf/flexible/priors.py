@@ -46,5 +46,8 @@ DEPARTURE = (0.2, 0.08)
 each e-fold below the peak."""
 DEPARTURE_LENGTH = 0.25
 """The distance in [Fe/H] over which those departures are correlated."""
+SHARED_FLAWS = 0.75
+"""The model's flaws lean the same way in every group, so groups must not average them out. The
+departures' variance is multiplied by the number of groups to this power."""
 MOST_STARS = 20_000
 """However many stars a histogram holds, it is taken to be no more precise than this many."""

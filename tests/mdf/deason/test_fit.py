@@ -40,6 +40,7 @@ def test_default_fits_match_the_references(name, request):
     assert any("ceiling" in caution for caution in fit.cautions()) == (name == "segue-k-giants")
 
 
+@pytest.mark.slow
 def test_the_evidence_of_15_stars_matches_brute_force():
     rng = np.random.default_rng(3)
     feh, settings = rng.normal(-2.2, 0.5, 15), {"m_v": -5.5, "m_v_err": 0.3, "bins": (-1, -7)}
@@ -59,6 +60,7 @@ def test_a_starved_fit_says_that_it_has_not_converged():
     assert "Not converged" in repr(fit)
 
 
+@pytest.mark.slow
 def test_a_fit_raises_its_own_effort():
     fit = fit_deason(DWARF, m_v=-9, sampler={"steps": 6, "max_rounds": 6})
     assert fit.converged
@@ -104,6 +106,7 @@ def test_the_predictive_check_notices_stars_that_no_mixture_gives():
     assert fit.predictive_p < 0.01
 
 
+@pytest.mark.slow
 def test_the_evidence_picks_the_shape_that_made_the_stars():
     lone = {"mock": 1, "n_stars": 500, "galaxies": [{"m_v": -13.5}], "shape": "leaky-box"}
     gaussian, leaky = (fit_deason(lone, m_v=-13.5, shape=s) for s in ("gaussian", "leaky-box"))
@@ -111,6 +114,7 @@ def test_the_evidence_picks_the_shape_that_made_the_stars():
     assert np.median(leaky.n_brighter_than(-9)) < np.median(gaussian.n_brighter_than(-9))
 
 
+@pytest.mark.slow
 def test_a_default_fit_says_when_its_answer_rests_on_the_shape():
     lone_leaky_box = np.log10(np.random.default_rng(0).exponential(size=600)) - 1.05
     assert any(
@@ -118,6 +122,7 @@ def test_a_default_fit_says_when_its_answer_rests_on_the_shape():
     )
 
 
+@pytest.mark.slow
 def test_a_fit_says_when_it_needs_a_great_outlier():
     feh = np.random.default_rng(0).normal(-2.05, 0.31, 2000)
     fit = fit_deason(feh, m_v=-13.4, sampler={"max_rounds": 2})

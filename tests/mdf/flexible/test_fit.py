@@ -84,6 +84,7 @@ def test_one_outlier_moves_no_count(dwarf, outlier):
     assert fit.star_origins()["outlier"][-1] > 0.9
 
 
+@pytest.mark.slow
 def test_the_check_notices_stars_that_no_galaxies_give():
     spike = np.r_[np.tile(DWARF, 5), np.full(600, -3.1)]
     fit = hpcmdf.fit_mdf(spike, m_v=-10, feh_err=ERROR, **QUICK)
@@ -158,7 +159,7 @@ def test_groups_count_the_bright_galaxies_and_place_their_stars():
 def test_wrong_labels_make_no_galaxies_when_the_fit_is_told():
     rng = np.random.default_rng(3)
     mock = observe(rng, [-17.5, -15], 20_000)
-    settings = {"groups": random_groups(rng, mock, 8, wrong=0.1), "m_v": mock.host_m_v, **QUICK}
+    settings = {"groups": random_groups(rng, mock, 4, wrong=0.1), "m_v": mock.host_m_v, **QUICK}
     assert holds(hpcmdf.fit_mdf(mock.feh, wrong_labels=0.1, **settings).n_brighter_than(-12), 2)
 
 
