@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CONFIGS = sorted([*ROOT.glob("configs/*.yaml"), *ROOT.glob("jobs/*.yaml")])
 
-SETS_UP = re.compile(r"^(make|pip) .*$", re.MULTILINE)
+SETS_UP = re.compile(r"^(make|pip|source) .*$", re.MULTILINE)
 """Commands that .ci/run and .ci/installations run."""
 
 
