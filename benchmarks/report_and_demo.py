@@ -26,7 +26,11 @@ def first_demo_and_report(checkout):
 
         # The fits read copies of one table, so that one is computed and every result is full size.
         np.save("stars.npy", np.random.default_rng(0).normal(-1.2, 0.3, 600))
-        files = [shutil.copy("stars.npy", f"copy-{number}.npy") for number in range(1000)]
+        # A file's name is part of a fingerprint, so the copies differ only in their folders.
+        files = [f"copy-{number}/stars.npy" for number in range(1000)]
+        for file in files:
+            Path(file).parent.mkdir()
+            shutil.copy("stars.npy", file)
         fits = {"kind": "mdf", "m_v": -13.6, "sweep": {"stars.file": files}}
         Path("fits.yaml").write_text(yaml.safe_dump({"analyses": {"fits": fits}}))
         command("run", "fits.yaml", "-o", "fits")
