@@ -1,7 +1,7 @@
 """Folders that each version stored, with a result of every kind that it had, still open whole.
 
 Users keep such folders for years, so never make a released version's folder again. At each release,
-rename `unreleased` to its version. Its folder is made by `hpcmdf run config.yaml -o run`.
+add a folder named for its version, made by `hpcmdf run config.yaml -o run`.
 """
 
 import shutil
