@@ -41,7 +41,7 @@ def cases():
 
 if __name__ == "__main__":
     print(
-        "| Stars | Number | Converged | Predictive p | Within 4 mag of the host | N(<−7) ", end=""
+        "| Stars | Number | Converged | Predictive p | Within 4 mag of the host | N(<-7) ", end=""
     )
     print("| Chance of a merger above 1:10 |\n" + "|---" * 7 + "|")
     for name, settings in cases():
