@@ -50,7 +50,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return partial(kernel, **options)
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    return _CachedDispatcher(function, {}, {"nopython": True, **_numba_options(**options)})
+    return _CachedDispatcher(function, {"nopython": True, **_numba_options(**options)})
 
 
 def inner(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -95,8 +95,8 @@ class _Compiler(compiler.Compiler):
 
 
 class _CachedDispatcher(registry.CPUDispatcher):
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        super().__init__(function, *arguments, pipeline_class=_Compiler)
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, {}, options, pipeline_class=_Compiler)
         cpu = self.targetctx.codegen().magic_tuple()  # type: ignore[attr-defined]
         self._cache = _KernelCache(function, cpu)
 
