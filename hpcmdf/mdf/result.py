@@ -13,6 +13,7 @@ from hpcmdf.core.draws import Draws
 from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.mdf.flexible.settings import as_label
 from hpcmdf.mdf.headline import Headline, merger_chance
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS, Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
@@ -161,7 +162,7 @@ class FitResult(Result):
 
     def progenitors_of(self, group: object) -> Progenitors:
         """The posterior draws of one group's galaxies, by the group's label."""
-        label = str(int(group) if isinstance(group, float) and group.is_integer() else group)
+        label = as_label(group)
         if label not in self.groups:
             advice = did_you_mean(label, self.groups) if self.groups else "It has no `groups`."
             raise InputError(f"This fit has no group {label!r}. {advice}")

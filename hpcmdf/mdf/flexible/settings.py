@@ -21,13 +21,13 @@ def _check_window(window: tuple[float, float]) -> tuple[float, float]:
     return window
 
 
-def _as_label(label: object) -> str:
+def as_label(label: object) -> str:
     """A label as the stars hold it: 3 and 3.0 are both "3"."""
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 Window = Annotated[tuple[float, float], AfterValidator(_check_window)]
-Label = Annotated[str, BeforeValidator(_as_label)]
+Label = Annotated[str, BeforeValidator(as_label)]
 
 
 class KnownProgenitor(Settings):
