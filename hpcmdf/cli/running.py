@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.cli.exits import exit_status
 from hpcmdf.cli.streams import ignore_output_errors
-from hpcmdf.engine.pools.launch import MOST_WORKERS, join_ranks
+from hpcmdf.engine.pools.launch import MOST_WORKERS, join_ranks, launched_ranks
 from hpcmdf.engine.stop import Stop
 from hpcmdf.engine.storage.folder import RunFolder
 from hpcmdf.engine.storage.slices import WHOLE
@@ -20,6 +20,9 @@ from hpcmdf.errors import InputError
 
 if TYPE_CHECKING:
     from hpcmdf.engine.pools.base import Pool
+
+MOST_DRAWING = 8
+"""By default no more processes than this draw a report, which may be made on a login node."""
 
 
 def run(options: Namespace, note: str = "") -> int:
@@ -48,7 +51,7 @@ def gather(options: Namespace) -> int:
 
         unfinished = gather(RunFolder(options.folder), ranks)
         if options.report:
-            _write_report(options.folder)
+            _write_report(options)
         return 1 if unfinished and options.strict else 0
 
     return _on_rank_0(on_dispatcher)
@@ -56,14 +59,16 @@ def gather(options: Namespace) -> int:
 
 def report(options: Namespace) -> int:
     ignore_output_errors()
-    _write_report(options.folder, options.details, options.output)
+    _write_report(options, options.details, options.output)
     return 0
 
 
-def _write_report(run: Path, details: int | None = None, folder: Path | None = None) -> None:
+def _write_report(options: Namespace, details: int | None = None, folder: Path | None = None) -> None:
     from hpcmdf.report import write_report
 
-    page = write_report(run, details, folder)
+    workers = getattr(options, "workers", None) or min(os.process_cpu_count() or 1, MOST_DRAWING)
+    # Not every MPI survives a fork.
+    page = write_report(options.folder, details, folder, workers if launched_ranks() == 1 else 1)
     print(f"\nThe report is {page}, and its figures are in {page.parent / 'figures'}.")
 
 
@@ -104,7 +109,7 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
     if run.gathered:
         print(_summary(folder))
         if options.report:
-            _write_report(options.folder)
+            _write_report(options)
     return ending.exit_status
 
 

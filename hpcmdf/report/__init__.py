@@ -14,7 +14,7 @@ __all__ = ["latex_table", "plot_together", "write_report"]
 
 
 def write_report(
-    run: str | Path, details: int | None = None, folder: str | Path | None = None
+    run: str | Path, details: int | None = None, folder: str | Path | None = None, workers: int = 1
 ) -> Path:
     """Write a run's report, with its figures and tables.
 
@@ -27,6 +27,8 @@ def write_report(
         its answer and its cautions.
     folder
         Where to write. By default, beside the archive.
+    workers
+        How many processes draw the figures.
 
     Returns
     -------
@@ -42,5 +44,6 @@ def write_report(
     folder.mkdir(parents=True, exist_ok=True)
     title = home.resolve().name if run.is_dir() or run.stem == "archive" else run.stem
     page = folder / "report.html"
-    write_atomically(page, [render(title, results, Files(folder), details).encode()], sync=False)
+    html = render(title, results, Files(folder, workers), details)
+    write_atomically(page, [html.encode()], sync=False)
     return page

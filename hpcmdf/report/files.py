@@ -3,8 +3,9 @@
 import base64
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 from hpcmdf.core.result import Chart
+from hpcmdf.engine.pools.local import call_all
 from hpcmdf.plotting import corner_label, journal_style
 from hpcmdf.report.tables import PrintedTable, as_latex, as_printed
 
@@ -25,7 +27,6 @@ class SavedChart:
     caption: str
     stem: str
     """Its files' path, relative to the page and without their ending."""
-    png_base64: str
     inches: tuple[float, float]
 
 
@@ -38,27 +39,27 @@ class SavedTable:
 class Files:
     """Writes into `figures/` and `tables/`, in place of what the last report wrote there."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, workers: int) -> None:
         self._folder = folder
+        self._workers = workers
+        self._drawings: dict[str, Callable[[], tuple[bytes, bytes]]] = {}
         self._stems: set[str] = set()
         self._remove_earlier_files()
 
     def add_chart(self, title: str, name: str, chart: Chart, stamps: Sequence[str]) -> SavedChart:
         stem = self._new_stem("figures", title, name)
-        png = BytesIO()
-        with journal_style():
-            figure = Figure(figsize=chart.inches, layout="constrained")
-            chart.draw(figure)
-            stamped = [ax for ax in figure.axes if ax.get_title(loc="right")]
-            for ax in stamped or figure.axes[:1]:
-                corner_label(ax, *stamps)
-            figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
-            # The layout is solved by now, and solving it again would cost as much as drawing.
-            figure.set_layout_engine(None)
-            figure.savefig(self._folder / f"{stem}.pdf", metadata={"CreationDate": None})
-        (self._folder / f"{stem}.png").write_bytes(png.getvalue())
-        encoded = base64.b64encode(png.getvalue()).decode()
-        return SavedChart(chart.caption, stem, encoded, chart.inches)
+        self._drawings[stem] = partial(_draw, chart, stamps)
+        return SavedChart(chart.caption, stem, chart.inches)
+
+    def draw_charts(self) -> dict[str, str]:
+        """Draw and save the charts that were added. Returns each one's PNG in base64, by stem."""
+        pngs = {}
+        drawn = call_all([*self._drawings.values()], self._workers)
+        for stem, (png, pdf) in zip(self._drawings, drawn, strict=True):
+            (self._folder / f"{stem}.png").write_bytes(png)
+            (self._folder / f"{stem}.pdf").write_bytes(pdf)
+            pngs[stem] = base64.b64encode(png).decode()
+        return pngs
 
     def add_table(self, title: str, name: str, table: Table) -> SavedTable:
         stem = self._new_stem("tables", title, name)
@@ -89,6 +90,21 @@ class Files:
                     for ending in endings:
                         file_list.with_name(f"{name}.{ending}").unlink(missing_ok=True)
                 file_list.unlink()
+
+
+def _draw(chart: Chart, stamps: Sequence[str]) -> tuple[bytes, bytes]:
+    png, pdf = BytesIO(), BytesIO()
+    with journal_style():
+        figure = Figure(figsize=chart.inches, layout="constrained")
+        chart.draw(figure)
+        stamped = [ax for ax in figure.axes if ax.get_title(loc="right")]
+        for ax in stamped or figure.axes[:1]:
+            corner_label(ax, *stamps)
+        figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+        # The layout is solved by now, and solving it again would cost as much as drawing.
+        figure.set_layout_engine(None)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
 
 
 def _slug(text: str) -> str:

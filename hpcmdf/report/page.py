@@ -38,7 +38,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class SavedSection:
-    """A section whose figures and tables have been written to their files."""
+    """A section whose figures and tables have been given their files."""
 
     title: str
     stamps: Sequence[str]
@@ -84,6 +84,7 @@ def render(title: str, results: Archive, files: Files, details: int | None) -> s
         cautions=grouped((each.title, text) for each in worst_first for text in each.cautions),
         missing=grouped((str(spec), why) for spec, why in failed_first),
         parts=list(_sections(analyses, overviews, detailed, files)),
+        pngs=files.draw_charts(),
         most_rows=MOST_ROWS,
         records=_records(results, detailed),
         citations=_citations(results, summaries),

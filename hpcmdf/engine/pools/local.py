@@ -8,6 +8,8 @@ import struct
 import sys
 import threading
 import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -20,6 +22,22 @@ SPIN_SECONDS = 2e-3
 
 def local_pool(workers: int, stop: Stop) -> Pool:
     return SerialPool(stop) if workers == 1 else ProcessPool(workers)
+
+
+def call_all[Answer](functions: Sequence[Callable[[], Answer]], workers: int) -> list[Answer]:
+    """Call functions that cannot be pickled, side by side if workers can inherit them by a fork."""
+    if (workers := min(workers, len(functions))) < 2 or sys.platform != "linux":
+        return [function() for function in functions]
+    _inherited[:] = functions
+    with closing(ProcessPool(workers)) as pool:
+        return pool.map(_call_inherited, range(len(functions)))
+
+
+_inherited: list[Callable[[], Any]] = []
+
+
+def _call_inherited(place: int) -> Any:
+    return _inherited[place]()
 
 
 class SerialPool(Pool):
