@@ -22,6 +22,8 @@ from hpcmdf.errors import InputError
 
 LEAST_SECONDS = 1e-4
 """The cost that is assumed for a unit that states none."""
+BRIEF_SECONDS = 5.0
+"""A unit that states less may well take longer to compile its kernels than to compute."""
 
 
 class UnitStore(Protocol):
@@ -48,6 +50,9 @@ class PendingUnit:
     @property
     def seconds(self) -> float:
         return self.unit.seconds or LEAST_SECONDS
+
+
+type _Heap = list[tuple[bool, float, int, int, PendingUnit]]
 
 
 class Scheduler:
@@ -78,7 +83,10 @@ class Scheduler:
         self._pending: dict[str, PendingUnit] = {}
         self._failed: dict[str, Failure] = {}
         self._seen: set[str] = set()
-        self._queue: list[tuple[bool, float, int, int, PendingUnit]] = []
+        self._queue: _Heap = []
+        self._followers: _Heap = []
+        self._has_finished: dict[str, bool] = {}
+        """For each step that has been started, whether one of its units has finished."""
         self._pool_drivers: deque[PendingUnit] = deque()
         self._arrivals = itertools.count()
         self._pending_reads = 0
@@ -101,17 +109,29 @@ class Scheduler:
         A unit that states no cost is sent alone, because it might delay the answers of others.
         """
         requests: list[Request] = []
-        most = len(self._queue) // (2 * workers) + 1
+        most = (len(self._queue) + len(self._followers)) // (2 * workers) + 1
         room = seconds
-        while self._queue and len(requests) < most:
-            pending = self._queue[0][-1]
+        while len(requests) < most and (queue := self._next_queue()):
+            pending = queue[0][-1]
             room -= pending.unit.seconds or float("inf")
             if (requests and room < 0) or not (pending.reads_input or self.has_read_its_input):
                 break
-            heapq.heappop(self._queue)
+            heapq.heappop(queue)
             if pending.fingerprint in self._pending:  # A silent worker may have answered by now.
                 requests.append(self._start(pending))
         return requests
+
+    def _next_queue(self) -> _Heap:
+        """Put other work before more units of a step whose first is still running.
+
+        That first one may be compiling the step's kernels, which the rest would only wait for.
+        """
+        while self._queue and self.has_read_its_input:
+            unit = self._queue[0][-1].unit
+            if self._has_finished.get(unit.step.name, True) or unit.seconds > BRIEF_SECONDS:
+                break
+            heapq.heappush(self._followers, heapq.heappop(self._queue))
+        return self._queue or self._followers
 
     def take_for_dispatcher(self) -> list[Request]:
         """A unit that drives the pool, or one that is left over because every worker is silent."""
@@ -140,6 +160,7 @@ class Scheduler:
         pending.started = time.monotonic()
         self.running[pending.fingerprint] = pending
         unit = pending.unit
+        self._has_finished.setdefault(unit.step.name, False)
         inputs = [self._finished(source).arrays for source in unit.inputs]
         return Request(pending.fingerprint, unit.key, unit.step.compute, unit.arguments, inputs)
 
@@ -167,6 +188,10 @@ class Scheduler:
     def _close(self, pending: PendingUnit) -> None:
         del self._pending[pending.fingerprint]
         self._pending_reads -= pending.reads_input
+        if not self._has_finished[pending.unit.step.name]:
+            self._has_finished[pending.unit.step.name] = True
+            while self._followers:
+                heapq.heappush(self._queue, self._followers.pop())
 
     def _enqueue(self, pending: PendingUnit) -> None:
         if pending.unit.drives_pool:
