@@ -63,7 +63,9 @@ def report(options: Namespace) -> int:
     return 0
 
 
-def _write_report(options: Namespace, details: int | None = None, folder: Path | None = None) -> None:
+def _write_report(
+    options: Namespace, details: int | None = None, folder: Path | None = None
+) -> None:
     from hpcmdf.report import write_report
 
     workers = getattr(options, "workers", None) or min(os.process_cpu_count() or 1, MOST_DRAWING)

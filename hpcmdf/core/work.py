@@ -39,7 +39,7 @@ class Context(Protocol):
     ) -> list[Answer]:
         """Call `function` on each item, and return the answers in order.
 
-        The calls are spread over the pool if the unit `drives_pool`, and otherwise made here.
+        The calls may be spread over the pool if the unit `drives_pool`. Otherwise they run here.
         A worker is sent `function` once for as long as the same object is passed, so it may
         carry data.
         """
@@ -84,7 +84,7 @@ class Unit:
     seconds: float = 0.0
     """Likely CPU time, to size messages and to estimate the time left."""
     drives_pool: bool = False
-    """Run it on the dispatcher, with `Context.map` spread over the workers."""
+    """If there are fewer such units than workers, run it on the dispatcher and spread its `map`."""
 
 
 @dataclass(frozen=True)

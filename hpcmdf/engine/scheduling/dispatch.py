@@ -39,7 +39,8 @@ def dispatch(
             elif worker in sent:
                 del sent[worker]
                 scheduler.settle(replies or [])
-        elif not stop.is_requested() and (requests := scheduler.take_for_dispatcher()):
+        elif not stop.is_requested() and (requests := scheduler.take(1, 0.0)):
+            # This unit drives the pool, or is left over because every worker is silent.
             sent.clear()  # `Pool.map` discards any late answer of a silent worker.
             with suppress(Paused):
                 with stop.computing():

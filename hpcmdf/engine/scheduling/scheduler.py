@@ -107,7 +107,12 @@ class Scheduler:
         """Hand out about `seconds` of work, but less as the queue empties, so workers end together.
 
         A unit that states no cost is sent alone, because it might delay the answers of others.
+        Units that drive the pool are held back until there is one for each worker, since whole
+        units spread better than their calls. With `workers` at 1, the dispatcher gets the rest.
         """
+        if not (self._queue or self._followers) and len(self._pool_drivers) >= workers:
+            for _ in range(workers):
+                self._push(self._pool_drivers.popleft())
         requests: list[Request] = []
         most = (len(self._queue) + len(self._followers)) // (2 * workers) + 1
         room = seconds
@@ -132,12 +137,6 @@ class Scheduler:
                 break
             heapq.heappush(self._followers, heapq.heappop(self._queue))
         return self._queue or self._followers
-
-    def take_for_dispatcher(self) -> list[Request]:
-        """A unit that drives the pool, or one that is left over because every worker is silent."""
-        if requests := self.take(1, 0.0):
-            return requests
-        return [self._start(self._pool_drivers.popleft())] if self._pool_drivers else []
 
     def settle(self, replies: Iterable[Reply]) -> None:
         """Store the units that finished, queue again those that did not, and advance."""
@@ -196,7 +195,10 @@ class Scheduler:
     def _enqueue(self, pending: PendingUnit) -> None:
         if pending.unit.drives_pool:
             self._pool_drivers.append(pending)
-            return
+        else:
+            self._push(pending)
+
+    def _push(self, pending: PendingUnit) -> None:
         # Long tasks go first, so that the run does not end with one worker on one of them.
         state = pending.waiting[0]
         rank = (not pending.reads_input, -state.task.seconds, state.number, next(self._arrivals))

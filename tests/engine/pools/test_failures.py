@@ -33,7 +33,7 @@ def test_an_exception_is_recorded_and_the_next_run_retries(campaign, pool):
 
 
 def test_an_exception_in_a_mapped_call_fails_only_the_unit_that_drives(campaign):
-    campaign.write(driven={"walk": {"queue": 4}}, plain={})
+    campaign.write(driven={"chains": 1, "units": 1, "walk": {"queue": 4}}, plain={})
     assert "as asked" in campaign.run(ranks=3, env={"TOY_RAISE": "stride"}).expect(1)
     assert list(hpcmdf.load(campaign.folder)) == ["plain"]
 

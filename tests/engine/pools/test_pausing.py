@@ -20,9 +20,10 @@ from hpcmdf.api import compute
     ],
 )
 def test_a_signal_saves_a_checkpoint_and_exits_75(campaign, pool, number, queue):
-    campaign.write(walks={"walk": {"queue": queue}}).hold("1/0")
+    few = {"chains": 1, "units": 2} if queue else {}  # so that the unit drives the pool
+    campaign.write(walks={"walk": {"queue": queue}, **few}).hold("0/0")
     run = campaign.run("--checkpoint-every", "1h", "--grace", "1h", **POOLS[pool])
-    wait_until(lambda: campaign.counts("start")["1/0"])
+    wait_until(lambda: campaign.counts("start")["0/0"])
     for member in run.family():
         if member.name().startswith("python"):  # and not the launcher's own processes
             member.send_signal(number)
@@ -32,7 +33,7 @@ def test_a_signal_saves_a_checkpoint_and_exits_75(campaign, pool, number, queue)
     campaign.release()
     campaign.run().expect(0)
     assert set(campaign.counts("start").values()) == {1}
-    assert campaign.counts("resume")["1/0"] == 1
+    assert campaign.counts("resume")["0/0"] == 1
     assert datasets(campaign.archive) == campaign.serial_datasets()
 
 

@@ -7,7 +7,7 @@ from harness import datasets, wait_until
 import hpcmdf
 from hpcmdf.api import compute
 
-DRIVEN = {"chains": 1, "walk": {"queue": 8}}
+DRIVEN = {"chains": 1, "units": 2, "walk": {"queue": 8}}  # one unit at a time
 
 
 def test_every_pool_gives_the_same_archive_and_uses_every_worker(campaign):
@@ -19,6 +19,12 @@ def test_every_pool_gives_the_same_archive_and_uses_every_worker(campaign):
         campaign.run(**pool).expect(0)
         assert datasets(campaign.archive) == serial
         assert len({process for _, process in campaign.events("stride")}) >= workers
+
+
+def test_units_that_could_drive_the_pool_go_whole_to_workers_if_there_is_one_for_each(campaign):
+    campaign.write(driven=DRIVEN | {"units": 3}).run(ranks=3).expect(0)
+    place = dict(campaign.events("start"))
+    assert len(set(place.values())) == 3  # The last round's one unit is the dispatcher's.
 
 
 @pytest.mark.parametrize("workers", [1, 2])
