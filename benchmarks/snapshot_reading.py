@@ -11,7 +11,7 @@ import h5py
 from benchmarks.timing import Ratio, seconds
 from hpcmdf.recovery.mock_files import write_mock_suite
 from hpcmdf.recovery.simulations.auriga import DATASETS, AurigaSuite
-from hpcmdf.recovery.simulations.auriga_lists import COLUMNS
+from hpcmdf.recovery.simulations.auriga_files import COLUMNS
 from hpcmdf.recovery.simulations.halo import ParticleSelection
 
 

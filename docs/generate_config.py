@@ -15,7 +15,7 @@ from hpcmdf.config.config_file import TopLevel
 from hpcmdf.core.kinds import KINDS, analysis_of
 from hpcmdf.engine.slurm.site import Resources
 from hpcmdf.io.tables import TableFile
-from hpcmdf.io.tables.where import Value
+from hpcmdf.io.tables.table_file import Value
 from hpcmdf.mdf.stars.sources import StarArrays
 
 PAGE = Path(__file__).with_name("config.md")

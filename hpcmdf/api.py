@@ -5,9 +5,8 @@ from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from hpcmdf.config.campaign import Point, cases_of
+from hpcmdf.config.campaign import Point, cases_of, expand
 from hpcmdf.config.public_data import data_set, require_downloaded
-from hpcmdf.config.sweeps import expand
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
 from hpcmdf.core.yamlfile import Document
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
     from hpcmdf.loading.archive import Archive
     from hpcmdf.mdf.flexible.model import FlexibleModel
     from hpcmdf.mdf.views.fit import MdfFit
-    from hpcmdf.satellites.population.views.fit import PopulationFit
-    from hpcmdf.satellites.realizations.views.census import Census
+    from hpcmdf.satellites.population.views import PopulationFit
+    from hpcmdf.satellites.realizations.views import Census
 
 
 def fit_mdf(

@@ -17,7 +17,7 @@ import hpcmdf
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.scoring import PERCENTS, Scores
 from hpcmdf.mdf.flexible import rounds
-from hpcmdf.recovery.mocks.histories import read_histories
+from hpcmdf.recovery.mock_haloes import read_histories
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests" / "mdf"))
 from one_zone_mocks import ERROR, MockSystem, contaminate, observe, power_law, random_groups

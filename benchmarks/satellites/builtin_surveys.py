@@ -14,9 +14,8 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import hpcmdf
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.published import SELECTIONS, SoftCuts
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey
 
 DATA = Path(os.environ.get("HPCMDF_DATA", "."))
 FILES = {

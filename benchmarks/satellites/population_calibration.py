@@ -15,16 +15,14 @@ from astropy.table import Table
 
 import hpcmdf
 from hpcmdf.core.scoring import coverage_error, is_covered, rank_of_truth
-from hpcmdf.satellites.population import likelihood
-from hpcmdf.satellites.population.fitting import draw_counts
-from hpcmdf.satellites.population.inputs import Inputs
+from hpcmdf.satellites.population.analysis import draw_counts
+from hpcmdf.satellites.population.inputs import Inputs, satellite_tables, selection_tables
 from hpcmdf.satellites.population.model import Parameters
 from hpcmdf.satellites.population.predictive import detect
 from hpcmdf.satellites.population.settings import PopulationSettings
 from hpcmdf.satellites.population.target import PopulationTarget
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import even_directions
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage
 
 USUAL = PopulationSettings(surveys=DELVE_CENSUS)
 COVERAGES = [Coverage(survey) for survey in USUAL.surveys]
@@ -66,7 +64,7 @@ def mock_sky(rng, with_errors):
 
 @cache
 def _selection(priors):
-    return likelihood.selection_tables(USUAL.domain, priors, COVERAGES)
+    return selection_tables(USUAL.domain, priors, COVERAGES)
 
 
 def quick_totals(table, rng, priors="calibrated"):
@@ -75,7 +73,7 @@ def quick_totals(table, rng, priors="calibrated"):
     domain, priors = settings.domain, settings.priors
     sample = Inputs(settings.satellites, settings.surveys, domain, True, priors).sample(COVERAGES)
     shared = _selection(priors)
-    own = likelihood.satellite_tables(domain, priors, COVERAGES, sample, shared["log_size_edges"])
+    own = satellite_tables(domain, priors, COVERAGES, sample, shared["log_size_edges"])
     arrays = {**shared, **own, **{n: sample.satellites[n] for n in ("p_galaxy", "p_lmc")}}
     target = PopulationTarget(arrays)
     _, chain = target.walk_posterior(rng, target.tune(rng), steps=12, draws=800)

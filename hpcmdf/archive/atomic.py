@@ -1,4 +1,4 @@
-"""Files that are either whole or absent, whenever the writer is killed."""
+"""Writes a file under a temporary name and renames it, so that a kill leaves it whole or absent."""
 
 import errno
 import os

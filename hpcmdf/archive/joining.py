@@ -1,4 +1,7 @@
-"""How the outputs of a result's tasks become its datasets."""
+"""Says how the arrays of a result's units are joined into its datasets.
+
+Gathering an archive and computing in memory both use it, so they give the same datasets.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What identifies one result of a campaign."""
+"""`ResultSpec`, which identifies one result of a campaign in plans, archives and messages."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -21,10 +21,11 @@ import h5py
 import numpy as np
 
 from hpcmdf.archive.atomic import replacing
-from hpcmdf.archive.checksum import append_checksum
+from hpcmdf.archive.hdf5 import append_checksum
 from hpcmdf.archive.joining import joined_form
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.version import __version__
+from hpcmdf.errors import InputError
+from hpcmdf.version import __version__, software
 
 FORMAT = "hpcmdf archive"
 VERSION = 1
@@ -143,6 +144,7 @@ def write_archive(
 
 
 def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
+    """Read each block's pieces, and write them to their rows of a dataset that is laid out."""
     for block in blocks:
         dataset = h5py.h5d.open(file.id, block.dataset.encode())
         arrays = [np.atleast_1d(piece.read()) for piece in block.pieces]
@@ -236,3 +238,39 @@ def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterato
 def _escaped(name: str) -> str:
     """A name made safe for a group, since HDF5 reads "/" and a lone "." as parts of a path."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The part `data[index]` of a dataset that is being saved. It is read only when written."""
+
+    data: Any
+    index: Any
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    def read(self) -> np.ndarray:
+        return np.asarray(self.data[self.index])
+
+
+def _in_blocks(data: Any) -> list[_Rows]:
+    if not math.prod(data.shape) or not data.shape:
+        return [_Rows(data, ..., data.shape, data[...].dtype)]
+    first, (rows, *rest) = data[:1], data.shape
+    step = max(1, BLOCK_BYTES // first.nbytes)
+    return [
+        _Rows(data, slice(row, row + step), (min(step, rows - row), *rest), first.dtype)
+        for row in range(0, rows, step)
+    ]
+
+
+def save_result(
+    path: Path, spec: ResultSpec, data: Mapping[str, Any], seed: int, labels: Labels
+) -> None:
+    """Write an archive of one result. Large datasets are copied a block at a time."""
+    path = path.expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot save as {path}. Name a file, in a folder that exists.")
+    result = ResultData(spec, {name: _in_blocks(array) for name, array in data.items()})
+    provenance = {"config_text": "", "versions": software(), "inputs": {}, "history": []}
+    write_archive(path, Contents(seed, [result], {spec.kind: labels}, provenance))

@@ -1,19 +1,128 @@
-"""Turns a config into the plan that the engine computes: one result for each point of a sweep."""
+"""Turns a config into the plan that the engine computes.
 
-from collections.abc import Mapping, Sequence
+An analysis's `sweep` is expanded into points, one for each combination of its values. Each point's
+settings are validated, and its kind of analysis then plans its tasks.
+"""
+
+import itertools
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator, Field
+
+from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.config.config_file import Config
 from hpcmdf.config.public_data import require_downloaded
-from hpcmdf.config.sweeps import MOST_RESULTS, expand
 from hpcmdf.core.kinds import analysis_of
+from hpcmdf.core.setting_errors import Keys
 from hpcmdf.core.settings import Settings
-from hpcmdf.engine.plan import Plan, PlannedResult, ResultSpec
+from hpcmdf.core.yamlfile import Document
+from hpcmdf.engine.plan import Plan, PlannedResult
 from hpcmdf.errors import InputError
+
+MOST_RESULTS = 100_000
 
 MOST_UNITS = 5_000_000
 """This limit bounds the dispatcher's memory, of which each unit takes about 2 kB."""
+
+
+def _unsigned(step: Any) -> Any:
+    return abs(step) if isinstance(step, int | float) else step
+
+
+class Range(Settings):
+    """Evenly spaced values of a swept setting."""
+
+    start: Decimal = Field(alias="from")
+    """The first value."""
+    to: Decimal
+    """The last value, if the steps reach it."""
+    step: Annotated[Decimal, BeforeValidator(_unsigned), Field(gt=0)] = Decimal(1)
+    """The size of a step. It goes towards `to`, whatever its sign."""
+
+    def count(self) -> int:
+        return int(abs(self.to - self.start) / self.step) + 1
+
+    def values(self) -> list[int | float]:
+        step = self.step if self.to >= self.start else -self.step
+        number = int if self.start == int(self.start) and step == int(step) else float
+        return [number(self.start + place * step) for place in range(self.count())]
+
+
+def expand(
+    document: Document,
+    at: Keys,
+    model: type[Settings],
+    values: Mapping[str, Any],
+    sweep: Any,
+    room: int = MOST_RESULTS,
+) -> Iterator[tuple[dict[str, Any], Settings]]:
+    """Yield each combination of swept values, with its settings. With no sweep there is one.
+
+    `at` is where the analysis lies in the document, and `room` is the most combinations allowed.
+    """
+    axes = _axes(document, (*at, "sweep"), sweep or {}, room)
+    for combination in itertools.product(*axes.values()):
+        swept, changed = dict(zip(axes, combination, strict=True)), values
+        # Blocks go first, so that a dotted key can reach into a swept block.
+        for key in sorted(swept, key=lambda key: key.count(".")):
+            try:
+                changed = _with_value(changed, key.split("."), swept[key])
+            except LookupError as error:
+                raise document.error((*at, "sweep", key), str(error)) from None
+        yield swept, document.validate(model, changed, at)
+
+
+def _axes(document: Document, at: Keys, sweep: Any, room: int) -> dict[str, list[Any]]:
+    """The values of each swept key, with ranges written out."""
+    if not isinstance(sweep, Mapping):
+        raise document.error(at, "must give a list for each key, as in {m_v: [-9, -8]}.")
+    axes: dict[str, Any] = {}
+    for key, choices in sweep.items():
+        if key == "seed":
+            advice = (
+                "For other draws, run again with another seed; for other mocks, sweep `stars.mock`."
+            )
+            raise document.error((*at, key), f"belongs at the top, and is not swept. {advice}")
+        if not isinstance(choices, list | dict) or not choices:
+            problem = "must be a list of values, or a range such as {from: 1, to: 20}."
+            raise document.error((*at, key), problem)
+        is_range = isinstance(choices, dict)
+        axes[key] = document.validate(Range, choices, (*at, key)) if is_range else choices  # type: ignore[arg-type]
+    size = math.prod(
+        axis.count() if isinstance(axis, Range) else len(axis) for axis in axes.values()
+    )
+    if size > room:
+        raise document.error(
+            at,
+            f"gives {Decimal(size):,.12g} results, and a config may hold {MOST_RESULTS:,} in all. "
+            "Sweep fewer values, or split the config.",
+        )
+    axes = {key: axis.values() if isinstance(axis, Range) else axis for key, axis in axes.items()}
+    for key, values in axes.items():
+        if len({json.dumps(value, sort_keys=True, default=repr) for value in values}) < len(values):
+            raise document.error((*at, key), "has the same value twice. Remove one.")
+    return axes
+
+
+def _with_value(block: Any, keys: Sequence[str], value: Any) -> Any:
+    """A copy of the block, with the value at these keys. A number picks an item of a list."""
+    if not keys:
+        return value
+    key, inner = keys[0], keys[1:]
+    if isinstance(block, list | tuple) and key.isdecimal() and int(key) < len(block):
+        return [
+            _with_value(item, inner, value) if i == int(key) else item
+            for i, item in enumerate(block)
+        ]
+    if block is None or isinstance(block, Mapping):
+        return {**(block or {}), key: _with_value((block or {}).get(key), inner, value)}
+    # Dropping a value that the user wrote would change the analysis in silence.
+    raise LookupError(f"cannot reach {key!r} inside {block!r}. Write that setting as a block.")
 
 
 @dataclass(frozen=True)
@@ -53,7 +162,7 @@ def cases_of(points: Sequence[Point]) -> list[PlannedResult]:
 
 
 def plan_of(config: Config, points: Sequence[Point]) -> Plan:
-    """All the work of a config."""
+    """Return the plan of all a config's work, after checking that its public data are there."""
     require_downloaded(config)
     datasets = {entry.kind: analysis_of(entry.kind).datasets for entry in config.analyses.values()}
     return Plan(config.seed, cases_of(points), datasets, config.text)

@@ -1,4 +1,7 @@
-"""A campaign's config file: its seed, and the raw settings of each analysis."""
+"""Reads a campaign's YAML file, and checks its top level: the seed and the list of analyses.
+
+Each analysis's own settings stay as they were written, until `campaign` validates them.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path

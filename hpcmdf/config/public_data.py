@@ -1,4 +1,7 @@
-"""Lists and downloads the public files that the shipped configs and the tutorial read."""
+"""Lists and downloads the public files that the shipped configs and the tutorial read.
+
+public_data.yaml is the list, and `hpcmdf data` is the command.
+"""
 
 import hashlib
 import os
@@ -74,7 +77,7 @@ def data_set(name: str) -> DataSet:
 
 
 def files_named_in(values: Any, keys: Keys = ()) -> Iterator[tuple[Keys, DataSet, str]]:
-    """Each public file that these settings name under `${HPCMDF_DATA}`, with where they do so."""
+    """Yield each public file that settings name under `${HPCMDF_DATA}`, with its keys and set."""
     if isinstance(values, dict | list | tuple):
         if isinstance(next(iter(values), None), float) and not isinstance(values, dict):
             return  # A list of numbers, perhaps a million.

@@ -1,15 +1,18 @@
 """Captions for tables, and the stamps, such as "mock", that go wherever a result is shown."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from hpcmdf.plotting import corner_label
 
 if TYPE_CHECKING:
     from astropy.table import Table
+    from matplotlib.axes import Axes
 
     from hpcmdf.core.result import Result
 
 
 def stamps(*results: Result) -> list[str]:
-    """Every stamp that any of these results carries."""
+    """Return every stamp that any of these results carries."""
     return sorted({mark for result in results for mark in result.stamps()})
 
 
@@ -19,10 +22,23 @@ def stamp_text(*results: Result) -> str:
     return f"[{', '.join(marks)}] " if marks else ""
 
 
-def captioned(table: Table, caption: str, floats: str = ".2f", **formats: str) -> Table:
-    """Give a table its caption and its floats' format. `formats` overrides `floats` by column."""
+def captioned(content: Any, caption: str, floats: str = ".2f", **formats: str) -> Table:
+    """Give a table its caption and its floats' format. `formats` overrides `floats` by column.
+
+    `content` is an astropy table, a dictionary of columns, or a list of rows as dictionaries.
+    """
+    from astropy.table import Table
+
+    table = content if isinstance(content, Table) else Table(content)
     table.meta["caption"] = caption
     for name in table.colnames:
         if table[name].dtype.kind == "f":
             table[name].format = formats.get(name, floats)
     return table
+
+
+def finish_figure(ax: Axes, *results: Result, legend: Any = "best") -> Axes:
+    """Add the legend, at the place that `legend` names, and the results' stamps."""
+    ax.legend(loc=legend)
+    corner_label(ax, *stamps(*results))
+    return ax

@@ -27,6 +27,18 @@ def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84), axis: int 
     return np.percentile(np.asarray(draws), np.asarray(percents), axis, method="inverted_cdf")
 
 
+def interval_columns(draws: ArrayLike, prefix: str = "") -> dict[str, np.ndarray]:
+    """Return the median and 68% interval over the first axis, as named columns of a table."""
+    low, median, high = percentiles(draws)
+    return {f"{prefix}p16": low, f"{prefix}median": median, f"{prefix}p84": high}
+
+
+def interval_row(draws: ArrayLike, name: str) -> dict[str, float]:
+    """Return one quantity's median and 68% interval, as entries for a row of a table."""
+    low, median, high = map(float, percentiles(draws))
+    return {f"{name}_median": median, f"{name}_p16": low, f"{name}_p84": high}
+
+
 def with_interval(draws: ArrayLike, style: str = ",.0f") -> str:
     """Format the median with the 16th and 84th percentiles, if they differ, as in "3 (1 to 8)"."""
     low, median, high = percentiles(draws)

@@ -1,4 +1,4 @@
-"""How names are sorted, and how nested settings are named."""
+"""Sorts names as people would, and flattens nested settings to dotted keys."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""What every result object offers to users, to the command line and to the report."""
+"""`Result`, the base class of every analysis's result, and the content that it gives the report.
+
+The command line and the report use a result only through the methods declared here.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -119,7 +122,7 @@ class Result(ABC):
         path
             The HDF5 file to write, or to replace. ``hpcmdf.load(path)[result.kind]`` reads it.
         """
-        from hpcmdf.archive.saving import save_result  # loads h5py
+        from hpcmdf.archive.writing import save_result  # loads h5py
 
         spec = ResultSpec(self.kind, self.kind, {}, self.settings)
         labels = {name: vars(label) for name, label in analysis_of(self.kind).datasets.items()}

@@ -1,12 +1,11 @@
 """Rewords pydantic's errors into one sentence for each setting that is wrong.
 
-Where a setting may take several forms, pydantic reports why the value fits none of them. Only the
-errors of the form that the user most likely meant are kept. Each form is a "branch" of a union.
+A setting that may take several forms is a union, and each form is one of its branches. Pydantic
+reports why the value fits none of them. Only the errors of the most likely branch are kept.
 """
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,6 +15,9 @@ from hpcmdf.errors import did_you_mean
 type Keys = tuple[str | int, ...]
 """The path to a setting, such as ("hosts", 0, "file")."""
 type Complaint = tuple[Keys, str]
+
+type _Error = tuple[Keys, Mapping[str, Any]]
+"""One of pydantic's errors, with the part of its path that has not yet been followed."""
 
 UNKNOWN_KEY = "unknown_key"
 
@@ -32,89 +34,48 @@ _EXPECTED = {
 }
 
 
-@dataclass(frozen=True)
-class _Fault:
-    """One of pydantic's errors, with its path split into the user's keys and the branches taken."""
-
-    error: Mapping[str, Any]
-    keys: Keys
-    branches: tuple[tuple[Keys, str], ...]
-    """The place and the branch of each union that it lies in, outermost first."""
-
-
 def problems_in(error: ValidationError, values: Any) -> list[Complaint]:
-    return _resolve([_fault(each, values) for each in error.errors(include_url=False)], depth=0)
+    """Return the keys of each wrong setting in `values`, and what is wrong with it."""
+    return _problems([(each["loc"], each) for each in error.errors()], values, ())
 
 
 def dotted(keys: Keys) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
-def _fault(error: Mapping[str, Any], value: Any) -> _Fault:
-    """Follow the error's path through what the user gave. A step that is not there is a branch."""
-    keys: Keys = ()
-    branches = []
-    for position, part in enumerate(error["loc"], 1):
-        rest = error["loc"][position:]
-        if isinstance(part, int) and isinstance(value, Mapping | str):
-            continue  # One item was given for a list of them.
-        if isinstance(part, int):
-            keys += (part,)
-            value = value[part] if isinstance(value, list | tuple) and part < len(value) else None
-        elif not rest and error["type"] == "missing":
-            keys += (part,)
-        elif isinstance(value, Mapping) and part in value and not _is_tag(part, rest, value, error):
-            keys += (part,)
-            value = value[part]
-        else:
-            branches.append((keys, part))
-    return _Fault(error, keys, tuple(branches))
-
-
-def _is_tag(part: str, rest: Keys, block: Mapping[Any, Any], error: Mapping[str, Any]) -> bool:
-    """Return whether a step names a union's branch, although the block has a key of that name."""
-    if isinstance(block[part], Mapping):
-        return False
-    about_block = isinstance(error["input"], Mapping) and error["input"].keys() == block.keys()
-    return about_block or (bool(rest) and rest[0] in block)
-
-
-def _resolve(faults: Sequence[_Fault], depth: int) -> list[Complaint]:
-    """Of each union's branches, report only the one that the user most likely meant."""
-    problems = []
-    unions: dict[Keys, dict[str, list[_Fault]]] = {}
-    for fault in faults:
-        if len(fault.branches) > depth:
-            place, branch = fault.branches[depth]
-            unions.setdefault(place, {}).setdefault(branch, []).append(fault)
-        elif not _follows_from_another(fault, faults):
-            problems.append(_complaint(fault))
-    for place, branches in unions.items():
-        fitting = [
-            branch
-            for branch in branches.values()
-            if not all(fault.keys == place and _expected(fault.error) for fault in branch)
-        ]
-        if fitting:
-            problems += _resolve(min(fitting, key=lambda each: _misfit(each, place)), depth + 1)
-        else:
-            errors = [fault.error for branch in branches.values() for fault in branch]
-            problems.append((place, _wrong_kind(errors)))
+def _problems(errors: Sequence[_Error], value: Any, keys: Keys) -> list[Complaint]:
+    """Follow the errors' paths into `value`, which is what the user gave at these keys."""
+    by_step: dict[Any, list[_Error]] = {}
+    for path, error in errors:
+        if path:
+            by_step.setdefault(path[0], []).append((path[1:], error))
+    # A list whose items were refused is also reported as too short, which would only mislead.
+    own = [e for path, e in errors if not path and not (by_step and e["type"] == "too_short")]
+    problems, branches = [_complaint(error, keys) for error in own], []
+    for step, inner in by_step.items():
+        if isinstance(step, int) and isinstance(value, Mapping | str):
+            problems += _problems(inner, value, keys)  # One item was given in place of a list.
+        elif isinstance(step, int):
+            is_given = isinstance(value, list | tuple) and step < len(value)
+            problems += _problems(inner, value[step] if is_given else None, (*keys, step))
+        elif isinstance(value, Mapping) and step in value:
+            problems += _problems(inner, value[step], (*keys, step))
+        elif not inner[0][0] and inner[0][1]["type"] == "missing":
+            problems.append(((*keys, step), "is required."))
+        else:  # A step that is not in the user's value names a branch of a union.
+            branches.append(inner)
+    if fitting := [each for each in branches if any(path or not _expected(e) for path, e in each)]:
+        problems += _problems(min(fitting, key=_misfit), value, keys)
+    elif branches:
+        problems.append((keys, _wrong_kind([error for each in branches for _, error in each])))
     return problems
 
 
-def _follows_from_another(fault: _Fault, faults: Sequence[_Fault]) -> bool:
-    """Return whether a list is "too short" only because pydantic refused some of its items."""
-    return fault.error["type"] == "too_short" and any(
-        other.keys[:-1] == fault.keys and other is not fault for other in faults
-    )
-
-
-def _misfit(branch: Sequence[_Fault], place: Keys) -> tuple[int, int]:
-    """How badly a block fits a branch: first by its unknown keys, then by its missing ones."""
-    here = [fault.error for fault in branch if fault.keys == place]
+def _misfit(branch: Sequence[_Error]) -> tuple[int, int]:
+    """Rank how badly a block fits a branch: by its unknown keys, and then by its missing ones."""
+    here = [error for path, error in branch if not path]
     unknown = sum(error["ctx"]["misfit"] for error in here if error["type"] == UNKNOWN_KEY)
-    return unknown, sum(fault.error["type"] == "missing" for fault in branch)
+    return unknown, sum(error["type"] == "missing" for _, error in branch)
 
 
 def _expected(error: Mapping[str, Any]) -> str:
@@ -147,14 +108,14 @@ def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
     return text
 
 
-def _complaint(fault: _Fault) -> Complaint:
-    error, context = fault.error, fault.error.get("ctx", {})
+def _complaint(error: Mapping[str, Any], keys: Keys) -> Complaint:
+    context = error.get("ctx", {})
     if error["type"] == UNKNOWN_KEY:
-        return ((*fault.keys, context["key"]), f"is not a setting. {context['advice']}")
+        return ((*keys, context["key"]), f"is not a setting. {context['advice']}")
     if _expected(error):
-        return (fault.keys, _wrong_kind([error]))
+        return (keys, _wrong_kind([error]))
     if error["type"] == "missing":
-        return (fault.keys, "is required.")
+        return (keys, "is required.")
     if error["type"] in ("value_error", "assertion_error"):
         text = str(context["error"])
     elif error["type"] == "too_long":
@@ -162,10 +123,9 @@ def _complaint(fault: _Fault) -> Complaint:
     elif error["type"] == "too_short":
         text = f"needs {context['min_length']} or more values"
     else:
-        text = (
-            f"{re.sub(r'^[A-Z][a-z]+ should', 'must', error['msg'])}, not {_shown(error['input'])}"
-        )
-    return (fault.keys, text if text.endswith((".", "?")) else f"{text}.")
+        rule = re.sub(r"^[A-Z][a-z]+ should", "must", error["msg"])
+        text = f"{rule}, not {_shown(error['input'])}"
+    return (keys, text if text.endswith((".", "?")) else f"{text}.")
 
 
 def _shown(value: Any) -> str:

@@ -1,4 +1,7 @@
-"""What all settings share: a frozen base class, and the types of files and quantities."""
+"""What all settings share: a frozen pydantic base class, and the types of files and quantities.
+
+`validate` builds settings from a config or from a Python call, and rewords any errors.
+"""
 
 import difflib
 import os
@@ -43,7 +46,7 @@ def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dic
     return {"key": unknown[0], "advice": advice, "misfit": 2 * len(unknown) - near}
 
 
-def _unmistakable(value: Any, annotation: Any) -> Any:
+def _as_text_if_ambiguous(value: Any, annotation: Any) -> Any:
     """Turn `true`, or an ambiguous 2.000, into text, so that pydantic refuses it as a number."""
     if isinstance(value, bool) and annotation in _NUMBERS:
         return str(value).lower()
@@ -66,7 +69,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, values: Any) -> Any:
-        """Name a misspelt key alone, and not also the setting that is missing because of it."""
+        """Report a misspelt key, and not also the setting that is missing because of it."""
         if not isinstance(values, Mapping):
             return values
         fields = cls.model_fields
@@ -75,7 +78,7 @@ class Settings(BaseModel):
             context = _about_unknown_keys(tuple(unknown), tuple(known))
             raise PydanticCustomError(UNKNOWN_KEY, "{key} is not a setting. {advice}", context)
         return {
-            key: _unmistakable(value, fields[key].annotation) if key in fields else value
+            key: _as_text_if_ambiguous(value, fields[key].annotation) if key in fields else value
             for key, value in values.items()
         }
 
@@ -86,9 +89,9 @@ def validate[SomeSettings: Settings](
     folder: Path | None = None,
     place: Callable[[Keys], str] = dotted,
 ) -> SomeSettings:
-    """Settings from keywords or YAML, with files taken relative to `folder`.
+    """Build settings from keywords or YAML, with files taken relative to `folder`.
 
-    In an error, `place` says where the user wrote the setting with these keys.
+    `place` turns the keys of a wrong setting into the start of its error message.
     """
     try:
         return model.model_validate(values, context={"folder": folder})
@@ -119,7 +122,7 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 
 
 InputFile = Annotated[Path, AfterValidator(_locate)]
-"""A file or folder to read. Moving it does not change a fingerprint; see `Unit.files`."""
+"""A file or folder to read. A fingerprint covers its bytes through `Unit.files`, not its path."""
 
 
 def _listed(value: Any) -> Any:
@@ -137,7 +140,7 @@ def in_units(unit: str) -> BeforeValidator:
 
     def convert(value: Any) -> Any:
         if not isinstance(value, str) and not hasattr(value, "unit"):
-            return _unmistakable(value, float)
+            return _as_text_if_ambiguous(value, float)
         if isinstance(value, str):
             value = value.replace("\N{MINUS SIGN}", "-")
             if re.fullmatch(r"[-+\d.,eE ]*", number := value.removesuffix(unit)):

@@ -47,8 +47,7 @@ class Document:
     text: str = ""
     lines: Mapping[Keys, int] = field(default_factory=dict)
     blanks: Sequence[Keys] = ()
-    """The keys with nothing after them. Their value is None, so only this tells them from `null`.
-    """
+    """The keys that have nothing after them. Their value is None, just as if they said `null`."""
 
     def validate[SomeSettings: Settings](
         self, model: type[SomeSettings], values: Mapping[str, Any], at: Keys = ()
@@ -75,7 +74,7 @@ class Document:
 
 
 def read_yaml(path: str | Path) -> Document:
-    """The settings in a file. Whatever is wrong with it is an `InputError` that names the line."""
+    """Read a file of settings. Any fault in it raises an `InputError` that names the line."""
     path = Path(path)
     text = _read_text(path)
     try:

@@ -1,4 +1,7 @@
-"""The HDF5 files of Gadget and Arepo: their headers, units and periodic boxes."""
+"""Reads the HDF5 files of the Gadget and Arepo simulation codes: headers, units, periodic boxes.
+
+Both SubFind catalogues of subhaloes and Auriga's snapshots are read through it.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,7 @@
-"""Reads result objects from an archive."""
+"""`hpcmdf.load`: turns archive.h5, or a run's folder, back into result objects.
+
+Datasets are read only when a result asks for them. docs/archive.md describes the file.
+"""
 
 import json
 import tempfile
@@ -11,8 +14,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from hpcmdf.archive.checksum import fails_checksum
-from hpcmdf.archive.hdf5 import open_hdf5
+from hpcmdf.archive.hdf5 import fails_checksum, open_hdf5
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.archive.writing import FORMAT, VERSION, write_archive
 from hpcmdf.core.kinds import analysis_of
@@ -53,14 +55,14 @@ class ArchivedData(Mapping[str, Stored]):
             if info.type == h5py.h5o.TYPE_DATASET:
                 names[name.decode()] = None
 
-        with _blaming_damage(self._path):
+        with _reporting_damage(self._path):
             h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
         return names
 
     def __getitem__(self, name: str) -> Stored:
         if name not in self._names:
             raise KeyError(name)
-        with _blaming_damage(self._path):
+        with _reporting_damage(self._path):
             stored = self._read(f"{self._group}/{name}")
         return stored.copy() if isinstance(stored, np.ndarray) else stored
 
@@ -157,7 +159,7 @@ def load(path: str | Path) -> Archive:
 def _open(path: Path) -> Archive:
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a run's folder, or an archive.")
-    with _blaming_damage(path):
+    with _reporting_damage(path):
         if fails_checksum(path):
             raise OSError("it is damaged, and fails its checksum")
         file = open_hdf5(path)
@@ -172,7 +174,7 @@ def _open(path: Path) -> Archive:
 
 
 @contextmanager
-def _blaming_damage(path: str | Path) -> Iterator[None]:
+def _reporting_damage(path: str | Path) -> Iterator[None]:
     """Turn h5py's many kinds of error on a damaged file into an `InputError` that names it."""
     try:
         yield

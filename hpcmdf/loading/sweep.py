@@ -1,9 +1,8 @@
-"""The results of one analysis over its swept settings."""
+"""`Sweep`, which `hpcmdf.load` and the Python functions return for an analysis with a `sweep`."""
 
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -131,12 +130,17 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _setting(settings: Mapping[str, Any], key: str) -> Any:
+def _setting(value: Any, key: str) -> Any:
     """Return a setting as validated, or NaN, so that `at` can find "300 kpc" by the number 300."""
     try:
-        return reduce(lambda block, part: block[part], key.split("."), settings)
-    except KeyError, TypeError:
+        for part in key.split("."):
+            if isinstance(value, list):  # A lone item may have been written in place of a list.
+                value = value[int(part)] if part.isdecimal() else value[0][part]
+            else:
+                value = value[part]
+    except LookupError, TypeError:
         return math.nan
+    return value
 
 
 def _same(asked: Any, stored: Any) -> bool:

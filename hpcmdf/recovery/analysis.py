@@ -1,12 +1,19 @@
-"""`kind: recovery`: read each halo, calibrate the relation, fit each halo, and score it."""
+"""`kind: recovery`: fit haloes whose progenitors are known, and score the fits.
 
-from collections import ChainMap
+It has a task to read each halo, one to calibrate the relation on all of them, and one to fit and
+score each halo. This follows section 4 of Deason et al. (2023).
+"""
+
+from collections import ChainMap, Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
+from hpcmdf.core.settings import Kpc, OneOrMany, in_units, validate
 from hpcmdf.core.work import (
     Analysis,
     Arrays,
@@ -22,18 +29,64 @@ from hpcmdf.core.work import (
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.fitting import DISK_BYTES, fit_rounds, fit_seconds, units_of_fit
 from hpcmdf.mdf.progenitors import stored_progenitors
+from hpcmdf.mdf.relation import NamedRelation
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.recovery import calibration
+from hpcmdf.recovery.mock_files import MockSuite
 from hpcmdf.recovery.result import DATASETS, score
-from hpcmdf.recovery.settings import RecoverySettings
-from hpcmdf.recovery.simulations.halo import HaloSource, ParticleSelection
-from hpcmdf.recovery.views.suite import Recovery
+from hpcmdf.recovery.simulations.auriga import AurigaSuite
+from hpcmdf.recovery.simulations.halo import OLDEST, HaloSource, ParticleSelection
+from hpcmdf.recovery.simulations.particle_table import ParticleTable
+from hpcmdf.recovery.views import Recovery
+
+_SOURCES = ("auriga", "tables", "mocks")
 
 TYPICAL_STARS = 200_000
 """A halo that has not been read yet is assumed to have this many stars, to estimate its cost."""
 SECONDS_PER_BYTE = 1.5e-9
 SECONDS_PER_MOCK_STAR = 2e-6
+
+
+class RecoverySettings(FitOptions):
+    """`kind: recovery`: fit haloes whose progenitors are known, and score the fits."""
+
+    auriga: AurigaSuite | None = None
+    """Snapshots in Auriga's layout. Give one of `auriga`, `tables` and `mocks`."""
+    tables: Annotated[tuple[ParticleTable, ...], OneOrMany, Field(min_length=1)] | None = None
+    """One table of particles for each halo: a list, or one entry with a * in its file's name."""
+    mocks: MockSuite | None = None
+    """Generated haloes."""
+    radius: Kpc = Field(default=20.0, gt=0)
+    """Fit the accreted stars within this distance of the host."""
+    weight_by_light: bool = True
+    """Weight each particle by its V luminosity. The paper counts all particles equally."""
+    feh_err: float | None = Field(default=None, gt=0, le=1)
+    """Add a measurement error of this size to every [Fe/H]."""
+    late: Annotated[float, in_units("Gyr")] = Field(default=5.0, ge=0, le=OLDEST)
+    """Progenitors accreted more recently than this are left out of the calibration."""
+    relation: NamedRelation | None = None  # type: ignore[assignment]
+    """The relation to fit with. By default it is calibrated on the suite's own progenitors."""
+    bins: tuple[int, int] = (-7, -22)
+    """Whole M_V of the bins' two outer edges. Fainter progenitors are not calibrated or scored."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(getattr(self, name) is not None for name in _SOURCES) != 1:
+            raise ValueError("give exactly one of `auriga`, `tables` and `mocks`")
+        return self
+
+    @property
+    def selection(self) -> ParticleSelection:
+        return ParticleSelection(self.radius, self.weight_by_light)
+
+    def sources(self) -> list[HaloSource]:
+        parts = self.tables or filter(None, [self.auriga, self.mocks])
+        sources = [source for part in parts for source in part.sources()]
+        name, uses = Counter(source.name for source in sources).most_common(1)[0]
+        if uses > 1:
+            raise InputError(f"{uses} tables are named {name!r}. Give each its own `name`.")
+        return sources
 
 
 def _read(
@@ -81,9 +134,8 @@ def _read_unit(settings: RecoverySettings, source: HaloSource) -> Unit:
     if settings.mocks:
         seconds = SECONDS_PER_MOCK_STAR * settings.mocks.particles * (2 + settings.mocks.in_situ)
     else:
-        seconds = SECONDS_PER_BYTE * sum(
-            path.stat().st_size for path in source.files if path.is_file()
-        )
+        size = sum(path.stat().st_size for path in source.files if path.is_file())
+        seconds = SECONDS_PER_BYTE * size
     options = FitOptions(window=settings.window, convolve_errors=settings.convolve_errors)
     arguments = source, settings.selection, settings.feh_err, options
     return Unit(READ, f"{source.name}/read", arguments, files=source.files, seconds=seconds)
@@ -103,10 +155,15 @@ def _calibrate_rounds(settings: RecoverySettings, *haloes: Output) -> Rounds:
     return {"": [unit]}
 
 
-def _fit_of(settings: RecoverySettings, name: str, halo: Arrays, found: Arrays) -> FitSettings:
-    relation = settings.relation or calibration.as_relation(found["calibration"])
+def _fit_settings(
+    settings: RecoverySettings, name: str, halo: Arrays, calibrated: Arrays
+) -> FitSettings:
+    """Return the settings of one halo's fit, with its own M_V and the suite's relation."""
+    relation = settings.relation or calibration.as_relation(calibrated["calibration"])
+    shared = {key: getattr(settings, key) for key in FitOptions.model_fields}
+    own = {"m_v": halo["halo_m_v"].item(), "relation": relation}
     try:
-        return settings.fit_settings(halo["halo_m_v"].item(), relation)
+        return validate(FitSettings, shared | own)
     except InputError as error:
         raise InputError(f"{name}: {error}. The halo's m_v is the sum of its light.") from None
 
@@ -115,7 +172,9 @@ def _fit_rounds(
     settings: RecoverySettings, read: Unit, halo: Output, calibrated: Output | None = None
 ) -> Rounds:
     ((name, (truth,)),) = halo.items()
-    fit = _fit_of(settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {})
+    fit = _fit_settings(
+        settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {}
+    )
     fitted = yield from fit_rounds(f"{name}/", fit, read)
     scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (truth.unit, *fitted))
     yield [scored]
@@ -163,7 +222,7 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
         lines.append(calibration.describe(found))
     seconds = 0.0
     for source, unit, halo in zip(sources, units, haloes, strict=True):
-        fit = _fit_of(settings, source.name, halo, found)
+        fit = _fit_settings(settings, source.name, halo, found)
         seconds += unit.seconds + fit_seconds(fit, halo["n_effective"].item())
         lines.append(
             f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "

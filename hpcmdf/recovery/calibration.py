@@ -1,7 +1,10 @@
-"""Fit a suite's own luminosity-metallicity relation to its progenitors."""
+"""Fits the luminosity-metallicity relation of a suite of haloes to their true progenitors.
+
+A simulation's galaxies do not follow the observed relation, so by default a recovery test fits its
+haloes with this one.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,16 +25,11 @@ LEAST_GALAXIES = 5
 """A calibration needs this many progenitors with a usable width."""
 
 
-@dataclass(frozen=True)
-class Line:
-    """A fitted line's intercept, slope and intrinsic scatter, and their standard errors."""
+def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a line's intercept, slope and intrinsic scatter, and then their standard errors.
 
-    values: np.ndarray
-    errors: np.ndarray
-
-
-def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Line:
-    """Fit a line, adding the scatter that brings chi-squared down to its degrees of freedom."""
+    The scatter is that which brings chi-squared down to its degrees of freedom.
+    """
     from scipy.optimize import brentq
 
     def solve(scatter: float) -> tuple[np.ndarray, np.ndarray, float]:
@@ -43,22 +41,20 @@ def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> Line:
     line, covariance, _ = solve(scatter)
     variance_err = np.sqrt(2 / np.sum(np.hypot(scatter, noise) ** -4))
     scatter_err = np.sqrt(scatter**2 + variance_err) - scatter
-    return Line(
-        np.append(line[::-1], scatter), np.append(np.sqrt(np.diag(covariance))[::-1], scatter_err)
-    )
+    line_err = np.sqrt(np.diag(covariance))
+    return np.append(line[::-1], scatter), np.append(line_err[::-1], scatter_err)
 
 
-def calibrates(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
+def is_used(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
     """Return which progenitors the calibration uses. An unknown accretion time counts as early."""
     resolved = haloes["progenitor_particles"] >= LEAST_PARTICLES
-    return (
-        resolved & (haloes["progenitor_m_v"] < faintest) & ~(haloes["progenitor_lookback"] < late)
-    )
+    early = ~(haloes["progenitor_lookback"] < late)
+    return resolved & early & (haloes["progenitor_m_v"] < faintest)
 
 
 def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
     """Fit one line to the progenitors' mean [Fe/H], and another to their widths."""
-    used = [calibrates(halo, faintest, late) for halo in haloes]
+    used = [is_used(halo, faintest, late) for halo in haloes]
     m_v, feh, width, n = (
         np.concatenate(
             [halo[f"progenitor_{name}"][rows] for halo, rows in zip(haloes, used, strict=True)]
@@ -80,15 +76,16 @@ def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
     # would give too much weight to those that are narrow by chance.
     expected = np.full(len(n), max(np.median(unbiased), NARROWEST_MDF))
     for _ in range(2):
-        widths = fit_line(log_l[rich] - 5, unbiased, expected[rich] / np.sqrt(2 * freedom))
-        expected = np.maximum(widths.values[0] + widths.values[1] * (log_l - 5), NARROWEST_MDF)
-    means = fit_line(log_l - 6, feh, expected / np.sqrt(n))
-    values = np.append(means.values, widths.values[:2])
-    values[PARAMETERS.index("width")] = max(widths.values[0], NARROWEST_MDF)
-    as_relation(values)
+        noise = expected[rich] / np.sqrt(2 * freedom)
+        widths, width_errors = fit_line(log_l[rich] - 5, unbiased, noise)
+        expected = np.maximum(widths[0] + widths[1] * (log_l - 5), NARROWEST_MDF)
+    means, mean_errors = fit_line(log_l - 6, feh, expected / np.sqrt(n))
+    values = np.append(means, widths[:2])
+    values[PARAMETERS.index("width")] = max(widths[0], NARROWEST_MDF)
+    as_relation(values)  # This raises an error if the fit gave impossible values.
     return {
         "calibration": values,
-        "calibration_err": np.append(means.errors, widths.errors[:2]),
+        "calibration_err": np.append(mean_errors, width_errors[:2]),
         "calibration_galaxies": np.array([len(m_v)]),
     }
 
@@ -99,10 +96,6 @@ def as_relation(values: np.ndarray) -> Relation:
 
 
 def describe(found: Arrays) -> str:
-    numbers = ", ".join(
-        f"{name} {value:.4f} ± {error:.4f}"
-        for name, value, error in zip(
-            PARAMETERS, found["calibration"], found["calibration_err"], strict=True
-        )
-    )
+    fitted = zip(PARAMETERS, found["calibration"], found["calibration_err"], strict=True)
+    numbers = ", ".join(f"{name} {value:.4f} ± {error:.4f}" for name, value, error in fitted)
     return f"Calibrated on {found['calibration_galaxies'][0]:,} progenitors: {numbers}."

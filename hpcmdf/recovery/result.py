@@ -1,4 +1,7 @@
-"""The numbers of a finished recovery test. Each halo has a group of arrays, with its fit."""
+"""The numbers of a finished recovery test: each halo's fit, and how it compares with the truth.
+
+Each halo's arrays are stored in a group of their own. `views.Recovery` adds tables and figures.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property

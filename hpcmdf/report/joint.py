@@ -12,8 +12,8 @@ from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.views.fit import MdfFit
 from hpcmdf.report.summaries import Summary
-from hpcmdf.satellites.population.views.fit import PopulationFit
-from hpcmdf.satellites.realizations.views.census import Census
+from hpcmdf.satellites.population.views import PopulationFit
+from hpcmdf.satellites.realizations.views import Census
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,4 +1,7 @@
-"""Facts from Newton et al. (2018), "The total satellite population of the Milky Way"."""
+"""The constants and tables of Newton et al. (2018), whose method the census follows.
+
+The paper is "The total satellite population of the Milky Way".
+"""
 
 CITATION = "Newton, Cautun, Jenkins, Frenk & Helly (2018), MNRAS 479, 2853"
 TOLLERUD_CITATION = "Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277"

@@ -15,6 +15,16 @@ def test_a_sweep_gives_what_single_calls_give(radii):
     assert np.array_equal(sweep.at(outer_radius=200).n_brighter_than(0), alone.n_brighter_than(0))
 
 
+@pytest.mark.parametrize(("as_list", "key"), [(True, "surveys.0.area"), (False, "surveys.area")])
+def test_a_key_inside_a_list_is_found_by_its_validated_value(as_list, key):
+    survey = {"name": "sdss"}
+    swept = {key: ["9000", "14555"]}
+    sweep = hpcmdf.count_satellites(
+        surveys=[survey] if as_list else survey, pointings=5, sweep=swept
+    )
+    assert sweep.at({key: 14555}) is sweep[1]
+
+
 @pytest.mark.parametrize(
     ("sweep", "message"),
     [

@@ -73,8 +73,7 @@ def test_more_haloes_reuse_the_fits_that_are_done(tmp_path, capsys):
 
 
 def test_particles_stay_out_of_what_is_saved():
-    from hpcmdf.recovery.analysis import ANALYSIS
-    from hpcmdf.recovery.settings import RecoverySettings
+    from hpcmdf.recovery.analysis import ANALYSIS, RecoverySettings
 
     settings = RecoverySettings(mocks={"haloes": 1, "particles": 200_000, "in_situ": 0})
     (unit,) = next(ANALYSIS.plan(settings)[0].rounds())

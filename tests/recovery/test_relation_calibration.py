@@ -4,7 +4,7 @@ import pytest
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.recovery.calibration import PARAMETERS, calibrate
-from hpcmdf.recovery.mocks.galaxies import MockRecipe, draw_debris, draw_galaxies
+from hpcmdf.recovery.mock_haloes import MockRecipe, draw_debris, draw_galaxies
 from hpcmdf.recovery.simulations.halo import Particles, assemble
 
 

@@ -1,4 +1,7 @@
-"""FITS, HDF5, NumPy and Parquet tables, of which only the wanted columns are held in memory."""
+"""Readers of FITS, HDF5, NumPy and Parquet tables, which `reading.open_table` chooses among.
+
+Each yields a `Source` for every table in its file. Only the wanted columns are held in memory.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -145,7 +148,7 @@ def open_parquet(path: Path) -> Iterator[Source]:
 
 
 def _slices(path: Path, lengths: Mapping[str, int], row_bytes: int = 1) -> Iterator[slice]:
-    """Part columns of these lengths into chunks. A gzipped file is unpacked once, as one chunk."""
+    """Divide columns of these lengths into chunks. A gzipped file is one chunk, unpacked once."""
     if len(set(lengths.values())) > 1:
         listing = ", ".join(f"{name} has {length:,} rows" for name, length in lengths.items())
         raise InputError(f"{path} has columns of different lengths: {listing}.")

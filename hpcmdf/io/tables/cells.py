@@ -1,13 +1,18 @@
-"""Takes the cells of a column as numbers or as text."""
+"""Finds a table's columns by name, and takes their cells as numbers or as text.
+
+Names match in spite of letter case, spacing or a unit. Cells may be written as journals print them,
+with errors, limits or a word for a blank.
+"""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hpcmdf.errors import InputError
-from hpcmdf.io.tables.names import find_column
+from hpcmdf.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -20,10 +25,10 @@ BLANKS = {
     "null", "none", "indef", "\\n", "nodata", "\\nodata", "cdots", "ldots", "dots", "sdotsdotsdot",
     *map(str.lower, FAILED_FORMULAS),
 }  # fmt: skip
-"""These are the ways, in lower case, in which files mark a cell that has no value."""
+"""The ways in which files mark a cell that has no value, in lower case."""
 
 ROW_NUMBER = "row in file"
-"""The column in which a table that was cut keeps each row's place in its file."""
+"""The name of a column that is added after rows are cut, to keep their numbers in the file."""
 
 PLUS_OR_MINUS = r"(?:±|\+/?-|\+or-|\\pm)"
 _SIZE = r"(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)"
@@ -37,6 +42,51 @@ MEASUREMENT = re.compile(
 """A number as journals print it: it may be a limit, have an error, or carry a footnote's mark."""
 
 
+def folded(text: str) -> str:
+    """Return text in a form for comparing: lower case, normalised Unicode, and _ for spaces."""
+    return "_".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """Split "X(Mpc)" into "X" and "Mpc". The brackets of a ratio such as [Fe/H] hold no unit."""
+    match = re.fullmatch(r"(.*[^\s_])\s*[(\[]([^()\[\]]*)[)\]]", name)
+    return (match[1], match[2]) if match and "/H" not in match[2] else (name, "")
+
+
+def letters(name: str) -> str:
+    """Return a name without its unit, signs and capitals: "e_[Fe/H]" gives "efeh"."""
+    return re.sub(r"[^a-z\d]", "", split_suffix(name)[0].lower())
+
+
+def matches(names: Sequence[str], wanted: str) -> list[str]:
+    """Return the names that match `wanted`: exactly if any do, or else apart from unit and case."""
+    return (
+        [name for name in names if name == wanted]
+        or [name for name in names if split_suffix(name)[0] == wanted]
+        or [name for name in names if folded(name) == folded(wanted)]
+        or [name for name in names if folded(split_suffix(name)[0]) == folded(wanted)]
+    )
+
+
+def match_column(names: Sequence[str], wanted: str) -> str | None:
+    """Return the one column that `wanted` names, in any letter case, with or without its unit."""
+    found = matches(names, wanted)
+    return found[0] if len(found) == 1 else None
+
+
+def find_column(names: Sequence[str], wanted: str, file: object, hint: str = "") -> str:
+    """Return the one column that `wanted` names, or raise an error if there is not just one."""
+    found = matches(names, wanted)
+    if not found:
+        raise InputError(f"{file} has no column {wanted!r}. {hint or did_you_mean(wanted, names)}")
+    if len(found) > 1:
+        raise InputError(
+            f"{file} has {len(found)} columns that {wanted!r} could mean: {', '.join(found)}. "
+            "Spell it as the file does, or give each column its own name."
+        )
+    return found[0]
+
+
 class Measurements(NamedTuple):
     """A column that has been read as numbers."""
 
@@ -48,7 +98,7 @@ class Measurements(NamedTuple):
     """Whether each cell is an upper or lower limit."""
 
 
-def as_typed(text: str) -> str:
+def plain_signs(text: str) -> str:
     """Replace the typographic minus signs and spaces of text that was pasted from a paper."""
     if text.isascii():
         return text
@@ -90,6 +140,22 @@ def numbers(
         ) from None
 
 
+def require(
+    table: Table, column: str, good: np.ndarray, what: str, cure: str, values: Any = None
+) -> None:
+    """Raise an error for the first row that is not `good`, saying that its cell is not `what`.
+
+    The message quotes the cell or, if they are given, that row's number in `values`.
+    """
+    if not good.all():
+        row = np.argmin(good)
+        cell = "a blank" if np.ma.is_masked(table[column][row]) else f"'{table[column][row]}'"
+        raise InputError(
+            f"{table.meta['file']}, column {column!r}, row {row_numbers(table)[row]}: "
+            f"{cell if values is None else format(values[row], 'g')} is not {what}. {cure}."
+        )
+
+
 def measurements(
     cells: Any, label: str, among: np.ndarray | None = None, rows: np.ndarray | None = None
 ) -> Measurements:
@@ -115,7 +181,9 @@ def measurements(
         row = index * len(data) // data.size
         if cell.lower() in BLANKS or (among is not None and not among[row]):
             continue
-        match = MEASUREMENT.fullmatch(as_typed(cell).replace("D", "E"))  # Fortran writes 1.5D+00.
+        match = MEASUREMENT.fullmatch(
+            plain_signs(cell).replace("D", "E")
+        )  # Fortran writes 1.5D+00.
         if not match or bool(match["up"]) != bool(match["down"]):
             cure = "Correct the cell or leave it blank."
             if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+", cell):
@@ -159,7 +227,7 @@ def labels(cells: Any) -> np.ndarray:
     return np.array([text * (text.lower() not in BLANKS) for text in tidy], str)[inverse]
 
 
-def typed(cells: list[str]) -> np.ndarray:
+def infer_type(cells: list[str]) -> np.ndarray:
     """Return a column of text as integers or floats if that loses nothing, with blanks masked."""
     blanks = {cell for cell in set(cells) if cell.lower() in BLANKS}
     filled = ["0" if cell in blanks else cell for cell in cells] if blanks else cells

@@ -1,4 +1,8 @@
-"""Reads the rows of a text table, a block of lines at a time."""
+"""Reads a text table, such as CSV or ECSV, a block of lines at a time.
+
+`layout` first finds its separator and header. Plain blocks then go to NumPy's fast reader, and
+blocks with headings, notes or short rows are read line by line.
+"""
 
 import io
 import re
@@ -12,15 +16,8 @@ from typing import IO, Any
 import numpy as np
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.cells import BLANKS, as_typed, typed
-from hpcmdf.io.tables.layout import (
-    NOTE,
-    RULER,
-    Layout,
-    find_layout,
-    is_number,
-    is_row,
-)
+from hpcmdf.io.tables.cells import BLANKS, infer_type, plain_signs
+from hpcmdf.io.tables.layout import NOTE, RULER, Layout, find_layout, is_number, is_row
 from hpcmdf.io.tables.source import Chunk, Source, astropy_header
 
 BLOCK_CHARACTERS = 4 * 2**20
@@ -36,7 +33,7 @@ SECTION = "section"
 _SUMMARY = re.compile(r'[ \t,;|"]*((grand |sub)?totals?|sum|mean|average|median):?[ \t,;|"]', re.I)
 _ENDING = re.compile(f"{NOTE.pattern}|{_SUMMARY.pattern}", re.I)
 _TWO_TABLES = "starts the second of two tables. Save each in its own file, or join them"
-_UNSURE = ' \t,;|"#`'
+_MAY_NOT_BE_ROW = ' \t,;|"#`'
 """A line that starts with one of these characters may be a comment or empty, and not a row."""
 
 
@@ -45,17 +42,15 @@ def open_delimited(path: Path, opened: Callable[[], IO[str]], wanted: Sequence[s
     lines = top_lines(path, opened)
     layout = _ecsv_layout(lines) if lines[0].startswith("# %ECSV") else find_layout(lines, wanted)
     first = next((layout.split(line) for line in lines[layout.start :] if is_row(line)), [])
-    names = [
-        *layout.names,
-        *[SECTION] * (_is_heading(first, layout) and SECTION not in layout.names),
-    ]
+    has_sections = _is_heading(first, layout) and SECTION not in layout.names
+    names = [*layout.names, SECTION] if has_sections else layout.names
 
     def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
         rows = _Rows(path, layout, [names.index(name) for name in columns])
         with opened() as file:
             # This skips the lines above the rows.
             next(islice(file, layout.start, layout.start), None)
-            while block := as_typed(_next_block(file)):
+            while block := plain_signs(_next_block(file)):
                 yield dict(zip(columns, rows.read(block), strict=True))
 
     return Source(names, chunks, dict(zip(names, layout.units, strict=False)), hint=layout.hint)
@@ -65,22 +60,19 @@ def top_lines(path: Path, opened: Callable[[], IO[str]]) -> list[str]:
     """Return the file's first lines, up to its `SAMPLE_ROWS`th row."""
     lines, rows = list[str](), 0
     with opened() as file:
-        while (
-            rows < SAMPLE_ROWS
-            and len(lines) < MAX_HEADER_LINES
-            and (line := file.readline(MAX_LINE))
-        ):
+        for line in islice(iter(lambda: file.readline(MAX_LINE), ""), MAX_HEADER_LINES):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path} has a line of over a million characters: is it a table?")
-            lines.append(as_typed(line.rstrip("\n")))
-            rows += is_row(lines[-1])
+            lines.append(plain_signs(line.rstrip("\n")))
+            if (rows := rows + is_row(lines[-1])) == SAMPLE_ROWS:
+                break
     if not rows:
         raise InputError(f"{path} has no rows.")
     return lines
 
 
 def _ecsv_layout(lines: Sequence[str]) -> Layout:
-    """ECSV declares its separator, and each column's name, type and unit."""
+    """Return the layout that an ECSV header declares: the separator, names, types and units."""
     start = next(index for index, line in enumerate(lines) if is_row(line))
     header, units = astropy_header([line[2:] for line in lines[1:start] if line.startswith("# ")])
     text = [n for n, column in enumerate(header["datatype"]) if column["datatype"] == "string"]
@@ -114,15 +106,15 @@ def _float_or_nan(cell: str) -> float:
 
 
 class _Rows:
-    """Reads some columns of one table, block after block. `places` are their indices.
+    """Reads the columns with these `indices` from one table, block after block.
 
     The index just past the last column stands for `SECTION`. Between blocks it remembers the last
     heading (`section`), the first line of the notes under the table (`notes`), and whether a blank
     line, comment or ruler has come since the last number (`after_gap`).
     """
 
-    def __init__(self, path: Path, layout: Layout, places: Sequence[int]) -> None:
-        self.path, self.layout, self.places, self.width = path, layout, places, len(layout.names)
+    def __init__(self, path: Path, layout: Layout, indices: Sequence[int]) -> None:
+        self.path, self.layout, self.indices, self.width = path, layout, indices, len(layout.names)
         self.lines_read, self.section, self.notes = layout.start, "", ""
         self.after_gap = False
         self.floats_with_blanks: set[int] = set()
@@ -136,7 +128,7 @@ class _Rows:
         """Read a block of full rows with NumPy's compiled reader. Give up on any other block."""
         layout, separator, name = self.layout, self.layout.separator, self.layout.names[0]
         # `self.width` is the index of the `SECTION` column, which only `_read_by_line` fills.
-        if self.notes or layout.spans or separator == "\t\t" or self.width in self.places:
+        if self.notes or layout.spans or separator == "\t\t" or self.width in self.indices:
             return None
         header_again = name in block and re.search(rf'(?m)^[#" ]*{re.escape(name)}\b', block)
         header_again = header_again or ("\n\n" in block and re.search(r"\n\n[^\d\n]+\n", block))
@@ -146,16 +138,21 @@ class _Rows:
         if layout.decimal_comma and separator != ",":
             block = re.sub(r",(?=\d)", ".", block)
         # Most lines show by their first character that they are rows.
-        lines = [line for line in block.split("\n") if line[:1] not in _UNSURE or is_row(line)]
+        lines = [
+            line for line in block.split("\n") if line[:1] not in _MAY_NOT_BE_ROW or is_row(line)
+        ]
         if not lines or len(first := layout.split(lines[0])) != self.width:
             return None
         # Try the types of the first row's cells. If a later row does not fit, read all as text.
-        expected = {n: _kind(self._column([first[n]], n)) for n in self.places}
+        expected = {n: _kind(self._column([first[n]], n)) for n in self.indices}
         rows = self._load(lines, expected | dict.fromkeys(self.floats_with_blanks, float))
-        if rows is None and (rows := self._load(lines, dict.fromkeys(self.places, object))) is None:
+        if (
+            rows is None
+            and (rows := self._load(lines, dict.fromkeys(self.indices, object))) is None
+        ):
             return None
-        columns = [rows[str(place)] for place in self.places]
-        for index, place in enumerate(self.places):
+        columns = [rows[str(place)] for place in self.indices]
+        for index, place in enumerate(self.indices):
             if columns[index].dtype == object:
                 columns[index] = self._column(list(map(str.strip, columns[index])), place)
                 if columns[index].dtype == float and np.ma.is_masked(columns[index]):
@@ -186,19 +183,17 @@ class _Rows:
                 line += following
             if cells := self._cells(number, line):
                 rows.append([*cells[: self.width], *[""] * (self.width - len(cells)), self.section])
-        return [self._column([row[place] for row in rows], place) for place in self.places]
+        return [self._column([row[place] for row in rows], place) for place in self.indices]
 
     def _ends_in_quotes(self, line: str) -> bool:
         """Return whether the line ends inside a quoted cell, where a separator adds no cell."""
-        longer = f"{line}{self.layout.separator}."
-        return not self.layout.spans and len(self.layout.split(longer)) == len(
-            self.layout.split(line)
-        )
+        split, longer = self.layout.split, f"{line}{self.layout.separator}."
+        return not self.layout.spans and len(split(longer)) == len(split(line))
 
     def _column(self, cells: list[str], place: int) -> np.ndarray:
         if self.layout.decimal_comma:
             cells = [cell.replace(",", ".") if is_number(cell) else cell for cell in cells]
-        return np.array(cells, str) if place in self.layout.text else typed(cells)
+        return np.array(cells, str) if place in self.layout.text else infer_type(cells)
 
     def _cells(self, number: int, line: str) -> list[str] | None:
         """Return a line's cells, or None if it is not a row."""
@@ -216,12 +211,8 @@ class _Rows:
         has_number = numbers or any(map(is_number, cells))
         self.after_gap &= not has_number
         all_words = self.after_gap and is_full and words == len(layout.numeric) and not self.notes
-        if (
-            not has_number
-            and words
-            and (all_words or set(cells) & set(layout.names))
-            and not NOTE.match(line)
-        ):
+        is_header = words and not has_number and (all_words or set(cells) & set(layout.names))
+        if is_header and not NOTE.match(line):
             raise self._error(number, line, _TWO_TABLES)
         if numbers and _SUMMARY.match(line):
             raise self._error(number, line, "sums up the others. Delete it, or start it with #")

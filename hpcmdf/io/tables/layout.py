@@ -1,7 +1,7 @@
-"""Finds the separator and the header of a text table that does not declare them.
+"""Works out the separator and the header of a text table, for `delimited` to read its rows by.
 
-The header is the line above the rows that has a name for each of their cells. The separator is the
-first with which there is such a line. Below the header, nothing is skipped for failing to fit.
+Each separator is tried in turn on the file's top lines. The first is taken for which some line
+above the rows has a name for each of their cells. That line is the header.
 """
 
 import csv
@@ -11,11 +11,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import mode
 
-from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS
-from hpcmdf.io.tables.names import matches
+from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS, matches
 
 SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
-"""They are tried in this order. Two tabs stand for any run of tabs, a space for any white space."""
+"""Separators, in the order of trial. Two tabs mean any run of tabs, and a space any spaces."""
 
 COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
 EMPTY = re.compile(r'[ \t,;|"]*|```.*')
@@ -70,18 +69,19 @@ def is_row(line: str) -> bool:
 
 def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
     """Find the layout from a table's top lines. A line with the `wanted` names is preferred."""
-    ways = [Layout(each) for each in SEPARATORS if each == " " or each in "\n".join(lines)]
-    readings = [_Reading(lines, way) for way in [*_fixed_width(lines), *ways]]
-    readings = [each for each in readings if each.width > 1 or each.way.separator == " "]
-    readings = [each for each in readings if each.way.numeric] or readings
-    attempts = [
-        *((each, each.way) for each in readings if each.is_even),
-        *((each, each.way) for each in readings if each.way.separator != "\t\t"),
-        # Some headers part their names otherwise than the rows, because the names hold spaces.
-        *((each, way) for each in readings if each.is_even for way in ways),
+    candidates = [Layout(each) for each in SEPARATORS if each == " " or each in "\n".join(lines)]
+    splits = [_Split(lines, layout) for layout in [*_fixed_width(lines), *candidates]]
+    splits = [each for each in splits if each.width > 1 or each.layout.separator == " "]
+    splits = [each for each in splits if each.layout.numeric] or splits
+    # Each pair is a way to split the rows and a way to split the header, from the most likely on.
+    pairs = [
+        *((each, each.layout) for each in splits if each.is_even),
+        *((each, each.layout) for each in splits if each.layout.separator != "\t\t"),
+        # A header may have another separator than its rows, if its names hold spaces.
+        *((each, layout) for each in splits if each.is_even for layout in candidates),
     ]
-    found = next(filter(None, (each.under_header(way, wanted) for each, way in attempts)), None)
-    return found or max(readings, key=lambda each: len(each.way.numeric)).without_header()
+    found = next(filter(None, (each.under_header(layout, wanted) for each, layout in pairs)), None)
+    return found or max(splits, key=lambda each: len(each.layout.numeric)).without_header()
 
 
 def _fixed_width(lines: Sequence[str]) -> list[Layout]:
@@ -106,19 +106,19 @@ def _count(cells: Sequence[str]) -> tuple[int, int]:
     return sum(filled), len(filled) - sum(filled)
 
 
-class _Reading:
-    """The top lines of a table, split into cells by one candidate layout, `way`.
+class _Split:
+    """The top lines of a table, split into cells by one candidate layout.
 
     `width` is the commonest number of cells in a row, and `filled` is the same without empty cells
     at the end. `first` and `second` are the indices of the first two lines that look like data.
     `is_even` says whether every row from `first` on has `width` cells.
     """
 
-    def __init__(self, lines: Sequence[str], way: Layout) -> None:
+    def __init__(self, lines: Sequence[str], layout: Layout) -> None:
         self.lines = lines
-        parted = {i: way.split(line) for i, line in enumerate(lines) if is_row(line)}
-        rows = {i: row for i, row in parted.items() if not NOTE.match(lines[i])}
-        self.rows = {i: row for i, row in rows.items() if any(map(is_number, row))} or parted
+        split = {i: layout.split(line) for i, line in enumerate(lines) if is_row(line)}
+        rows = {i: row for i, row in split.items() if not NOTE.match(lines[i])}
+        self.rows = {i: row for i, row in rows.items() if any(map(is_number, row))} or split
         self.width = mode(len(row) for row in reversed(self.rows.values()))
         full = {i: row for i, row in self.rows.items() if len(row) == self.width}
         counts = map(_count, zip(*full.values(), strict=True))
@@ -128,25 +128,25 @@ class _Reading:
         ]
         cells = enumerate(zip(*full.values(), strict=True))
         text = [n for n, column in cells if any(re.fullmatch(r"0\d+", cell) for cell in column)]
-        way = replace(way, numeric=numeric, text=text)
-        plain = [i for i, row in full.items() if way.count(row)[0] > way.count(row)[1]]
+        layout = replace(layout, numeric=numeric, text=text)
+        plain = [i for i, row in full.items() if layout.count(row)[0] > layout.count(row)[1]]
         # The padding supplies both indices when fewer than two lines look like data.
-        self.first, self.second, *_ = *plain, *[plain[0] if plain else min(parted) + 1] * 2
+        self.first, self.second, *_ = *plain, *[plain[0] if plain else min(split) + 1] * 2
         body = [row for i, row in self.rows.items() if i >= self.first]
         self.is_even = all(len(row) == self.width for row in body)
         self.filled = mode([len(_trimmed(row)) for row in body] or [self.width])
         numbers = "\n".join(cell for row in body for cell in row if is_number(cell))
         # In 1,250 the comma could mark thousands, so other numbers must show that it does not.
         commas = re.search(r"(?m),(?!\d{3}\b)|\b0,|\d{4},", numbers) and "." not in numbers
-        self.way = replace(way, decimal_comma=bool(commas))
+        self.layout = replace(layout, decimal_comma=bool(commas))
 
-    def under_header(self, way: Layout, wanted: Sequence[str]) -> Layout | None:
-        """Return the layout if one of the top lines, parted in this `way`, names the columns."""
+    def under_header(self, layout: Layout, wanted: Sequence[str]) -> Layout | None:
+        """Return the whole layout if a top line, split by `layout`, names the columns."""
         found = {}
         for index, line in enumerate(self.lines[: max(self.first + 1, self.second)]):
-            cells = way.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
-            numbers, words = self.way.count(cells) if self.way.numeric else _count(cells)
-            if self.way.separator in (" ", "\t\t") or way.separator != self.way.separator:
+            cells = layout.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
+            numbers, words = self.layout.count(cells) if self.layout.numeric else _count(cells)
+            if self.layout.separator in (" ", "\t\t") or layout.separator != self.layout.separator:
                 fits = len(_trimmed(cells)) == self.width
             else:  # Rows may be short, and a separator at the end of a line is forgiven.
                 fits = len(_trimmed(cells)) >= self.filled or len(cells) == self.width
@@ -161,19 +161,19 @@ class _Reading:
             return None
         *_, index, cells = max(found.values())
         used = "\n".join(self.lines[each].strip() for each in (index, *self.rows))
-        if way.separator == "\t\t" and "\t\t" not in used:
+        if layout.separator == "\t\t" and "\t\t" not in used:
             return None
         cells = [*cells, *[""] * self.width][: max(len(_trimmed(cells)), self.width)]
         names = [re.sub(rf"\({n}\)$", "", name) or f"col{n + 1}" for n, name in enumerate(cells)]
         start, units = index + 1, list[str]()
         for line in self.lines[start : self.first]:
-            cells = self.way.split(line.lstrip("#"))
+            cells = self.layout.split(line.lstrip("#"))
             if self._are_units(cells):
                 units = units or cells * (len(cells) >= self.filled)
             elif is_row(line) and not RULER.fullmatch(line):
                 break
             start += 1
-        return replace(self.way, names=names, start=start, units=units)
+        return replace(self.layout, names=names, start=start, units=units)
 
     def without_header(self) -> Layout:
         """Return a layout whose columns are called col1, col2 and so on."""
@@ -182,21 +182,21 @@ class _Reading:
         )
         cause = "It has no header"
         if above := [index for index in range(start) if self.lines[index].strip("# \t")]:
-            count = len(self.way.split(self.lines[above[-1]].lstrip("# ")))
+            count = len(self.layout.split(self.lines[above[-1]].lstrip("# ")))
             cause = f"Line {above[-1] + 1} has {count} names, but the rows have {self.width} cells"
         hint = (
             f"{cause}, so its columns are called col1 to col{self.width}. "
             "Use those, mend the header, or list every column's name under `names`."
         )
         names = [f"col{number + 1}" for number in range(self.width)]
-        return replace(self.way, names=names, start=start, hint=hint)
+        return replace(self.layout, names=names, start=start, hint=hint)
 
     def _are_units(self, cells: Sequence[str]) -> bool:
         """Return whether most of a line's filled cells in the numeric columns are units."""
         from astropy.units import Unit, UnrecognizedUnit
 
         filled = [
-            cells[n] for n in self.way.numeric if cells[n:] and cells[n].lower() not in BLANKS
+            cells[n] for n in self.layout.numeric if cells[n:] and cells[n].lower() not in BLANKS
         ]
         units = [
             re.fullmatch(r"[(\[](?!.*/H).*[)\]]|degrees|sun|solar", cell, re.IGNORECASE)

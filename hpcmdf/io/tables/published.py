@@ -1,4 +1,7 @@
-"""The formats of journals and archives, which declare their columns and are read whole."""
+"""Readers of the formats of journals and archives: VOTable, IPAC, CDS, VizieR and LaTeX.
+
+Each yields a `Source` for every table in its file. These files are read whole.
+"""
 
 import io
 import re
@@ -9,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables.cells import as_typed
+from hpcmdf.io.tables.cells import plain_signs
 from hpcmdf.io.tables.delimited import open_delimited
-from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
+from hpcmdf.io.tables.source import Source, open_bytes, open_text
 
 MAX_BYTES = 2**30
 
@@ -34,7 +37,7 @@ _LATEX: dict[str, Any] = {
 def open_votable(path: Path) -> Iterator[Source]:
     from astropy.io import votable
 
-    with open_bytes(_of_modest_size(path)) as file:
+    with open_bytes(_small_enough(path)) as file:
         # Astropy would keep only the first character of each cell of a field that has no type.
         xml = re.sub(
             rb"<FIELD(?=\s)(?![^>]*(datatype|arraysize))",
@@ -73,7 +76,7 @@ def open_cds(path: Path) -> Iterator[Source]:
 
 
 def open_vizier(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
-    """In VizieR's text exports, each table starts with a comment that names it."""
+    """Open VizieR's text export, in which each table starts with a comment that names it."""
     text = _text(path)
     starts = list(re.finditer(r"(?m)^#Table\s+([^\s:]*)", text))
     for number, start in enumerate(starts, 1):
@@ -123,11 +126,11 @@ def _description(readme: Path, path: Path) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    with open_text(_of_modest_size(path)) as file:
-        return as_typed(file.read())
+    with open_text(_small_enough(path)) as file:
+        return plain_signs(file.read())
 
 
-def _of_modest_size(path: Path) -> Path:
+def _small_enough(path: Path) -> Path:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(
             f"{path} is over {MAX_BYTES >> 30} GB, the limit for a format that must be read whole. "
@@ -137,7 +140,4 @@ def _of_modest_size(path: Path) -> Path:
 
 
 def _in_memory(table: Any) -> Source:
-    def chunks(columns: Sequence[str]) -> Iterator[Chunk]:
-        yield {name: table[name] for name in columns}
-
-    return Source(table.colnames, chunks, {name: table[name].unit for name in table.colnames})
+    return Source.in_memory(table.columns, {name: table[name].unit for name in table.colnames})

@@ -1,4 +1,8 @@
-"""Tells a file's format from its first bytes, and reads its rows into astropy tables."""
+"""Opens a table in any format, and reads its rows into astropy tables, a chunk at a time.
+
+The format is told from the file's first bytes. This module also chooses among several tables in one
+file, and applies units and the flag columns that mark upper limits.
+"""
 
 import difflib
 import re
@@ -15,9 +19,8 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import binary, delimited, published
-from hpcmdf.io.tables.cells import as_text, labels
+from hpcmdf.io.tables.cells import as_text, find_column, labels, letters, match_column, split_suffix
 from hpcmdf.io.tables.layout import is_row
-from hpcmdf.io.tables.names import find_column, letters, match_column, split_suffix
 from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
 
 if TYPE_CHECKING:
@@ -64,7 +67,7 @@ class SeveralTables(InputError):
 
 @dataclass(frozen=True)
 class TableReader:
-    """One table, whose columns go by the user's `names` for them, or else by their own."""
+    """An open table. `names` are its columns' names: the user's if given, or else the file's."""
 
     path: Path
     source: Source
@@ -137,11 +140,8 @@ def header_comments(path: Path) -> list[str]:
     with explained(path):
         is_text = format_of(path) == "text"
         lines = delimited.top_lines(path, partial(open_text, path)) if is_text else []
-    return [
-        line.strip("# \t")
-        for line in takewhile(lambda line: not is_row(line), lines)
-        if line.strip("# \t")
-    ]
+    comments = (line.strip("# \t") for line in takewhile(lambda line: not is_row(line), lines))
+    return [comment for comment in comments if comment]
 
 
 def join(chunks: Sequence[Table]) -> Table:

@@ -1,4 +1,7 @@
-"""What the readers of all formats share."""
+"""`Source`, the form in which the reader of every format hands over a table, and file openers.
+
+A gzipped file is unpacked on the fly.
+"""
 
 import gzip
 import io
@@ -24,6 +27,11 @@ class Source:
     title: str = ""
     hint: str = ""
     """If a column is not found, this tells the user why the names may not be as expected."""
+
+    @classmethod
+    def in_memory(cls, columns: Chunk, units: Mapping[str, Any]) -> Source:
+        """Wrap columns that have already been read."""
+        return cls(list(columns), lambda _: iter([columns]), units)
 
 
 def is_gzipped(path: Path) -> bool:

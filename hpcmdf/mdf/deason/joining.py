@@ -1,4 +1,8 @@
-"""Joins one round's replicas into a fit, with its verdict and its checks."""
+"""The last step of a round of the paper's model: it pools the replicas' draws into one fit.
+
+It also gives the verdict on convergence, and checks the quadrature rule, the fit to the stars'
+histogram, and whether another shape of MDF would change the answer.
+"""
 
 from typing import Any, get_args
 

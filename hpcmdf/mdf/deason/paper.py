@@ -20,6 +20,7 @@ from hpcmdf.mdf.deason.kernel.state import MAX_COUNT, REST
 from hpcmdf.mdf.deason.target import DeasonTarget
 
 _SEEDS = 2000
+"""The number of sets of offsets among which the sampler's last coordinate chooses."""
 _NOISE = 0.01
 
 

@@ -1,6 +1,7 @@
-"""Chooses the smallest quadrature rule that gives the stars' likelihood.
+"""The first step of a fit of the paper's model: choosing the smallest accurate quadrature rule.
 
-A rule is a few weighted nodes, over which a sum stands in for the sum over all the stars.
+A rule is a few weighted nodes, over which a sum stands in for the likelihood's sum over all the
+stars. `stars.compression` builds rules, and this module tests them on the model.
 """
 
 import numpy as np
@@ -60,7 +61,7 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
 
 
 def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:
-    """The model has no outliers, so one star far from every galaxy would take minutes to fit."""
+    """Stop if a star is far richer than any galaxy could be. Its fit would take minutes."""
     relation, log_l = model.relation, log_luminosity(model.m_v)
     mdf = galaxy_mdf(model.shape or "gaussian", relation.width_at(log_l))
     star = np.argmax(stars.feh - 5 * np.sqrt(stars.variance))
@@ -75,7 +76,7 @@ def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:
 
 
 def rule_errors(model: FitSettings, rule: Nodes, finer: Nodes, states: np.ndarray) -> np.ndarray:
-    """By how much the rule overstates each state's ln L."""
+    """Return by how much `rule` overstates each state's ln L, judged by the `finer` rule."""
     coarse, fine = (target_for(model, nodes).evaluate(states)[:, 0] for nodes in (rule, finer))
     return coarse - fine
 

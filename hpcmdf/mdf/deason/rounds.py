@@ -1,6 +1,8 @@
-"""The rounds of one fit: a quadrature rule, replicas, a verdict, and more effort until they agree.
+"""Plans a fit of the paper's model as rounds of units, and estimates their cost.
 
-The steps import their work when they are called, so that planning loads no numba or dynesty.
+Each round chooses a quadrature rule, runs the replicas and joins them. Rounds go on, with more
+effort, until the replicas agree. The steps import their work only when they are called, so that
+planning loads no numba or dynesty.
 """
 
 from functools import lru_cache
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from hpcmdf.mdf.deason.target import DeasonTarget
 
 _SAMPLE_SIZES = (10, 600, 5e3, 2e4, 1e6, 1e8)
-# At each of those numbers of stars:
+# The steps of a walk, the draws wanted and the CPU time at each of those numbers of stars.
 _STEPS = (600, 800, 1400, 1600, 3000, 6000)
 _EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
 _REPLICA_SECONDS = (0.08, 0.25, 0.57, 1.2, 8.5, 57.0)
@@ -72,7 +74,7 @@ _CURES = {"default": USUAL_CURE, "paper": "Raise sampler.live_points, or use the
 
 
 def fit_rounds(key_prefix: str, settings: FitSettings, prepared: Unit) -> RoundsOf[list[Unit]]:
-    """Fit the stars of a unit that returns `prepare`'s arrays. Returns the fit's output."""
+    """Fit the stars of the unit `prepared`, and return the unit that holds the finished fit."""
     model, sampler, method = settings.without_effort(), settings.sampler, settings.method
     (stars,) = yield [prepared]
     n_stars = float(stars.arrays["n_effective"])

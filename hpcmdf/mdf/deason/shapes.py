@@ -1,7 +1,8 @@
-"""The MDF of one galaxy about its own mean: the one place that knows its shape.
+"""The shapes that one galaxy's MDF may have in the paper's model, about its own mean [Fe/H].
 
-Every shape is a comb of weights, `SPACING` apart, blurred by a Gaussian. Measurement errors and
-scatter then only add to the blur, and a window's integral is a sum of error functions.
+Every shape is held as a "comb": a mixture of equally wide Gaussians, its "teeth", that are
+`SPACING` apart. Measurement errors and scatter then only add to their variance, the "blur", and the
+share of stars inside a window is a sum of error functions.
 """
 
 from dataclasses import dataclass
@@ -66,6 +67,7 @@ def _extra_gas_widths() -> np.ndarray:
 
 @cache
 def _extra_gas(gas_mass: float) -> Comb:
+    """Return the MDF of Kirby et al.'s "extra gas" model of chemical evolution."""
     log_z, share = _enrichment(gas_mass)
     # Sharing stars between teeth, and the blur, both widen the MDF: shrink it first to match.
     added = SPACING**2 / 6 + _SMOOTHEST_BLUR

@@ -1,4 +1,8 @@
-"""The paper's model with its stars, as the samplers see it. The kernel does the arithmetic."""
+"""The paper's model with its stars, in the form that the samplers in `hpcmdf.inference` take.
+
+It fills in the walker (see `kernel.state`), tabulates every galaxy's MDF at the stars' nodes, and
+calls the compiled code, which does the arithmetic.
+"""
 
 from collections.abc import Callable, Collection
 from functools import lru_cache
@@ -9,11 +13,9 @@ from hpcmdf.core.work import Arrays
 from hpcmdf.inference.target import MONITORED
 from hpcmdf.mdf.deason.kernel import state as layout
 from hpcmdf.mdf.deason.kernel.likelihood import evaluate
-from hpcmdf.mdf.deason.kernel.outliers import widen
-from hpcmdf.mdf.deason.kernel.prior import count_cdf, draw_prior
+from hpcmdf.mdf.deason.kernel.prior import count_cdf, draw_prior, widen
 from hpcmdf.mdf.deason.kernel.walk import MOVE_ODDS, walk
-from hpcmdf.mdf.deason.profiles import tabulate
-from hpcmdf.mdf.deason.shapes import SPACING
+from hpcmdf.mdf.deason.shapes import SPACING, Comb, galaxy_mdf
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.settings import FitSettings
@@ -23,6 +25,12 @@ _SIGMAS = 6.0
 """Limits on the summed light and on a galaxy's mean are set this many standard deviations out."""
 _BRIGHT_SHARE = 0.15
 """Nested runs let a galaxy be an outlier if it has more than this share of the host's light."""
+
+_LEAST_DENSITY = 1e-200
+_SPLINE_VARIANCE = SPACING**2 / 4
+"""The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
+_VECTOR = 8
+"""Rows are padded to a multiple of this, so that the kernel's loops use whole SIMD vectors."""
 
 
 class DeasonPrior:
@@ -61,13 +69,13 @@ class DeasonPrior:
         return states
 
     def draw_wide_prior(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return draws from the wide prior of `outliers`, and the term to add to each ln L."""
+        """Return draws from the wide prior of nested runs, and the term to add to each ln L."""
         states, tilts = self.draw_prior(rng, size), np.empty(size)
         widen(self._walkers.copy(), rng, states, tilts)
         return states, tilts
 
     def log_light_normalisation(self, rng: np.random.Generator, size: int) -> float:
-        """ln of the mean of exp(-misfit^2 / 2) under the priors on counts and main progenitor."""
+        """Estimate ln of the prior mean of exp(-misfit^2 / 2), the term for the summed light."""
         w = self._walker
         tries = draw_prior(self._walkers.copy(), rng, self.empty_states(size))
         counts_tried = count_cdf(w["most"][: self.n_bins])
@@ -79,7 +87,7 @@ class DeasonPrior:
         return Progenitors(self.model.bin_edges, counts, magnitude(states[:, self.n_bins, :1]))
 
     def largest_offsets(self, states: np.ndarray) -> np.ndarray:
-        """In each state, the offset of the bright galaxy farthest from the relation, or else 0."""
+        """Return each state's largest offset from the relation among its bright galaxies, or 0."""
         first, main = self._walker["first_bright_bin"], states[:, self.n_bins]
         bins = states[:, first : self.n_bins]
         own = bins[..., 1 : layout.REST] * (np.arange(layout.OWN) < bins[..., :1])
@@ -88,7 +96,7 @@ class DeasonPrior:
         return offsets[np.arange(len(states)), np.abs(offsets).argmax(axis=1)]
 
     def relation_of(self, states: np.ndarray) -> np.ndarray:
-        """(state, 2): the intercept and the slope."""
+        """Return the relation's intercept and slope (columns) in each state."""
         model = self.model
         errors = np.array([model.intercept_err, model.slope_err])
         return [model.relation.intercept, model.relation.slope] + errors * states[:, -1, 1:3]
@@ -130,7 +138,7 @@ class DeasonTarget(DeasonPrior):
         self._walker["move_odds"] = (cumulative / cumulative[-1]).T
 
     def evaluate(self, states: np.ndarray, densities: bool = False) -> np.ndarray:
-        """A row for each state: ln L, the light's misfit, and if asked the density at each node."""
+        """Return a row for each state: ln L, the light's misfit and, if asked, nodes' densities."""
         out = np.empty((len(states), 2 + (self.n_star_nodes if densities else 0)))
         evaluate(self._walkers.copy(), self._table, states, out)
         return out
@@ -147,7 +155,7 @@ class DeasonTarget(DeasonPrior):
         sharpness: float | None = None,
         refit_share: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """States `steps` apart, and their ln L. `sharpness` is the power that sizes proposals."""
+        """Return `draws` states that are `steps` apart, and their ln L. See `kernel.walk`."""
         sharpness = power if sharpness is None else sharpness
         if refit_share is None:
             refit_share = _refit_share(sharpness * self.n_stars)
@@ -178,7 +186,7 @@ class DeasonTarget(DeasonPrior):
         return states[-1].copy(), self.kept_of(states)
 
     def kept_of(self, states: np.ndarray) -> Arrays:
-        """What a fit keeps of each draw."""
+        """Return the arrays that a fit stores of these draws."""
         drawn = self.progenitors(states)
         return {
             "counts": drawn.counts,
@@ -188,7 +196,7 @@ class DeasonTarget(DeasonPrior):
         }
 
     def anneal(self, rng: np.random.Generator, draws: int) -> tuple[np.ndarray, np.ndarray]:
-        """Rough posterior draws and their ln L, from a short walk that cools from the prior."""
+        """Return rough posterior draws and their ln L, by simulated annealing from the prior."""
         steps = int(50 * np.log10(10 + self.n_stars) ** 2)
         state = self.draw_prior(rng, 1)[0]
         for power in np.geomspace(1 / (1 + self.n_stars), 1, int(3 * np.log(3 + self.n_stars))):
@@ -225,7 +233,7 @@ def densities_on_grid(
 
 
 def target_for(model: FitSettings, nodes: Nodes) -> DeasonTarget:
-    """The target, tabulated once for all the replicas that one process runs."""
+    """Return the target. It is cached, so that a process tabulates it once for all replicas."""
     return _from_recipe(model, np.array(nodes).tobytes())
 
 
@@ -247,5 +255,63 @@ def _bin_choices(shares: np.ndarray, n_stars: float) -> np.ndarray:
 
 
 def _refit_share(stars: float) -> float:
-    """The share of steps that refit, when the likelihood is as sharp as that of this many stars."""
+    """Return the share of steps to refit, for a likelihood as sharp as that of this many stars."""
     return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 6], [0, 0.04, 0.3, 0.45]))
+
+
+def tabulate(
+    model: FitSettings, nodes: Nodes, variances: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    """Return the kernel's table, with axes (profile, mean [Fe/H], column).
+
+    The first profiles are single galaxies, from faint to bright. Then each bin has one that is
+    blurred by the relation's scatter.
+
+    The columns hold the density at each node, and then the share of stars inside the window for
+    each of `variances`. Any further columns are padding, and hold 1.
+    """
+    edges = log_luminosity(model.bin_edges)
+    log_l = np.linspace(edges[0], edges[-1], layout.PROFILES_PER_BIN * (len(edges) - 1) + 1)
+    widths, per_bin = model.relation.width_at(log_l), layout.PROFILES_PER_BIN
+    mdfs = [galaxy_mdf(model.shape or "gaussian", width) for width in widths]
+    at_centres = mdfs[per_bin // 2 :: per_bin]
+    wanted = [(mdf, 0.0) for mdf in mdfs] + [(mdf, model.relation.scatter**2) for mdf in at_centres]
+    n_columns = len(nodes.feh) + len(variances)
+    table = np.ones((len(wanted), len(means), -(-n_columns // _VECTOR) * _VECTOR))
+    done: dict[tuple[Comb, float], np.ndarray] = {}
+    for profile, key in zip(table, wanted, strict=True):
+        if key not in done:
+            done[key] = _profile(*key, nodes, variances, model.window, means)
+        profile[:, :n_columns] = done[key]
+    return table
+
+
+def _profile(
+    mdf: Comb,
+    blur: float,
+    nodes: Nodes,
+    variances: np.ndarray,
+    window: tuple[float, float] | None,
+    means: np.ndarray,
+) -> np.ndarray:
+    """Return one MDF's part of the table, by (mean [Fe/H], column). `blur` is an added variance."""
+    places = np.arange(len(means) + len(mdf.offsets) - 1)[:, None]
+    teeth = means[0] + mdf.offsets[0] + SPACING * places
+    blur += mdf.blur - _SPLINE_VARIANCE
+    variance = blur + nodes.variance
+    exponent = np.maximum(-0.5 * (nodes.feh - teeth) ** 2 / variance, np.log(_LEAST_DENSITY))
+    density = np.exp(exponent) / np.sqrt(2 * np.pi * variance)
+    if window is None:
+        inside = np.ones_like(teeth)
+    else:
+        from scipy.special import ndtr
+
+        # Reflect each tooth to one side of the window, so that a tiny share is not lost by
+        # subtracting two numbers near 1.
+        beyond = np.abs(teeth - sum(window) / 2)
+        half, spread = (window[1] - window[0]) / 2, np.sqrt(blur + variances)
+        inside = ndtr((half - beyond) / spread) - ndtr((-half - beyond) / spread)
+    columns = np.hstack([density, np.maximum(inside, _LEAST_DENSITY)])
+    if len(mdf.weights) == 1:
+        return columns
+    return np.array([np.correlate(column, mdf.weights) for column in columns.T]).T

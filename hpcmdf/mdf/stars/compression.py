@@ -1,10 +1,10 @@
-"""Replaces the sum over stars by a sum over a few weighted nodes.
+"""Replaces the likelihood's sum over stars by a sum over a few weighted points, called nodes.
 
 A star's log likelihood is smooth in its [Fe/H] and its error, so it is close to a polynomial. Nodes
 that give the same sums of polynomials as the stars do therefore give nearly the same ln L.
 
-`condense` first cuts any sample to some thousands of nodes. `compress` cuts those to a few if all
-the errors are equal, and `subset_rule` does so if they differ.
+`condense` first cuts any sample to some thousands of nodes. For the paper's model, `compress` then
+cuts those to a few if all the errors are equal, and `subset_rule` does so if they differ.
 """
 
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class Nodes(NamedTuple):
 
 
 def blur_of(variance: np.ndarray) -> np.ndarray:
-    """Return the "blur", a measure of the error in which the likelihood varies gently."""
+    """Return the "blur": a logarithmic measure of the error, in which ln L varies gently."""
     return np.log1p(variance / _TYPICAL_VARIANCE)
 
 
@@ -117,7 +117,7 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
 
 
 def compress(stars: Nodes, size: int) -> Nodes:
-    """The Gauss rule of at most `size` nodes, for stars that all have the same error."""
+    """Return a Gaussian quadrature rule of at most `size` nodes, for stars with equal errors."""
     feh, weight = gauss_rule(stars.feh, stars.weight, size)
     return Nodes(feh, np.full(len(feh), stars.variance[0]), weight)
 

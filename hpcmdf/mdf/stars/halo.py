@@ -1,4 +1,7 @@
-"""Selects halo stars by their orbits, as in section 3.2 of Deason et al. (2023)."""
+"""Selects halo stars by their orbits, as in section 3.2 of Deason et al. (2023).
+
+`HaloSelection` is the `halo` key of a table of stars, and `reading` applies it to each chunk.
+"""
 
 from typing import TYPE_CHECKING, Literal
 
@@ -7,7 +10,7 @@ from pydantic import Field
 
 from hpcmdf.core.settings import KmPerSecond, Kpc, Settings
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import Tally, numbers, row_numbers
+from hpcmdf.io.tables import Tally, numbers, require
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -81,9 +84,7 @@ def select_halo(halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tall
         keep = tally.cut(keep, good, f"parallax error not < {halo.max_parallax_error:g} parallax")
     distance = _distances(halo, chunk, keep)
     keep = tally.require(keep, (distance > 0) & np.isfinite(distance), "distance")
-    if halo.max_distance is not None:
-        rule = f"distance not < {halo.max_distance:g} kpc"
-        keep = tally.cut(keep, distance < halo.max_distance, rule)
+    keep = tally.limit(keep, "distance", distance, "<", halo.max_distance, "kpc")
     position = _sky_positions(halo, chunk, keep)
     keep = tally.require(keep, np.isfinite(position.sum(axis=0)), "position")
     motion = np.zeros((3, len(chunk)))
@@ -93,26 +94,14 @@ def select_halo(halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tall
     radius, height, v_phi = orbits = np.full((3, len(chunk)), np.nan)
     if keep.any():
         orbits[:, keep] = _galactocentric(position[:, keep], distance[keep], motion[:, keep])
-    if halo.max_radius is not None:
-        keep = tally.cut(keep, radius < halo.max_radius, f"radius not < {halo.max_radius:g} kpc")
-    if halo.min_height is not None:
-        rule = f"|z| not > {halo.min_height:g} kpc"
-        keep = tally.cut(keep, np.abs(height) > halo.min_height, rule)
-    if halo.max_v_phi is not None:
-        keep = tally.cut(keep, v_phi < halo.max_v_phi, f"v_phi not < {halo.max_v_phi:g} km/s")
-    return _cut_on_gravity(halo, chunk, keep, tally)
-
-
-def _cut_on_gravity(
-    halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tally
-) -> np.ndarray:
+    keep = tally.limit(keep, "radius", radius, "<", halo.max_radius, "kpc")
+    keep = tally.limit(keep, "|z|", np.abs(height), ">", halo.min_height, "kpc")
+    keep = tally.limit(keep, "v_phi", v_phi, "<", halo.max_v_phi, "km/s")
     if halo.min_logg is not None or halo.max_logg is not None:
         logg = numbers(chunk, halo.logg, keep)
         keep = tally.require(keep, np.abs(logg) < 9, "log g")
-        if halo.min_logg is not None:
-            keep = tally.cut(keep, logg > halo.min_logg, f"log g not > {halo.min_logg:g}")
-        if halo.max_logg is not None:
-            keep = tally.cut(keep, logg < halo.max_logg, f"log g not < {halo.max_logg:g}")
+        keep = tally.limit(keep, "log g", logg, ">", halo.min_logg)
+        keep = tally.limit(keep, "log g", logg, "<", halo.max_logg)
     return keep
 
 
@@ -138,11 +127,8 @@ def _distances(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarra
 def _sky_positions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
     position = np.array([numbers(chunk, name, keep, "deg") for name in (halo.ra, halo.dec)])
     position[np.abs(position) >= 999] = np.nan
-    if (wrong := np.flatnonzero(keep & (np.abs(position[1]) > 90))).size:
-        raise InputError(
-            f"{chunk.meta['file']}, column {halo.dec!r}, data row {row_numbers(chunk)[wrong[0]]}: "
-            f"{position[1, wrong[0]]:g} is not a declination in degrees."
-        )
+    valid = ~(keep & (np.abs(position[1]) > 90))
+    require(chunk, halo.dec, valid, "a declination in degrees", "Check `halo.dec`", position[1])
     return position
 
 

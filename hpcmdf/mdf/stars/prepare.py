@@ -1,4 +1,7 @@
-"""Reduces any number of stars to the few small arrays that a fit needs."""
+"""Reduces any number of stars to the few small arrays that a fit needs.
+
+This is the first unit of every fit, so the samplers never see the stars themselves.
+"""
 
 import numpy as np
 
@@ -18,7 +21,7 @@ _KIND_STEP = 0.02
 _MOST_CELLS = 50
 """The histogram in the figures has at most about this many bins."""
 _BETWEEN_ROUNDED_VALUES = 0.005
-"""This shifts the bins' edges, because tables round [Fe/H] to 0.01 and no star should be on one."""
+"""The bins' edges are shifted by this, so that no [Fe/H] rounded to 0.01 falls on one."""
 
 
 def prepare(stars: Stars, options: FitOptions) -> Arrays:
@@ -31,13 +34,12 @@ def prepare(stars: Stars, options: FitOptions) -> Arrays:
         low, high = options.window
         inside = (stars.feh > low) & (stars.feh < high)
         stars = stars.keep(inside, f"[Fe/H] outside the window {low:g} to {high:g}")
-    weights = None if stars.weights is None else _as_stars(stars.weights)
+    weights = None if stars.weights is None else _scaled_weights(stars.weights)
     errors = stars.feh_err if options.convolve_errors else None
     edges = histogram_edges(stars.feh, len(stars.feh), options.window)
     histogram, _ = np.histogram(stars.feh, edges, weights=weights)
-    variance = (
-        histogram if weights is None else np.histogram(stars.feh, edges, weights=weights**2)[0]
-    )
+    squares = None if weights is None else weights**2
+    variance = histogram if squares is None else np.histogram(stars.feh, edges, weights=squares)[0]
     described = ("source", "mock", "rows", "dropped", "cautions")
     sample = {name: getattr(stars, name) for name in described}
     part_of_star, compressed = _compress_in_parts(stars, errors, weights)
@@ -102,9 +104,8 @@ def _kinds_of_star(
     columns.append(1 if stars.membership is None else stars.membership)
     keys = part_of_star.astype(np.int64)
     for values in columns:
-        keys = keys * 4096 + np.clip(np.floor(np.divide(values, _KIND_STEP)), -2000, 2000).astype(
-            int
-        )
+        bins = np.clip(np.floor(np.divide(values, _KIND_STEP)), -2000, 2000)
+        keys = keys * 4096 + bins.astype(int)
     kind = np.searchsorted(np.unique(keys), keys)
     sums = [np.bincount(kind, np.broadcast_to(v, kind.shape)) for v in (*columns, part_of_star)]
     return {
@@ -114,7 +115,7 @@ def _kinds_of_star(
     }
 
 
-def _as_stars(weights: np.ndarray) -> np.ndarray:
+def _scaled_weights(weights: np.ndarray) -> np.ndarray:
     """Scale the weights to sum to the effective number of stars, (sum w)^2 / sum w^2."""
     weights = weights / weights.max()
     return weights * (weights.sum() / np.sum(weights**2))

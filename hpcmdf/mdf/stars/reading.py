@@ -1,7 +1,12 @@
-"""Reads stars from their source, and drops those that cannot be fitted."""
+"""Reads stars from a table or from arrays, and drops those that cannot be fitted.
 
+Rows are dropped by the user's cuts, for lacking a value, or for repeating another row's star.
+`prepare` then compresses the `Stars` that are left.
+"""
+
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +14,25 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import Tally, match_column, measurements, row_numbers
-from hpcmdf.mdf.stars import repeats
+from hpcmdf.io.tables.cells import BLANKS, as_text, letters
 from hpcmdf.mdf.stars.halo import select_halo
-from hpcmdf.mdf.stars.measurements import possible_errors, possible_feh, require_errors, require_feh
 from hpcmdf.mdf.stars.sources import StarArrays, StarTable, values_of
-from hpcmdf.mdf.stars.stars import PER_STAR, Stars, none_left
+from hpcmdf.mdf.stars.stars import (
+    PER_STAR,
+    Stars,
+    none_left,
+    possible_errors,
+    possible_feh,
+    require_errors,
+    require_feh,
+)
 
 MAX_STARS = 100_000_000
+
+_SURVEY_IDS = r"(gaia)?(e?dr\d)?sourceid|gaia(e?dr\d)?(id)?|apogeeid|targetid|objid|2mass(id)?"
+_OTHER_IDS = r"(star|object|obj)?(id|name)|star|designation"
+_NO_ID = [*BLANKS, "0", "-1", "-99", "-999", "-9999"]
+"""Catalogues write these for a star that has no ID."""
 
 
 @dataclass
@@ -52,9 +69,7 @@ def read_stars(source: StarTable | StarArrays) -> Stars:
     if not rows.values["row"].size:
         raise none_left(name, tally)
     keep = _usable(rows, tally)
-    if source.max_err is not None:
-        precise = rows.values["feh_err"] < source.max_err
-        keep = tally.cut(keep, precise, f"error not < {source.max_err:g}")
+    keep = tally.limit(keep, "error", rows.values.get("feh_err"), "<", source.max_err)
     if not keep.any():
         raise none_left(name, tally)
     rows.cut(keep)
@@ -72,7 +87,7 @@ def _read_arrays(source: StarArrays) -> _StarRows:
     values = {name: array for name in PER_STAR if (array := getattr(source, name)) is not None}
     values["row"] = np.arange(1, len(source.feh) + 1)
     if source.id is not None:
-        values["key"] = repeats.keys_of(source.id)
+        values["key"] = _keys_of(source.id)
     return _StarRows(values, {name: name for name in PER_STAR} | {"key": "id"})
 
 
@@ -87,7 +102,7 @@ def _read_table(source: StarTable, tally: Tally) -> _StarRows:
             f"{source.file} has {len(available)} columns. Name the one that holds [Fe/H] with "
             "`feh`; `hpcmdf init mdf FILE` lists them and proposes one."
         )
-    if source.repeats != "all" and (ids := source.id or repeats.id_column(available)):
+    if source.repeats != "all" and (ids := source.id or _id_column(available)):
         columns["key"] = ids
     labels = {name: f"{source.file}, column {column!r}" for name, column in columns.items()}
     # If both settings name one column, each cell holds a value with its error.
@@ -101,7 +116,7 @@ def _read_table(source: StarTable, tally: Tally) -> _StarRows:
         measured = measurements(chunk[feh], labels["feh"], keep, found["row"])
         for name, column in columns.items():
             if name == "key":
-                found[name] = repeats.keys_of(chunk[column])
+                found[name] = _keys_of(chunk[column])
             elif chunk[column].ndim > 1:
                 raise InputError(f"{labels[name]} has several values a row. Name one with one.")
             elif name == "feh" or (name == "feh_err" and in_cells):
@@ -156,7 +171,7 @@ def _settle_repeats(
     if "key" not in rows.values or source.repeats == "all":
         return ()
     keys, column = rows.values["key"], rows.id_column or "id"
-    again = repeats.repeated(keys, rows.values.get("feh_err"))
+    again = _repeated(keys, rows.values.get("feh_err"))
     if not again.any():
         return ()
     first, second = rows.values["row"][keys == keys[again.argmax()]][:2]
@@ -166,12 +181,56 @@ def _settle_repeats(
     )
     # Two stars may share an ID in a column that we guessed, unless it is a survey's. Rows that
     # share both the ID and [Fe/H] are surely copies, so look for those.
-    copies = repeats.repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
+    copies = _repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
     # A column that mostly repeats names something else, such as the stars' galaxy.
     is_name = again.mean() < 0.7
-    is_sure = source.id is not None or repeats.is_survey_id(column)
+    is_sure = source.id is not None or _is_survey_id(column)
     if not (source.repeats or is_sure or (is_name and copies.mean() > 0.01)):
         return (f"{found} Set `repeats: one` to keep one row a star.",) * bool(is_name)
     rows.cut(tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}"))
     advice = "One row a star is kept, as with `repeats: one`. Set `repeats: all` to keep them all."
     return () if source.repeats else (f"{found} {advice}",)
+
+
+def _id_column(names: Sequence[str]) -> str | None:
+    """Return the column that most likely names each star."""
+    found = (n for ids in (_SURVEY_IDS, _OTHER_IDS) for n in names if re.fullmatch(ids, letters(n)))
+    return next((name for name in found if names.count(name) == 1), None)
+
+
+def _is_survey_id(name: str) -> bool:
+    """Return whether a column holds a survey's IDs. Other names may be reused for another star."""
+    return bool(re.fullmatch(_SURVEY_IDS, letters(name)))
+
+
+def _keys_of(ids: Any) -> np.ndarray:
+    """Return integers that are equal where the IDs are. A missing ID gets 0."""
+    data = np.asarray(ids)
+    if data.ndim > 1:
+        return np.zeros(len(data), np.int64)
+    if data.dtype.kind == "i" and not np.ma.is_masked(ids):
+        return np.maximum(data, 0, dtype=np.int64)
+    if data.dtype.kind in "iuf":
+        # A float holds a long ID only roughly, so that two stars could share it.
+        known = (
+            (data > 0) & (data < 2**53) & (data % 1 == 0) if data.dtype.kind == "f" else data > 0
+        )
+        return np.where(known & ~np.ma.getmask(ids), data, 0).astype(np.int64, copy=False)
+    text = as_text(ids)
+    # A random weighted sum of the characters hashes every ID at once.
+    codes = text.view(np.uint32).reshape(len(text), text.itemsize // 4)
+    weights = np.random.default_rng(0).integers(2**63, size=codes.shape[1])
+    return np.where(np.isin(text, _NO_ID + [word.upper() for word in _NO_ID]), 0, codes @ weights)
+
+
+def _repeated(keys: np.ndarray, errors: np.ndarray | None = None) -> np.ndarray:
+    """Mark the rows to drop so that each star keeps one: its most precise, or else its first."""
+    marked = np.zeros(len(keys), bool)
+    if np.all(keys[1:] > keys[:-1]):  # Catalogues are often sorted by ID.
+        return marked
+    ordered = np.sort(keys)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    rows = np.flatnonzero(np.isin(keys, shared[shared != 0]))
+    rows = rows[np.lexsort([rows if errors is None else errors[rows], keys[rows]])]
+    marked[rows[1:]] = keys[rows[1:]] == keys[rows[:-1]]
+    return marked

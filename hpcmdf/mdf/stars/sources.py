@@ -1,4 +1,7 @@
-"""The settings that give a fit real stars: a table, or arrays."""
+"""The two forms of the `stars` setting that give a fit real stars: a table, or arrays.
+
+`reading` turns either into `Stars`.
+"""
 
 import hashlib
 import os

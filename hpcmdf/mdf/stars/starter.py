@@ -1,4 +1,8 @@
-"""Write a config for a table of stars: `hpcmdf init mdf FILE`."""
+"""Writes a first config for a user's table of stars, for `hpcmdf init mdf FILE`.
+
+It guesses from the columns' names which hold [Fe/H], its error, each star's galaxy and its
+membership. The patterns match names as `letters` gives them: in lower case, without signs.
+"""
 
 import json
 import re
@@ -13,8 +17,8 @@ import numpy as np
 from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import SeveralTables, TableFile, Tally, find_column, labels, measurements
+from hpcmdf.io.tables.cells import letters
 from hpcmdf.io.tables.delimited import SECTION
-from hpcmdf.io.tables.names import letters
 from hpcmdf.mdf.stars.reading import read_stars
 from hpcmdf.mdf.stars.sources import StarTable
 
@@ -28,7 +32,7 @@ _ERROR_MARK = "(e|d|er|err|error|sig|sigma|std|unc|uncertainty|[mp]?err|err[mp]|
 _NOT_THE_VALUE = rf"{_ERROR_MARK}feh.*|.*feh\d?{_ERROR_MARK}\d?|.*(flag|err|sig|unc).*|[fnoql]feh.*"
 """Names that mention [Fe/H] but hold something else, such as its error or a flag."""
 _FEH_NAMES = (r"(feh|feonh)\d?", r".*feh.*", r"mh|met|metallicity|.*mhgsp.*")
-"""Patterns for the [Fe/H] column's name as `letters` gives it, from the most likely on."""
+"""Patterns for the name of the [Fe/H] column, from the most likely to the least."""
 _STAR_OR_SYSTEM_NAMES = r"(object|obj|target)(name)?|name"
 """A column with such a name may name either each star or its system (a galaxy or a cluster)."""
 _SYSTEM_NAMES = (

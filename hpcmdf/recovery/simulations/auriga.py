@@ -1,4 +1,8 @@
-"""Read the accreted stars of Auriga (Arepo) snapshots."""
+"""Reads the accreted stars of a halo from a snapshot in the layout of the Auriga simulations.
+
+`AurigaSuite` is the `auriga` setting of a recovery test. Particles are read a block at a time, and
+summed by `halo.assemble`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,8 +18,8 @@ from hpcmdf.core.settings import InputFile, Kpc, Settings
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget
 from hpcmdf.mdf.relation import SOLAR_M_V
-from hpcmdf.recovery.simulations import auriga_layout as layout
-from hpcmdf.recovery.simulations.auriga_lists import StarLists, read_lists
+from hpcmdf.recovery.simulations import auriga_files as layout
+from hpcmdf.recovery.simulations.auriga_files import StarLists, read_lists
 from hpcmdf.recovery.simulations.halo import (
     MAX_HALOES,
     NO_PROGENITOR,

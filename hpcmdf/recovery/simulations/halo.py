@@ -1,4 +1,7 @@
-"""Sum a halo's accreted particles into its true progenitors and a sample of stars to fit."""
+"""Sums a simulated halo's accreted particles into its true progenitors and a sample of stars.
+
+The readers of snapshots and of plain tables both hand their particles to `assemble`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -108,12 +111,14 @@ class _ProgenitorSums:
             }
 
 
+def mean_by_progenitor(progenitor: np.ndarray, values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return the mean of each progenitor's known values, or NaN if it has none."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(progenitor, np.where(known, values, 0)) / np.bincount(progenitor, known)
+
+
 def assemble(
-    blocks: Iterable[Particles],
-    ids: np.ndarray,
-    lookback: np.ndarray,
-    source: str,
-    by_light: bool,
+    blocks: Iterable[Particles], ids: np.ndarray, lookback: np.ndarray, source: str, by_light: bool
 ) -> SimulatedHalo:
     """Build a halo from its particles, keeping in memory only those that will be fitted.
 

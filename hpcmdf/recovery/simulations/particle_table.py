@@ -1,4 +1,7 @@
-"""Read the accreted stars of any simulation, from a plain table."""
+"""Reads the accreted stars of any simulation from a plain table, with a row for each particle.
+
+`ParticleTable` is the `tables` setting of a recovery test.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +11,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
-from hpcmdf.io.tables import TableFile, numbers, row_numbers, texts
-from hpcmdf.io.tables.names import folded
+from hpcmdf.io.tables import TableFile, numbers, require, texts
+from hpcmdf.io.tables.cells import folded
 from hpcmdf.mdf.relation import log_luminosity, magnitude
-from hpcmdf.mdf.stars.measurements import possible_feh, require_feh
+from hpcmdf.mdf.stars.stars import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (
     MAX_PROGENITORS,
     NO_PROGENITOR,
@@ -21,10 +24,14 @@ from hpcmdf.recovery.simulations.halo import (
     ParticleSelection,
     SimulatedHalo,
     assemble,
+    mean_by_progenitor,
 )
 
 if TYPE_CHECKING:
     from astropy.table import Table
+
+
+_CURE = "Correct it, or leave the row out with `where`"
 
 
 class ParticleTable(TableFile):
@@ -71,35 +78,36 @@ class TableHalo:
         return self.table.files
 
     def read(self, selection: ParticleSelection) -> SimulatedHalo:
-        return _read(self.table, selection)
-
-
-def _read(source: ParticleTable, selection: ParticleSelection) -> SimulatedHalo:
-    optional = [source.light, source.progenitor_m_v, source.lookback, source.distance]
-    table, tally = source.read([source.feh, source.progenitor, *filter(None, optional)])
-    if not len(table):
-        raise InputError(f"There are no particles in {source.file}. {tally}")
-    names, progenitor = _progenitors(source, table)
-    feh = numbers(table, source.feh)
-    require_feh(feh, f"{source.file}, column {source.feh!r}")
-    everywhere = np.ones(len(table), dtype=bool)
-    inside = everywhere
-    if source.distance:
-        distance = numbers(table, source.distance, unit="kpc")
-        _require(distance >= 0, source, table, source.distance, "a distance in kpc")
-        inside = distance < selection.radius
-    particles = Particles(
-        progenitor,
-        np.where(possible_feh(feh), feh, np.nan),
-        _light(source, table, progenitor),
-        everywhere,
-        inside,
-    )
-    by_light = selection.weight_by_light and source.light is not None
-    lookback = _lookback(source, table, progenitor)
-    halo = assemble([particles], names, lookback, source.file.name, by_light)
-    halo = halo.with_dropped(tally.rows, tally.dropped)
-    return _with_stated_light(halo, source, table, progenitor) if source.progenitor_m_v else halo
+        source = self.table
+        optional = [source.light, source.progenitor_m_v, source.lookback, source.distance]
+        table, tally = source.read([source.feh, source.progenitor, *filter(None, optional)])
+        if not len(table):
+            raise InputError(f"There are no particles in {source.file}. {tally}")
+        names, progenitor = _progenitors(source, table)
+        feh = numbers(table, source.feh)
+        require_feh(feh, f"{source.file}, column {source.feh!r}")
+        feh = np.where(possible_feh(feh), feh, np.nan)
+        inside = stripped = np.ones(len(table), dtype=bool)
+        light, times = np.ones(len(table)), np.full(len(table), np.nan)
+        if source.distance:
+            distance = numbers(table, source.distance, unit="kpc")
+            require(table, source.distance, distance >= 0, "a distance in kpc", _CURE)
+            inside = distance < selection.radius
+        if source.light:
+            light = numbers(table, source.light, unit="Lsun")
+            is_positive = (light > 0) & np.isfinite(light)
+            require(table, source.light, is_positive, "a luminosity above 0", _CURE)
+        if source.lookback:
+            times = numbers(table, source.lookback, unit="Gyr")
+            require(table, source.lookback, ~(times > OLDEST), "a lookback time in Gyr", _CURE)
+        particles = Particles(progenitor, feh, light, stripped, inside)
+        by_light = selection.weight_by_light and source.light is not None
+        lookback = mean_by_progenitor(progenitor, times, known=times >= 0)
+        halo = assemble([particles], names, lookback, source.file.name, by_light)
+        halo = halo.with_dropped(tally.rows, tally.dropped)
+        if source.progenitor_m_v:
+            return _with_stated_light(halo, table, source.progenitor_m_v, progenitor)
+        return halo
 
 
 def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -110,9 +118,10 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
         known &= ~np.isin(labels, (NO_PROGENITOR, -99, -999, -9999))
     else:
         spellings, spelt = np.unique(texts(table, source.progenitor), return_inverse=True)
-        labels = np.array([_plain(name) for name in spellings])[spelt]
+        # Case, spacing and a final stop are ignored, so that two spellings do not split a galaxy.
+        labels = np.array([folded(name).rstrip(".").encode() for name in spellings])[spelt]
         known = labels != b""
-    _require(known, source, table, source.progenitor, "a progenitor")
+    require(table, source.progenitor, known, "a progenitor", _CURE)
     names, rows = np.unique(np.asarray(labels), return_inverse=True)
     if len(names) > MAX_PROGENITORS:
         raise InputError(
@@ -122,50 +131,15 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
     return names, rows
 
 
-def _plain(name: str) -> bytes:
-    """Ignore case, spacing and a final stop, so that two spellings do not split a galaxy."""
-    return folded(name).rstrip(".").encode()
-
-
-def _light(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
-    if source.light is None:
-        return np.ones(len(progenitor))
-    light = numbers(table, source.light, unit="Lsun")
-    _require((light > 0) & np.isfinite(light), source, table, source.light, "a luminosity above 0")
-    return light
-
-
-def _lookback(source: ParticleTable, table: Table, progenitor: np.ndarray) -> np.ndarray:
-    """Return each progenitor's mean accretion time, or NaN where it is not known."""
-    times = np.full(len(progenitor), np.nan)
-    if source.lookback:
-        times = numbers(table, source.lookback, unit="Gyr")
-        _require(~(times > OLDEST), source, table, source.lookback, "a lookback time in Gyr")
-    known = times >= 0
-    with np.errstate(invalid="ignore"):
-        return np.bincount(progenitor, np.where(known, times, 0)) / np.bincount(progenitor, known)
-
-
 def _with_stated_light(
-    halo: SimulatedHalo, source: ParticleTable, table: Table, progenitor: np.ndarray
+    halo: SimulatedHalo, table: Table, column: str, progenitor: np.ndarray
 ) -> SimulatedHalo:
     """Take each progenitor's M_V from its column, since the rows may be only a sample."""
-    column = str(source.progenitor_m_v)
     stated = numbers(table, column)
-    _require((stated > -28) & (stated < 5), source, table, column, "an absolute magnitude")
+    require(table, column, (stated > -28) & (stated < 5), "an absolute magnitude", _CURE)
     m_v = np.empty(progenitor.max() + 1)
     m_v[progenitor] = stated
     same = np.abs(m_v[progenitor] - stated) < 0.01
-    _require(same, source, table, column, "the M_V that its progenitor's last row has")
+    require(table, column, same, "the M_V that its progenitor's last row has", _CURE)
     total = magnitude(float(np.log10(np.sum(10 ** log_luminosity(m_v)))))
     return replace(halo, progenitors=halo.progenitors | {"progenitor_m_v": m_v}, m_v=total)
-
-
-def _require(good: np.ndarray, source: ParticleTable, table: Table, column: str, what: str) -> None:
-    if not good.all():
-        row = np.argmin(good)
-        cell = "a blank" if np.ma.is_masked(table[column][row]) else f"'{table[column][row]}'"
-        raise InputError(
-            f"{source.file}, column {column!r}, row {row_numbers(table)[row]}: "
-            f"{cell} is not {what}. Correct it, or leave the row out with `where`."
-        )

@@ -1,11 +1,18 @@
-"""Radial profiles of tracers, and how a disc depletes them."""
+"""The structure of a host: its mass and R200, its tracers' radial profile, and their depletion.
+
+Equations are numbered as in Newton et al. (2018).
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.masses import r200_of
+
+CRITICAL_DENSITY = 277.537
+"""The critical density of the universe today, in h^2 Msun / kpc^3."""
+LITTLE_H = 0.7
+"""H0 / (100 km/s/Mpc). One value serves every host, so rescaling depends only on masses."""
 
 RADII = np.geomspace(1, 3162.3, 141)
 """The radii, in kpc, at which each host's cumulative count of tracers is stored."""
@@ -14,7 +21,30 @@ _FRACTIONS_OF_EDGE = np.geomspace(1e-4, 1, 1024)
 _FIT_EDGES = np.concatenate([[0], np.geomspace(0.01, 1, 48)])
 """`Einasto.fit` counts tracers in shells with these edges, as fractions of the outermost."""
 _FIT_ALPHAS = np.arange(10, 101)[:, np.newaxis] / 100
-"""It tries each of these values of alpha."""
+"""The values of alpha that `Einasto.fit` tries."""
+
+
+def r200_of(m200: float) -> float:
+    """Return today's R200 in kpc, for a mass in Msun."""
+    return (m200 / (4 / 3 * np.pi * 200 * CRITICAL_DENSITY * LITTLE_H**2)) ** (1 / 3)
+
+
+def m200_of(mass: np.ndarray, overdensity: float, concentration: np.ndarray) -> np.ndarray:
+    """Return the M200 of NFW haloes whose mass and concentration are at another overdensity."""
+
+    def enclosed(x: np.ndarray) -> np.ndarray:
+        return np.log1p(x) - x / (1 + x)
+
+    c200 = concentration
+    for _ in range(30):  # Each iteration more than halves the error.
+        ratio = enclosed(c200) / enclosed(concentration)
+        c200 = concentration * (ratio * overdensity / 200) ** (1 / 3)
+    return mass * ratio
+
+
+def virial_overdensity(omega_m: float) -> float:
+    """Return the virial over the critical density, in a flat universe (Bryan & Norman 1998)."""
+    return 18 * np.pi**2 + 82 * (omega_m - 1) - 39 * (omega_m - 1) ** 2
 
 
 def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:
@@ -33,7 +63,7 @@ def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Einasto:
-    """Equation 5 of Newton et al. The logarithmic slope is -2 at `scale_radius`, in kpc."""
+    """The Einasto profile (equation 5). Its logarithmic slope is -2 at `scale_radius`, in kpc."""
 
     alpha: float
     scale_radius: float

@@ -1,4 +1,4 @@
-"""The settings that choose the hosts and their tracers."""
+"""The settings that choose a census's hosts and their tracers. The mock tests share them."""
 
 import hashlib
 from collections.abc import Mapping

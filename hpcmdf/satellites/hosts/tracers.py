@@ -1,19 +1,39 @@
-"""Turn a host's subhaloes into tracers: deplete them, fit their profile and fill any gap."""
+"""Turns each host's subhaloes into tracers, the places at which a census may put satellites.
+
+A host is synthetic, given as an array, or read from a catalogue. In each case `prepare` depletes
+its subhaloes, fits their profile and fills any missing outer shell. `host_rounds` plans those
+units.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from hpcmdf.core.work import Arrays
+from hpcmdf.core.work import Arrays, Context, Dataset, Finished, RoundsOf, Step, Unit
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.masses import r200_of
-from hpcmdf.satellites.hosts.profile import RADII, Einasto, surviving_fraction
-from hpcmdf.satellites.hosts.settings import SyntheticHosts
+from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
+from hpcmdf.satellites.hosts.profile import RADII, Einasto, r200_of, surviving_fraction
+from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings, SyntheticHosts
 
 FEWEST_TRACERS = 10
 SYNTHETIC_SEED = 2018
 """Synthetic hosts have a seed of their own, so that they are the same in every campaign."""
 _CUBE_STEPS = np.linspace(0, 1, 257) ** 3
 """The enclosed fractions at which a fitted profile's radii are stored. Cubes resolve its centre."""
+
+HOST_DATASETS = {
+    "tracers": Dataset("kpc", "Each host's tracers in turn: x, y, z, and the chance of surviving"),
+    "own": Dataset("", "How many tracers are the host's own"),
+    "filled": Dataset("", "How many follow those, to fill a missing outer shell"),
+    "extent": Dataset("kpc", "The radius of the host's outermost own tracer"),
+    "r200": Dataset("kpc", "R200 after any rescaling, or NaN if it is not known"),
+    "depleted": Dataset("", "Whether baryonic depletion was applied"),
+    "einasto": Dataset("", "The fitted profile's alpha, and its scale radius in kpc"),
+    "fitted_radii": Dataset("kpc", "The radii that hold (i / 256)^3 of the fitted profile"),
+    "within": Dataset("", "Surviving tracers within 10^(i / 40) kpc of the centre"),
+}
 
 
 def isotropic(radii: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -26,12 +46,6 @@ def _even_sample(profile: Einasto, start: float, edge: float, size: int) -> np.n
     """Return radii at even quantiles of the profile, so that they have no sampling noise."""
     inner = profile.fraction_within(start, edge)
     return profile.radius_of(inner + (1 - inner) * (np.arange(size) + 0.5) / size, edge)
-
-
-def synthetic_positions(hosts: SyntheticHosts, number: int, m200: float, edge: float) -> np.ndarray:
-    profile = Einasto(hosts.alpha, r200_of(m200) / hosts.concentration)
-    rng = np.random.default_rng([SYNTHETIC_SEED, number])
-    return isotropic(_even_sample(profile, 0, edge, hosts.tracers), rng)
 
 
 def prepare(
@@ -89,6 +103,7 @@ def prepare(
 
 
 def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_shell: bool) -> None:
+    """Stop if too few tracers are in range, or they end far short of it, as with a wrong unit."""
     outer = edge - paper.SOLAR_RADIUS
     if kept < FEWEST_TRACERS:
         far = len(radii) >= FEWEST_TRACERS and np.median(radii) > 10 * edge
@@ -112,7 +127,7 @@ def _check_extent(name: str, radii: np.ndarray, kept: int, edge: float, fill_she
         )
 
 
-def refuse_even_spread(name: str, host: Arrays) -> None:
+def _refuse_even_spread(name: str, host: Arrays) -> None:
     """Stop if the tracers do not cluster, as when a whole box is read in too small a unit."""
     own = host["own"][0]
     inner = np.mean(np.linalg.norm(host["tracers"][:own, :3], axis=1) < host["extent"][0] / 2)
@@ -122,3 +137,94 @@ def refuse_even_spread(name: str, host: Arrays) -> None:
             f"The tracers of host {name!r} do not cluster about it. Their positions seem to be in"
             " the wrong unit, or not centred on the host. Check length_unit and layout."
         )
+
+
+def _synthetic(
+    context: Context, hosts: SyntheticHosts, number: int, m200: float, edge: float
+) -> Arrays:
+    profile = Einasto(hosts.alpha, r200_of(m200) / hosts.concentration)
+    rng = np.random.default_rng([SYNTHETIC_SEED, number])
+    positions = isotropic(_even_sample(profile, 0, edge, hosts.tracers), rng)
+    name = f"synthetic-{number}"
+    return prepare(name, positions, edge, context.rng, fill_shell=True, r200=r200_of(m200))
+
+
+def _given(context: Context, name: str, positions: np.ndarray, edge: float, fill: bool) -> Arrays:
+    return prepare(name, positions, edge, context.rng, fill_shell=fill)
+
+
+def _from_catalogue(
+    context: Context,
+    number: int,
+    halo_mass: float | None,
+    deplete: bool,
+    edge: float,
+    fill: bool,
+) -> Arrays:
+    (catalogue,) = context.inputs
+    name = catalogue["names"][number].decode()
+    positions = catalogue[f"host-{number}"]
+    r200 = float(catalogue["r200"][number])
+    if halo_mass:
+        positions, r200 = positions * (r200_of(halo_mass) / r200), r200_of(halo_mass)
+    host = prepare(name, positions, edge, context.rng, fill_shell=fill, r200=r200, deplete=deplete)
+    _refuse_even_spread(name, host)
+    # Only a catalogue's first host carries its dropped rows, so that they are reported once.
+    return {**host, "dropped": catalogue["dropped"]} if number == 0 else host
+
+
+SYNTHETIC = Step("synthetic host", 1, _synthetic)
+GIVEN = Step("host from an array", 1, _given)
+FROM_CATALOGUE = Step("host from a catalogue", 1, _from_catalogue)
+
+
+def host_rounds(settings: HostSettings, alongside: Sequence[Unit]) -> RoundsOf[Sequence[Finished]]:
+    """Plan the rounds that prepare every host.
+
+    The units in `alongside` read the analysis's other inputs, and run in the first round. The
+    rounds return those units, finished, followed by the hosts.
+    """
+    edge, fill = settings.outer_radius + paper.SOLAR_RADIUS, settings.fill_shell
+    if isinstance(settings.hosts, HostArrays):
+        hosts = [
+            Unit(GIVEN, f"host/{number}", (f"array-{number}", positions, edge, fill))
+            for number, positions in enumerate(settings.hosts.arrays)
+        ]
+        return (yield [*alongside, *hosts])
+    if not settings.hosts:
+        shape = settings.synthetic.model_copy(update={"hosts": 1})
+        hosts = [
+            Unit(SYNTHETIC, f"host/{number}", (shape, number, settings.halo_mass, edge))
+            for number in range(settings.synthetic.hosts)
+        ]
+        return (yield [*alongside, *hosts])
+
+    readings = catalogue_units(settings)
+    finished = yield [*alongside, *(unit for unit, _ in readings)]
+    hosts = [
+        Unit(FROM_CATALOGUE, "", (number, settings.halo_mass, deplete, edge, fill), (read.unit,))
+        for read, (_, deplete) in zip(finished[len(alongside) :], readings, strict=True)
+        for number in range(len(read.arrays["names"]))
+    ]
+    keyed = [replace(host, key=f"host/{number}") for number, host in enumerate(hosts)]
+    return [*finished[: len(alongside)], *(yield keyed)]
+
+
+def likely_hosts(settings: HostSettings) -> int:
+    """Estimate the number of hosts without reading any file."""
+    if isinstance(settings.hosts, HostArrays):
+        return len(settings.hosts.arrays)
+    counts = [
+        len(each.parts()) * (len(each.host_id) or each.largest or 1) for each in settings.hosts
+    ]
+    return sum(counts) or settings.synthetic.hosts
+
+
+def describe_hosts(settings: HostSettings, hosts: Sequence[Finished]) -> str:
+    """Return the line about the hosts that `hpcmdf check` prints."""
+    own = sorted(int(host.arrays["own"][0]) for host in hosts)
+    tracers = f"{own[0]:,}" if own[0] == own[-1] else f"{own[0]:,} to {own[-1]:,}"
+    filled = sum(bool(host.arrays["filled"][0]) for host in hosts)
+    kind = ("host" if settings.hosts else "synthetic host") + "s" * (len(hosts) > 1)
+    shells = f"; an outer shell is filled in {filled}" if filled else ""
+    return f"{len(hosts):,} {kind} of {tracers} tracers{shells}"

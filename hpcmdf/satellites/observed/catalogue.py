@@ -1,4 +1,8 @@
-"""The satellites that are known: the list of Newton et al. (2018), or the rows of a table."""
+"""Reads the known satellites: the list of Newton et al. (2018), or the rows of a user's table.
+
+`SatelliteTable` is the `satellites` setting. Either source becomes an array of `SATELLITE` records,
+from which `sample` chooses those that a count uses.
+"""
 
 import hashlib
 import re
@@ -168,14 +172,9 @@ class SatelliteTable(tables.TableFile):
         return self
 
     @property
-    def label(self) -> str:
-        """The table's short name, for messages."""
-        return self.file.name
-
-    @property
-    def place(self) -> str:
-        """The table's whole path, for messages."""
-        return self.label if self.data else str(self.file)
+    def place(self) -> Path:
+        """The file to name in messages. For a table in memory it has no folder."""
+        return Path(self.file.name) if self.data else self.file
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -184,10 +183,8 @@ class SatelliteTable(tables.TableFile):
     def open(self, columns: Sequence[str] = ()) -> TableReader:
         if not self.data:
             return super().open(columns)
-        source = Source(
-            list(self.data.columns), lambda _: iter([self.data.columns]), self.data.units
-        )
-        return TableReader(Path(self.label), source, list(source.names))
+        source = Source.in_memory(self.data.columns, self.data.units)
+        return TableReader(self.place, source, list(source.names))
 
 
 SatelliteTables = Annotated[
@@ -302,11 +299,7 @@ def _apply_flags(
 def _checked(table: Table, column: str, field: str) -> np.ndarray:
     unit, low, high, blank = _NUMBERS[field]
     values = tables.numbers(table, column, unit=unit)
-    if len(wrong := np.flatnonzero((values < low) | (values > high))):
-        limits = f"{low:g} to {high:g} {unit or ''}".rstrip()
-        raise InputError(
-            f"{table.meta['file']}, column {column!r}, row {tables.row_numbers(table)[wrong[0]]}:"
-            f" {values[wrong[0]]:g} is not from {limits}. Correct it or its unit, leave it blank,"
-            " or name another column."
-        )
+    limits = f"from {low:g} to {high:g} {unit or ''}".rstrip()
+    cure = "Correct it or its unit, leave it blank, or name another column"
+    tables.require(table, column, ~((values < low) | (values > high)), limits, cure, values)
     return np.where(np.isnan(values), blank, values)

@@ -1,4 +1,7 @@
-"""Which of the known satellites go into a count, and which surveys found them."""
+"""Chooses which of the known satellites go into a count, and works out which surveys found them.
+
+The census and the population fit both start from a `SatelliteSample`.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -6,11 +9,12 @@ from functools import partial
 
 import numpy as np
 
+from hpcmdf.core.work import Arrays, Dataset, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.observed import catalogue
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Efficiency
-from hpcmdf.satellites.surveys.sky import unit_vectors
+from hpcmdf.satellites.surveys.sky import WHOLE_SKY, unit_vectors
+from hpcmdf.satellites.surveys.survey import Coverage, Survey
 
 NO_VALUE, NO_POSITION, LISTED_ELSEWHERE = SUSPECT = (
     "no M_V or distance",
@@ -24,11 +28,22 @@ LIKELY = 0.5
 NEAREST_OF_ANOTHER_HOST = 300
 """If a table's nearest galaxy is farther than this many kpc, it is not of the Milky Way."""
 
+SAMPLE_DATASETS = {
+    "name": Dataset("", "The name of each satellite in the sample, or of each host, in UTF-8"),
+    "m_v": Dataset("mag", "Each satellite's absolute V magnitude"),
+    "distance": Dataset("kpc", "Its distance from the Sun"),
+    "p_lmc": Dataset("", "Its chance of belonging to the LMC"),
+    "p_galaxy": Dataset("", "Its chance of being a galaxy"),
+    "by_position": Dataset("", "Whether its surveys were judged from its position"),
+    "dropped": Dataset("", "JSON: the source, reason and number of rows that were left out"),
+    "citations": Dataset("", "JSON: what to cite for the catalogues and selections"),
+}
+
 
 class SatelliteSample:
-    """The satellites that a count uses, from the brightest on, and a record of the others.
+    """The satellites that a count uses, sorted from the brightest, and a record of the others.
 
-    Call `keep_within` and then `keep_found`.
+    It starts with every satellite in the tables. Call `keep_within` and then `keep_found`.
     """
 
     def __init__(self, sources: Sequence[catalogue.SatelliteTable], complete_to: float) -> None:
@@ -39,8 +54,8 @@ class SatelliteSample:
         names, counts = np.unique(rows["name"], return_counts=True)
         if repeated := [n for n in names[counts > 1] if n and not n.startswith("row ")]:
             raise InputError(
-                f"{sources[-1].label}: {repeated[0]!r} is listed twice. Keep one row, and name all"
-                " the surveys that found it there, as in SDSS+DES."
+                f"{sources[-1].file.name}: {repeated[0]!r} is listed twice. Keep one row, and"
+                " name all the surveys that found it there, as in SDSS+DES."
             )
         self.satellites = rows[np.lexsort([rows[n] for n in ("p_lmc", "distance", "m_v")])]
         """Rows of `catalogue.SATELLITE`."""
@@ -50,7 +65,7 @@ class SatelliteSample:
         """The known satellites that are in range, but that none of the surveys found."""
         self.dropped = [("satellites", *cut) for _, cuts in read for cut in cuts.items()]
         """The source, reason and number of each set of rows that is not used."""
-        self.citations = [cited for source in sources for cited in catalogue.citations(source)]
+        self._citations = [cited for source in sources for cited in catalogue.citations(source)]
         self._complete_to = complete_to
 
     @property
@@ -83,8 +98,8 @@ class SatelliteSample:
         ]:
             self.drop(self.satellites[name] - 4 * self.satellites[f"{name}_err"] > limit, reason)
 
-    def keep_found(self, coverages: Sequence[Coverage]) -> np.ndarray:
-        """Keep the classical satellites and those that the surveys found. Returns `found_by`."""
+    def keep_found(self, coverages: Sequence[Coverage]) -> None:
+        """Fill in `found_by`, and keep the classical satellites and those that were found."""
         unplaced = self.by_position & np.isnan(self.satellites["ra"] + self.satellites["dec"])
         self._leave_out(unplaced, NO_POSITION)
         self.found_by = np.transpose([self._found_by(coverage) for coverage in coverages])
@@ -100,7 +115,6 @@ class SatelliteSample:
             )
         self._leave_out(elsewhere, f"{LISTED_ELSEWHERE} ({others})")
         self._leave_out(~kept[~elsewhere], "found by none of the surveys")
-        return self.found_by
 
     def selections(self, coverages: Sequence[Coverage]) -> list[Coverage]:
         """Return the surveys, with responses that match how this sample was chosen.
@@ -113,6 +127,18 @@ class SatelliteSample:
             for selection in selections:
                 selection.efficiency = partial(_only_if_likely, selection.efficiency)
         return selections
+
+    def arrays(self, surveys: Sequence[Survey], *numbers: str) -> Arrays:
+        """Return the arrays of `SAMPLE_DATASETS`, and those of the other fields named."""
+        numbers = ("m_v", "distance", "p_lmc", "p_galaxy", *numbers)
+        cited = [text for survey in surveys for text in survey.citations]
+        return {
+            **{name: self.satellites[name].copy() for name in numbers},
+            "name": np.array([name.encode() for name in self.satellites["name"]]),
+            "by_position": self.by_position,
+            "dropped": pack_json(self.dropped),
+            "citations": pack_json(self._citations + cited),
+        }
 
     def _leave_out(self, unwanted: np.ndarray, reason: str) -> None:
         self.left_out = np.concatenate([self.left_out, self.satellites[unwanted]])
@@ -128,16 +154,24 @@ class SatelliteSample:
                     " needs its real `footprint`, or the `ra` and `dec` of its cone. Or name the"
                     " `survey` column."
                 )
-            rows = self.satellites[by_position]
-            chance = coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
-            inside = coverage.covers(unit_vectors(rows["ra"], rows["dec"]))
-            found[by_position] = inside & (chance >= LIKELY)
+            found[by_position] = chance_to_see(coverage, self.satellites[by_position]) >= LIKELY
         return found
 
 
 def assumed_sizes(satellites: np.ndarray) -> np.ndarray:
     """Return the satellites' half-light radii, with a typical one for any that is missing."""
     return np.nan_to_num(satellites["size"], nan=PIVOT_SIZE)
+
+
+def chance_to_see(coverage: Coverage, rows: np.ndarray) -> np.ndarray:
+    """Return a survey's chance of detecting each of these satellites.
+
+    A satellite with no position is taken to be anywhere on the sky.
+    """
+    inside = np.full(len(rows), coverage.area / WHOLE_SKY)
+    if (placed := np.isfinite(rows["ra"] + rows["dec"])).any():
+        inside[placed] = coverage.covers(unit_vectors(rows["ra"][placed], rows["dec"][placed]))
+    return inside * coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
 
 
 def _only_if_likely(efficiency: Efficiency, *satellite: np.ndarray) -> np.ndarray:
@@ -149,6 +183,6 @@ def _refuse_another_host(source: catalogue.SatelliteTable, rows: np.ndarray) -> 
     distances = rows["distance"][np.isfinite(rows["distance"])]
     if len(distances) >= 5 and distances.min() > NEAREST_OF_ANOTHER_HOST:
         raise InputError(
-            f"{source.label}: the nearest galaxy is {distances.min():.0f} kpc from the Sun, so"
+            f"{source.file.name}: the nearest galaxy is {distances.min():.0f} kpc from the Sun, so"
             " these are not the Milky Way's satellites. Give a table of those, in kpc."
         )

@@ -1,5 +1,10 @@
-"""Reads the surveys and the satellites, and makes them ready to be fitted."""
+"""The step that reads a population fit's surveys and satellites, and tabulates its likelihood.
 
+All that does not depend on the five parameters is computed here, once, so that the compiled
+likelihood has little left to do. `kernel.Tables` describes the tables.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
@@ -7,16 +12,20 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays, Context, Dataset, Step, pack_json
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.forecast import counts as forecast
+from hpcmdf.satellites.forecast import FORECAST_DATASETS, forecast_arrays
 from hpcmdf.satellites.observed import catalogue
-from hpcmdf.satellites.observed.sample import LISTED_ELSEWHERE, SatelliteSample, assumed_sizes
+from hpcmdf.satellites.observed.sample import (
+    LISTED_ELSEWHERE,
+    SAMPLE_DATASETS,
+    SatelliteSample,
+    assumed_sizes,
+    chance_to_see,
+)
 from hpcmdf.satellites.paper import SOLAR_RADIUS
-from hpcmdf.satellites.population import likelihood
-from hpcmdf.satellites.population.model import Domain, galactocentric
-from hpcmdf.satellites.population.priors import Priors
-from hpcmdf.satellites.surveys.coverage import Coverage
-from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
+from hpcmdf.satellites.population.model import RING_COSINES, Domain, galactocentric, midpoints
+from hpcmdf.satellites.population.settings import Priors
+from hpcmdf.satellites.surveys.sky import GALACTIC_CENTRE, even_directions, unit_vectors
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey, best_chance, regions
 
 FEWEST_SATELLITES = 5
 _ALMOST_SURE = 0.95
@@ -24,27 +33,19 @@ _ALMOST_SURE = 0.95
 _FOOTPRINT_MARGIN = 5.0
 """Degrees by which a survey's find may lie outside its footprint before that is pointed out."""
 
-DATASETS = {
-    "name": Dataset("", "The name of each satellite in the sample, in UTF-8"),
-    "m_v": Dataset("mag", "Its absolute V magnitude"),
-    "distance": Dataset("kpc", "Its distance from the Sun"),
-    "radius": Dataset("kpc", "Its distance from the Galactic centre"),
+INPUT_DATASETS = {
+    "radius": Dataset("kpc", "Each satellite's distance from the Galactic centre"),
     "size": Dataset("pc", "Its half-light radius, or NaN"),
     "ra": Dataset("deg", "Its right ascension, or NaN"),
     "dec": Dataset("deg", "Its declination, or NaN"),
-    "p_galaxy": Dataset("", "Its chance of being a galaxy"),
-    "p_lmc": Dataset("", "Its chance of belonging to the LMC"),
     "found_by": Dataset("", "Which surveys (columns) found it"),
     "outside": Dataset("", "Whether it lies well outside a survey that is said to have found it"),
-    "by_position": Dataset("", "Whether its surveys were judged from its position"),
     "other_m_v": Dataset("mag", "The M_V of each known galaxy in range that is not in the sample"),
     "overlooked": Dataset("", "JSON: the others that a survey would almost surely have found"),
     "area": Dataset("deg2", "Each survey's area, followed by those of the planned surveys"),
     "domain": Dataset("", "Brightest, complete and faintest M_V; inner and outer kpc; size in pc"),
     "sizes_assumed": Dataset("", "Whether too few sizes were known for them to be fitted"),
     "sizes_matter": Dataset("", "Whether any survey's response depends on size"),
-    "dropped": Dataset("", "JSON: the source, reason and number of rows that were left out"),
-    "citations": Dataset("", "JSON: the catalogues and selections that were used"),
     "quantiles": Dataset("", "Each parameter (rows) at even quantiles of its prior"),
     "cores": Dataset("kpc", "The cores at which the likelihood is tabulated"),
     "magnitude_edges": Dataset("mag", "The brightest M_V, then the edges of the selection's bins"),
@@ -54,7 +55,15 @@ DATASETS = {
     "measured": Dataset("", "Each satellite's weight, M_V, log size, variances and covariance"),
     "unsized": Dataset("", "The chance of detection by size, for each satellite with no size"),
     "constants": Dataset("", "The shape of the total's gamma distribution, and a term of ln L"),
-} | forecast.DATASETS
+    **SAMPLE_DATASETS,
+    **FORECAST_DATASETS,
+}
+
+_DISTANCE_BINS = 96
+_ERROR_NODES = (3, 7, 5)
+"""How many points the Gauss-Hermite rules have, for the errors in distance, M_V and size."""
+_LEAST_CHANCE = 0.01
+"""A satellite that was found is given at least this chance of it, whatever the response says."""
 
 
 @dataclass(frozen=True)
@@ -72,26 +81,23 @@ class Inputs:
         domain = self.domain
         sample = SatelliteSample(self.satellites, domain.complete_to)
         sample.keep_within(np.inf, np.inf)
-        for name, low, high, limits in [
-            (
-                "radius",
-                domain.inner_radius,
-                domain.outer_radius,
-                "{:g} to {:g} kpc from the centre",
-            ),
-            ("m_v", domain.brightest, domain.faintest, "M_V = {:g} to {:g}"),
-            ("size", domain.smallest, domain.largest, "sizes of {:g} to {:g} pc"),
-        ]:
+        radii = domain.inner_radius, domain.outer_radius
+        ranges = {
+            "radius": (*radii, "{:g} to {:g} kpc from the centre"),
+            "m_v": (domain.brightest, domain.faintest, "M_V = {:g} to {:g}"),
+            "size": (domain.smallest, domain.largest, "sizes of {:g} to {:g} pc"),
+        }
+        for name, (low, high, limits) in ranges.items():
             rows = sample.satellites
             values = (_radii(rows) if name == "radius" else rows[name]).round(6)
             sample.drop((values < low) | (values > high), f"outside {limits.format(low, high)}")
         sample.keep_found(coverages)
         if not self.lmc:
             sample.satellites["p_lmc"] = 0
-        self._refuse_unfit(sample)
+        self._check_sample(sample)
         return sample
 
-    def _refuse_unfit(self, sample: SatelliteSample) -> None:
+    def _check_sample(self, sample: SatelliteSample) -> None:
         elsewhere = [why for _, why, _ in sample.dropped if why.startswith(LISTED_ELSEWHERE)]
         if elsewhere and tuple(survey.name for survey in self.surveys) == DELVE_CENSUS:
             raise InputError(
@@ -99,7 +105,7 @@ class Inputs:
                 " Set `surveys` to the searches that the table names, or leave those rows out"
                 " with `where`, or judge by position with `by_position: true` under `satellites`."
             )
-        if (fitted := likelihood.fitted_weights(sample.satellites).sum()) < FEWEST_SATELLITES:
+        if (fitted := fitted_weights(sample.satellites).sum()) < FEWEST_SATELLITES:
             raise InputError(
                 f"Only {fitted:.3g} satellites are left, of the {FEWEST_SATELLITES} needed."
                 + "".join(f" Left out, {why}." for _, why, _ in sample.dropped)
@@ -111,7 +117,7 @@ def _radii(satellites: np.ndarray) -> np.ndarray:
 
     A satellite with no coordinates is put at right angles to the centre, as seen from the Sun.
     """
-    cosines = np.nan_to_num(likelihood.centre_cosines(satellites))
+    cosines = np.nan_to_num(centre_cosines(satellites))
     return galactocentric(satellites["distance"], cosines)
 
 
@@ -131,12 +137,147 @@ def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarr
 def _overlooked(left_out: np.ndarray, coverages: Sequence[Coverage]) -> list[str]:
     """Name the unused satellites that one of the surveys would almost surely have found."""
     rows = left_out[np.isfinite(left_out["ra"] + left_out["dec"])]
-    directions, chance = unit_vectors(rows["ra"], rows["dec"]), np.zeros(len(rows))
-    for coverage in coverages:
-        if coverage.survey.placed and len(rows):
-            own = coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
-            chance = np.maximum(chance, own * coverage.covers(directions))
-    return rows["name"][chance > _ALMOST_SURE].tolist()
+    chances = [chance_to_see(coverage, rows) for coverage in coverages if coverage.survey.placed]
+    return rows["name"][np.max([np.zeros(len(rows)), *chances], axis=0) > _ALMOST_SURE].tolist()
+
+
+def fitted_weights(satellites: np.ndarray) -> np.ndarray:
+    """Return each satellite's chance of being a galaxy that does not belong to the LMC."""
+    return satellites["p_galaxy"] * (1 - satellites["p_lmc"])
+
+
+def centre_cosines(satellites: np.ndarray) -> np.ndarray:
+    """Return the cosine of each satellite's angle from the Galactic centre, or NaN if unknown."""
+    return unit_vectors(satellites["ra"], satellites["dec"]) @ GALACTIC_CENTRE
+
+
+def selection_tables(domain: Domain, priors: Priors, selections: Sequence[Coverage]) -> Arrays:
+    """Tabulate the share of satellites that the surveys find, by core radius, M_V and size."""
+    cores, m_v = priors.cores(), midpoints(domain.magnitude_edges)
+    low, high = math.log10(domain.smallest), math.log10(domain.largest)
+    # The midpoint rule is accurate for a normal distribution that is about a bin wide.
+    width = min(0.1, 1.25 * priors.size_scatter[0])
+    log_size_edges = np.linspace(low, high, math.ceil((high - low) / width) + 1)
+    nearest, farthest = domain.inner_radius - SOLAR_RADIUS, domain.outer_radius + SOLAR_RADIUS
+    distance_edges = np.geomspace(nearest, farthest, _DISTANCE_BINS + 1)
+    distance = np.exp(midpoints(np.log(distance_edges)))
+
+    grid = np.ix_(distance, m_v, 10 ** midpoints(log_size_edges))
+    cells = np.broadcast_shapes(*map(np.shape, grid))
+    chances = [np.broadcast_to(s.efficiency(grid[1], grid[0], grid[2]), cells) for s in selections]
+    by_distance = domain.share_by_distance(cores, distance_edges)
+    covering, region = regions(selections)
+    selection = sum(
+        np.tensordot(by_distance @ _by_ring(region == number), best_chance(chances, surveys), 1)
+        for number, surveys in enumerate(covering)
+    )
+    return {
+        "quantiles": priors.quantiles(),
+        "cores": cores,
+        "magnitude_edges": np.append(domain.brightest, domain.magnitude_edges),
+        "log_size_edges": log_size_edges,
+        "selection": np.asarray(selection, np.float32),
+    }
+
+
+def satellite_tables(
+    domain: Domain,
+    priors: Priors,
+    selections: Sequence[Coverage],
+    sample: SatelliteSample,
+    log_size_edges: np.ndarray,
+) -> Arrays:
+    """Tabulate each observed satellite's terms of the likelihood, allowing for its errors."""
+    rows, weights = sample.satellites, fitted_weights(sample.satellites)
+    stretch, m_v, log_size, odds = _true_values(selections, sample)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.sum(odds * values, axis=(1, 2, 3), keepdims=True)
+
+    m_v_offset, size_offset = m_v - mean(m_v), log_size - mean(log_size)
+    moments = m_v, log_size, m_v_offset**2, size_offset**2, m_v_offset * size_offset
+    measured = np.stack([weights, *(mean(moment).ravel() for moment in moments)], axis=1)
+
+    # With no size, all that is known of a satellite's size is that it was found.
+    no_size = np.isnan(rows["size"])
+    measured[no_size, 2] = np.nan
+    place = rows["m_v"][:, np.newaxis], rows["distance"][:, np.newaxis]
+    unsized = _own_chance(selections, sample, *place, 10 ** midpoints(log_size_edges))[no_size]
+
+    distances = stretch[:, :, 0, 0], odds.sum(axis=(2, 3))
+    log_densities = _log_densities(domain, priors.cores(), selections, sample, *distances)
+    gamma_shape = weights.sum() + priors.total_power + 1
+    return {
+        "log_radial": log_densities @ weights,
+        "measured": measured,
+        "unsized": unsized.astype(np.float32),
+        "constants": np.array([gamma_shape, math.lgamma(gamma_shape) - priors.log_total_norm]),
+    }
+
+
+def _own_chance(
+    selections: Sequence[Coverage],
+    sample: SatelliteSample,
+    m_v: np.ndarray,
+    distance: np.ndarray,
+    size: np.ndarray,
+) -> np.ndarray:
+    """Return the chance that each satellite's own surveys would find it, if it had these values.
+
+    The satellites are on the first axis.
+    """
+    best = np.full(np.broadcast_shapes(m_v.shape, distance.shape, size.shape), _LEAST_CHANCE)
+    for found, selection in zip(sample.found_by.T, selections, strict=True):
+        chance = np.broadcast_to(selection.efficiency(m_v, distance, size), best.shape)
+        best[found] = np.maximum(best[found], chance[found])
+    return best
+
+
+def _true_values(selections: Sequence[Coverage], sample: SatelliteSample) -> tuple[np.ndarray, ...]:
+    """Return a grid of the values that each satellite (first axis) may really have.
+
+    They are the true distance over the measured one, M_V, log10(size), and the weight of each
+    point. That weight is the errors' density times the chance of having been found.
+    """
+    rules = [np.polynomial.hermite_e.hermegauss(count) for count in _ERROR_NODES]
+    in_distance, in_m_v, in_size = np.ix_(*(nodes for nodes, _ in rules))
+    rows = sample.satellites.reshape(-1, 1, 1, 1)
+    size = assumed_sizes(rows)
+    stretch = np.exp(in_distance * np.minimum(rows["distance_err"] / rows["distance"], 1))
+    # A satellite that is farther than was measured is also brighter and larger.
+    m_v = rows["m_v"] + in_m_v * rows["m_v_err"] - 5 * np.log10(stretch)
+    size = size * stretch * np.exp(in_size * np.minimum(rows["size_err"] / size, 1))
+    odds = _own_chance(selections, sample, m_v, rows["distance"] * stretch, size)
+    odds *= np.einsum("d,m,s->dms", *(weights for _, weights in rules))
+    return stretch, m_v, np.log10(size), odds / odds.sum(axis=(1, 2, 3), keepdims=True)
+
+
+def _by_ring(covered: np.ndarray) -> np.ndarray:
+    """Return the share of each ring on the sky that a mask over `even_directions()` covers."""
+    return covered.reshape(len(RING_COSINES), -1).mean(axis=1)
+
+
+def _log_densities(
+    domain: Domain,
+    cores: np.ndarray,
+    selections: Sequence[Coverage],
+    sample: SatelliteSample,
+    stretch: np.ndarray,
+    odds: np.ndarray,
+) -> np.ndarray:
+    """Return ln(density) by (core, satellite), averaged over what is unknown of each position.
+
+    A satellite with no coordinates is anywhere in the surveys that found it.
+    """
+    rows = sample.satellites
+    rings = sample.found_by @ np.array([_by_ring(each.covered) for each in selections]) + 1e-9
+    rings /= rings.sum(axis=1, keepdims=True)
+    own = centre_cosines(rows)[:, np.newaxis]
+    cosines = np.where(np.isnan(own), RING_COSINES, own)
+    distances = rows["distance"][:, np.newaxis] * stretch
+    radii = galactocentric(distances[..., np.newaxis], cosines[:, np.newaxis])
+    volumes = (odds * stretch**3)[..., np.newaxis] * rings[:, np.newaxis]
+    return np.log([np.sum(domain.density(core, radii) * volumes, axis=(1, 2)) for core in cores])
 
 
 def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arrays:
@@ -145,29 +286,22 @@ def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arra
     selections, rows, others = sample.selections(coverages), sample.satellites, sample.left_out
     sizes_assumed = np.isfinite(rows["size"]).sum() < FEWEST_SATELLITES
     priors = inputs.priors.with_usual_sizes() if sizes_assumed else inputs.priors
-    tables = likelihood.selection_tables(domain, priors, selections)
-    cited = [text for survey in (*inputs.surveys, *planned) for text in survey.citations]
+    tables = selection_tables(domain, priors, selections)
     limits = domain.complete_to, domain.faintest, domain.outer_radius + SOLAR_RADIUS
     return {
         **tables,
-        **likelihood.satellite_tables(domain, priors, selections, sample, tables["log_size_edges"]),
-        **forecast.prepare(selections, forecasts, sample, limits),
-        **{
-            n: rows[n].copy() for n in ("m_v", "distance", "size", "ra", "dec", "p_galaxy", "p_lmc")
-        },
-        "name": np.array([name.encode() for name in rows["name"]]),
+        **satellite_tables(domain, priors, selections, sample, tables["log_size_edges"]),
+        **forecast_arrays(selections, forecasts, sample, limits),
+        **sample.arrays((*inputs.surveys, *planned), "size", "ra", "dec"),
         "radius": _radii(rows),
         "found_by": sample.found_by,
         "outside": _outside(sample, coverages),
-        "by_position": sample.by_position,
         "other_m_v": others["m_v"][others["p_galaxy"] == 1],
         "overlooked": pack_json(_overlooked(others, coverages)),
         "area": np.array([coverage.area for coverage in (*coverages, *forecasts)], float),
         "domain": np.array(astuple(domain), float),
         "sizes_assumed": np.array([sizes_assumed]),
         "sizes_matter": np.array([any(c.depends_on_size for c in (*coverages, *forecasts))]),
-        "dropped": pack_json(sample.dropped),
-        "citations": pack_json(sample.citations + cited),
     }
 
 

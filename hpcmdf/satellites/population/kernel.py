@@ -19,7 +19,7 @@ _TINY = 1e-280
 
 
 class Tables(NamedTuple):
-    """All that the likelihood reads. The functions in likelihood.py make them."""
+    """All that the likelihood reads. `inputs` computes these arrays, once for a fit."""
 
     quantiles: np.ndarray
     """(parameter, step): each parameter's value at evenly spaced quantiles of its prior."""

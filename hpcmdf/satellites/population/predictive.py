@@ -1,4 +1,8 @@
-"""Simulates what the surveys would find under the posterior, and compares that with the sample."""
+"""The posterior predictive checks of a population fit.
+
+It simulates what the surveys would find under many posterior draws, and gives a p-value for how far
+the real sample's surveys, directions, magnitudes, radii and sizes lie from those.
+"""
 
 from collections.abc import Sequence
 
@@ -6,8 +10,8 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays, Dataset, pack_json
 from hpcmdf.satellites.population.model import Domain, Parameters, SurveyedSky
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
+from hpcmdf.satellites.surveys.survey import Coverage
 
 SKIES = 500
 """How many skies are simulated, each from its own posterior draw."""

@@ -1,34 +1,30 @@
-"""The numbers of a population fit."""
+"""The numbers of a population fit. `views.PopulationFit` adds words, tables and figures."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.counts import is_counted, magnitude_limits
+from hpcmdf.core.counts import is_counted
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.forecast.counts import Forecasts, Grid
+from hpcmdf.satellites.forecast import Grid
 from hpcmdf.satellites.population.model import Domain, Parameters, midpoints
+from hpcmdf.satellites.result import SatelliteCounts
 
 FAILING_P = 0.005
 """A predictive check fails below this p-value. There are five, and each is conservative."""
 _PRESSING_SHARE = 0.1
 """A parameter presses on its prior if this share of the draws is at the prior's edges."""
 _GOLDEN = (np.sqrt(5) - 1) / 2
-"""The fractional parts of its multiples are spread evenly, so they can stand for random numbers."""
+"""Its multiples, modulo 1, are spread evenly, so they can take the place of random numbers."""
 
 
-class PopulationPosterior(Forecasts):
+class PopulationPosterior(SatelliteCounts):
     """Equally weighted posterior draws of the Milky Way's satellites."""
 
     kind = "population"
-
-    def observed(self, name: str) -> np.ndarray:
-        """Return an array about the sample or the surveys, such as "m_v" or "area"."""
-        return self.data[f"observed/{name}"][()]
 
     @cached_property
     def domain(self) -> Domain:
@@ -99,13 +95,7 @@ class PopulationPosterior(Forecasts):
             A count for each posterior draw (rows), and a column for each magnitude if there are
             several. It is never below the number of confirmed satellites that are known.
         """
-        limits = magnitude_limits(m_v)
-        if np.any(limits > self.domain.faintest + 1e-6):
-            warnings.warn(
-                f"The population ends at M_V = {self.domain.faintest:g}, so this is the count"
-                " there. To go further, set `faintest`.",
-                stacklevel=2,
-            )
+        limits = self._checked_limits(m_v)
         flat = limits.ravel().round(6)
         in_sample = self.data["is_galaxy"][()] @ (1.0 * self._counted("m_v", flat))
         edges = self.domain.magnitude_edges
@@ -117,23 +107,13 @@ class PopulationPosterior(Forecasts):
         counts = in_sample + np.maximum(missed, self._counted("other_m_v", flat).sum(axis=0))
         return counts.astype(int).reshape(-1, *limits.shape)
 
-    def n_observed(self, m_v: ArrayLike) -> np.ndarray:
-        """Count the satellites in the fitted sample that are at least this bright.
-
-        Parameters
-        ----------
-        m_v : float or array
-            Absolute V magnitudes.
-
-        Returns
-        -------
-        array of int
-            A count for each magnitude. Candidates count in full.
-        """
-        return self._counted("m_v", m_v).sum(axis=0)
-
     def _counted(self, name: str, limits: ArrayLike) -> np.ndarray:
         return is_counted(self.observed(name).round(6), limits)
+
+    def plotted_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        first = max(self.domain.brightest, self.observed("m_v").min() - 0.5)
+        m_v = np.linspace(first, self.domain.faintest, 181)
+        return m_v, self.n_brighter_than(m_v)
 
     def expected_in_bins(self, quantity: str, edges: np.ndarray) -> np.ndarray:
         """Return the model's mean number of satellites in bins, found or not.

@@ -1,4 +1,7 @@
-"""The population's posterior, in the form that the shared samplers take."""
+"""The population's posterior, in the form that the samplers in `hpcmdf.inference` take.
+
+`inference.target.Target` documents the methods that they call. `kernel` does the arithmetic.
+"""
 
 import numpy as np
 
@@ -15,7 +18,7 @@ _NESTED_STRIDE = 0.7
 
 
 class PopulationTarget:
-    """Walks on the unit cube of the priors' quantiles."""
+    """Evaluates and walks over states: points in the unit cube of the priors' quantiles."""
 
     def __init__(self, arrays: Arrays) -> None:
         # Copies are writable and contiguous, so that the kernel is compiled for one type only.
@@ -88,5 +91,6 @@ class PopulationTarget:
 
 
 def _spread_of(states: np.ndarray) -> np.ndarray:
+    """Return a square root of the states' covariance."""
     offsets = states - states.mean(axis=0)
     return np.linalg.cholesky(offsets.T @ offsets / len(states) + 1e-12 * np.eye(DIMENSIONS))

@@ -1,4 +1,8 @@
-"""`kind: satellites`: how a census is divided into units, and what `hpcmdf check` says of it."""
+"""`kind: satellites`: how a census is divided into units, and what `hpcmdf check` says of it.
+
+The first rounds read the surveys and satellites (`inputs`) and prepare the hosts. The last has a
+unit for each host, observer and block of pointings (`blocks`).
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,19 +10,20 @@ from functools import partial
 
 from hpcmdf.core.work import Analysis, Arrays, Outline, Rounds, Task, Unit, run_rounds, unpack_json
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.forecast import counts as forecasts
+from hpcmdf.satellites.forecast import FORECAST_DATASETS
 from hpcmdf.satellites.hosts.catalogues.subhaloes import catalogue_units
-from hpcmdf.satellites.hosts.preparation import (
-    describe_hosts,
-    host_rounds,
-    likely_hosts,
-)
 from hpcmdf.satellites.hosts.profile import Einasto
-from hpcmdf.satellites.realizations import costs, datasets
-from hpcmdf.satellites.realizations.blocks import BLOCK, POINTINGS_IN_BLOCK, has_errors
-from hpcmdf.satellites.realizations.inputs import INPUTS, Scope, likely_tracers
+from hpcmdf.satellites.hosts.tracers import HOST_DATASETS, describe_hosts, host_rounds, likely_hosts
+from hpcmdf.satellites.realizations import costs
+from hpcmdf.satellites.realizations.blocks import (
+    BLOCK,
+    BLOCK_DATASETS,
+    POINTINGS_IN_BLOCK,
+    has_errors,
+)
+from hpcmdf.satellites.realizations.inputs import INPUT_DATASETS, INPUTS, Scope, likely_tracers
 from hpcmdf.satellites.realizations.settings import CensusSettings
-from hpcmdf.satellites.realizations.views.census import Census
+from hpcmdf.satellites.realizations.views import Census
 
 TEMPLATE = """\
 # This repeats the count of 2018, which takes the satellites' radial profile from simulations.
@@ -77,22 +82,22 @@ def _rounds(settings: CensusSettings) -> Rounds:
 
 
 def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
-    plain = not observed["efficiency"].size
+    all_sharp = not observed["efficiency"].size
     satellites = len(observed["m_v"]) - int(observed["classical"].sum())
     drawing = costs.DRAWN_SATELLITE * satellites * has_errors(observed)
     if method == "tollerud":
-        return drawing + costs.tollerud(int(host["own"][0]), satellites, plain)
+        return drawing + costs.tollerud(int(host["own"][0]), satellites, all_sharp)
     drawn = likely_tracers(observed, Einasto(*host["einasto"][0]))
-    return drawing + costs.newton(drawn, float(host["within"][0, -1]), plain)
+    return drawing + costs.newton(drawn, float(host["within"][0, -1]), all_sharp)
 
 
 def plan(settings: CensusSettings) -> Sequence[Task]:
-    each = costs.newton(200, 200, plain=True)
+    each = costs.newton(200, 200, all_sharp=True)
     if settings.method == "tollerud":
-        each = costs.tollerud(settings.synthetic.tracers, 30, plain=True)
-    vantages = likely_hosts(settings) * paper.OBSERVERS
-    seconds = vantages * (costs.BLOCK + each * settings.pointings)
-    units = vantages * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
+        each = costs.tollerud(settings.synthetic.tracers, 30, all_sharp=True)
+    viewpoints = likely_hosts(settings) * paper.OBSERVERS
+    seconds = viewpoints * (costs.BLOCK + each * settings.pointings)
+    units = viewpoints * math.ceil(settings.pointings / POINTINGS_IN_BLOCK)
     return [Task("census", partial(_rounds, settings), seconds=seconds, units=units)]
 
 
@@ -124,6 +129,6 @@ ANALYSIS = Analysis(
     plan=plan,
     outline=outline,
     result=Census,
-    datasets=datasets.BLOCKS | datasets.HOSTS | datasets.OBSERVED | forecasts.DATASETS,
+    datasets=BLOCK_DATASETS | HOST_DATASETS | INPUT_DATASETS | FORECAST_DATASETS,
     template=TEMPLATE,
 )

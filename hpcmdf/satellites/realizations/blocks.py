@@ -1,8 +1,12 @@
-"""The unit of a census: one host, one observer and a fixed block of pointings."""
+"""The step that does a census's counting, for one host, one observer and a block of pointings.
+
+For each pointing it draws the observed satellites' magnitudes and roles, and the compiled estimator
+in `kernel` then counts how many satellites they stand for.
+"""
 
 import numpy as np
 
-from hpcmdf.core.work import Arrays, Context, Step
+from hpcmdf.core.work import Arrays, Context, Dataset, Step
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.realizations.kernel.layout import ADDED, EXTRAPOLATED, LEFT_OUT
 
@@ -10,9 +14,24 @@ POINTINGS_IN_BLOCK = 10_000
 MODULUS_PER_E_FOLD = 5 / np.log(10)
 """The change in distance modulus when the distance grows by a factor of e."""
 
+BLOCK_DATASETS = {
+    "counts": Dataset(
+        "",
+        "N(<M_V) in each realization (rows) at the complete limit, at each satellite fainter than"
+        " that, and at the faint limit. Inside a row, 0 marks a satellite that was not"
+        " extrapolated. Between the other points log N is linear in M_V.",
+    ),
+    "drawn_m_v": Dataset("mag", "The magnitudes of the columns of counts, if errors were drawn"),
+    "new": Dataset("", "Only from version 0.1.0: the planned survey's finds in each realization"),
+    "block_host": Dataset("", "The host of each block of rows"),
+    "block_observer": Dataset("", "Its observer: at +x, -x, +y, -y, +z or -z"),
+    "block_size": Dataset("", "Its number of rows"),
+    "block_ran_out": Dataset("", "How many of those needed more tracers than the host has"),
+}
+
 
 def observer_position(observer: int) -> np.ndarray:
-    """Return one of the six corners of an octahedron about the centre, in kpc."""
+    """Return where an observer is, in kpc: at the Sun's radius along +x, -x, +y, -y, +z or -z."""
     position = np.zeros(3, np.float32)
     position[observer // 2] = paper.SOLAR_RADIUS * (-1) ** observer
     return position
@@ -86,7 +105,7 @@ def _block(
     method: str,
     isotropic: bool,
 ) -> Arrays:
-    from hpcmdf.satellites.realizations.kernel.calling import estimate, host_from, sky_from
+    from hpcmdf.satellites.realizations.kernel.estimators import estimate, host_from, sky_from
 
     observed, prepared = context.inputs
     brightest, _, outer_radius = observed["limits"].tolist()

@@ -1,4 +1,7 @@
-"""Likely CPU seconds, as measured on one core by benchmarks/satellites/census_speed.py."""
+"""Estimates of a census's CPU seconds, for `hpcmdf check` and for the time left in a run.
+
+The constants were measured on one core by benchmarks/satellites/census_speed.py.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,14 +18,11 @@ def reading(files: Sequence[Path]) -> float:
     return 0.002 + sum(0.03 + file.stat().st_size / 15e6 for file in files if file.is_file())
 
 
-def newton(drawn: float, own: float, plain: bool) -> float:
-    """Return the time for one realization that draws `drawn` tracers from a host that has `own`.
-
-    `plain` is true if all the surveys are sharp.
-    """
-    return 3e-7 + drawn * (4e-9 if plain else 6e-9) + max(0, drawn - own) * 15e-9
+def newton(drawn: float, own: float, all_sharp: bool) -> float:
+    """Return the time for one realization that draws `drawn` tracers from a host that has `own`."""
+    return 3e-7 + drawn * (4e-9 if all_sharp else 6e-9) + max(0, drawn - own) * 15e-9
 
 
-def tollerud(tracers: int, satellites: int, plain: bool) -> float:
+def tollerud(tracers: int, satellites: int, all_sharp: bool) -> float:
     """Return the time for one realization, which tests every tracer at each satellite's M_V."""
-    return tracers * (2.5e-9 + satellites * (4e-11 if plain else 1e-9))
+    return tracers * (2.5e-9 + satellites * (4e-11 if all_sharp else 1e-9))

@@ -1,4 +1,8 @@
-"""Each realization's N(<M_V) at any magnitude, from its counts at the satellites' own."""
+"""Interpolates a census's stored counts, to give each realization's N(<M_V) at any magnitude.
+
+A run stores the count only at each observed satellite's own M_V. There may be millions of
+realizations, so they are read a slice at a time.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,9 +29,10 @@ class Curves:
     m_v: Stored
     """The columns' magnitudes, with one row for all realizations or one for each."""
     floor: np.ndarray
-    """The rising magnitudes of satellites that surely exist. No curve falls below their number.
+    """The sorted magnitudes of the satellites that surely exist.
 
-    Brighter than the first column, their number is the count.
+    No curve falls below their cumulative number. At magnitudes brighter than the first column, that
+    number is the count.
     """
 
     def __len__(self) -> int:
@@ -41,8 +46,8 @@ class Curves:
         return values
 
     def slices(self, magnitudes: ArrayLike) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield a few realizations at a time, and their columns of `at`."""
-        # Magnitudes are compared as they are stored, so that a satellite's own includes it.
+        """Yield each slice of the realizations, with its counts by (magnitude, realization)."""
+        # Magnitudes are compared as they are stored, so a limit at a satellite's M_V counts it.
         magnitudes = np.round(np.atleast_1d(magnitudes), 6).astype(np.float32)
         least = np.searchsorted(self.floor, magnitudes, "right")[:, np.newaxis]
         together = max(1, ROWS_AT_ONCE * 8 // max(8, len(magnitudes)))

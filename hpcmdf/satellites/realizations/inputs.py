@@ -1,4 +1,8 @@
-"""The surveys and the satellites that they found, made ready for the estimator."""
+"""The step that reads a census's surveys and satellites, and prepares them for the estimator.
+
+It runs once for a census. Every block of pointings reads its arrays, and the archive keeps them in
+the group "observed".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,27 +10,56 @@ from typing import Self
 
 import numpy as np
 
-from hpcmdf.core.work import Arrays, Context, Step, pack_json
+from hpcmdf.core.work import Arrays, Context, Dataset, Step
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.forecast import counts as forecasts
+from hpcmdf.satellites.forecast import forecast_arrays
 from hpcmdf.satellites.hosts.profile import Einasto
 from hpcmdf.satellites.observed.catalogue import SatelliteTable
-from hpcmdf.satellites.observed.sample import SatelliteSample
+from hpcmdf.satellites.observed.sample import SAMPLE_DATASETS, SatelliteSample
 from hpcmdf.satellites.realizations import radial, survey_maps
 from hpcmdf.satellites.realizations.blocks import MODULUS_PER_E_FOLD
 from hpcmdf.satellites.realizations.settings import SharedSettings
 from hpcmdf.satellites.realizations.sizes import TYPICAL_SIZES, Sizes, fit_sizes
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey
 
 LEAST_SEEN = 1e-5
-"""Below this fraction of satellites seen, a count means little and takes very long."""
+"""If the surveys see a smaller fraction of the satellites, a count means little and is slow."""
 LEAST_SEEN_UNASKED = 1e-3
-"""Below this fraction, the count does not go on past the `faintest` that was asked for."""
+"""The count goes on past `faintest` only while the surveys see at least this fraction."""
 WELL_MEASURED = 0.3
 """The largest error in M_V of a satellite that sets a floor under the count."""
+
+INPUT_DATASETS = SAMPLE_DATASETS | {
+    "m_v_err": Dataset("mag", "The error of M_V at a fixed distance"),
+    "distance_err": Dataset("kpc", "The error of the distance"),
+    "classical": Dataset("", "Whether it is as bright as the complete limit"),
+    "known_m_v": Dataset(
+        "mag", "M_V of every satellite in the catalogue and in range, used or not"
+    ),
+    "known_is_sure": Dataset("", "Whether that is surely a galaxy, and its M_V is well measured"),
+    "member": Dataset("", "Which surveys (columns) found it"),
+    "radial_weight": Dataset("", "Its weight in the completeness-corrected radial distribution"),
+    "seen_by_shell": Dataset("", "The share seen at each draw's M_V (rows), by shell of distance"),
+    "findable_by_shell": Dataset("", "The chance that its own surveys would find it in each shell"),
+    "limits": Dataset(
+        "", "The M_V of the complete limit and the last draw, and the outer radius in kpc"
+    ),
+    "sizes": Dataset("", "The size relation: median pc at M_V = -6, slope and scatter; or NaN"),
+    "area": Dataset("deg2", "Each survey's area"),
+    "planned": Dataset("", "Only from version 0.1.0: whether the survey is a planned one"),
+    "cones": Dataset("", "Each cone's axis, and the cosine of its radius (2 for a footprint)"),
+    "reach": Dataset("", "Only from version 0.1.0: a* and b* of each sharp survey"),
+    "depth": Dataset("", "A sharp survey sees to M_V = first - second x log10(kpc). Else NaN."),
+    "layer": Dataset("", "-1 for a sharp survey. Others with the same number do not overlap."),
+    "cells": Dataset("", "An octahedral map of the sky, with a bit for each footprint"),
+    "efficiency": Dataset(
+        "",
+        "The chance of detection by M_V in steps of 0.05 (rows). After a column of zeros, each"
+        " survey has 256 columns that rise by 0.01 dex in distance to the outer radius.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -58,31 +91,29 @@ class Completeness:
         self._outer_radius = scope.outer_radius
         edges = radial.shells(scope.outer_radius)
         self.shell_centres = np.sqrt(edges[1:] * edges[:-1])
-        self._refuse_blindness(scope)
+        self._refuse_if_too_few_seen(scope)
         self.limits = replace(scope, faintest=self._last_magnitude(scope.faintest)).limits
-        """The scope's limits, but down to the magnitude of the estimator's last draw."""
+        """The scope's limits, with the faint one moved to where the estimator stops."""
 
     def by_shell(self, m_v: np.ndarray) -> np.ndarray:
-        """Return the share seen in each of `radial.shells` (columns), as if none overlapped."""
+        """Return the share seen by (M_V, shell of distance), as if no surveys overlapped."""
         seen = [chance(m_v, self.shell_centres) for chance in self.chances]
         return np.tensordot([c.area / WHOLE_SKY for c in self._coverages], seen, 1)
 
     def arrays(self) -> Arrays:
-        """Return what the kernel needs besides `survey_maps.map_surveys`."""
-        sizes = self._sizes
+        """Return the arrays for the estimator that depend on the satellites' sizes."""
+        sizes = list(dict(self._sizes).values()) if self._sizes else [np.nan] * 3
         return {
             "efficiency": survey_maps.efficiency_table(self._coverages, self.chances, self.limits),
             "limits": np.array(self.limits),
-            "sizes": np.array(
-                [sizes.median, sizes.slope, sizes.scatter] if sizes else [np.nan] * 3
-            ),
+            "sizes": np.array(sizes),
         }
 
     def _typical(self, m_v: np.ndarray) -> np.ndarray:
         """Return the share seen at each M_V, for the paper's profile in a host of 1e12 Msun."""
         return _seen_fraction(self.by_shell(m_v), Einasto.of_paper(1e12), self._outer_radius)
 
-    def _refuse_blindness(self, scope: Scope) -> None:
+    def _refuse_if_too_few_seen(self, scope: Scope) -> None:
         m_v = np.linspace(scope.complete_to, scope.faintest, 19)
         if len(blind := m_v[self._typical(m_v) < LEAST_SEEN]):
             raise InputError(
@@ -92,10 +123,10 @@ class Completeness:
             )
 
     def _last_magnitude(self, faintest: float) -> float:
-        """Return the M_V of the estimator's last draw.
+        """Return the M_V at which the estimator stops.
 
-        The count at one magnitude depends on the next fainter draw. So the draws go on to
-        `paper.LAST_MAGNITUDE` even if `faintest` is brighter, as long as the surveys see enough.
+        The count at one magnitude depends on the next fainter satellite. So the estimator goes on
+        to `paper.LAST_MAGNITUDE` even if `faintest` is brighter, as long as the surveys see enough.
         """
         if faintest >= paper.LAST_MAGNITUDE:
             return faintest
@@ -129,7 +160,7 @@ def _chance_to_find_again(
 
 
 def _radial_weights(sample: SatelliteSample, chances: Sequence[survey_maps.Chance]) -> np.ndarray:
-    """Return the weights of the paper's equation 4."""
+    """Return weights that correct the satellites' distances for incompleteness (equation 4)."""
     satellites = sample.satellites
     chance = _chance_to_find_again(sample, chances, satellites["distance"])
     np.fill_diagonal(chance, 1)
@@ -198,25 +229,19 @@ def _prepare_inputs(
     if not lmc:
         satellites["p_lmc"] = 0
     draws = np.append(satellites["m_v"][~classical].clip(max=last), last)
-    numbers = ("m_v", "m_v_err", "distance", "distance_err", "p_lmc", "p_galaxy")
-    cited = [each for survey in (*scope.surveys, *planned) for each in survey.citations]
     return {
         **survey_maps.map_surveys(coverages),
         **completeness.arrays(),
-        **forecasts.prepare(coverages, list(map(Coverage, planned)), sample, scope.limits),
+        **forecast_arrays(coverages, list(map(Coverage, planned)), sample, scope.limits),
         **_known_arrays(sample, scope.outer_radius),
-        **{name: satellites[name].copy() for name in numbers},
-        "name": np.array([name.encode() for name in satellites["name"]]),
+        **sample.arrays((*scope.surveys, *planned), "m_v_err", "distance_err"),
         "seen_by_shell": completeness.by_shell(draws),
         "findable_by_shell": _chance_to_find_again(
             sample, completeness.chances, completeness.shell_centres
         ),
         "classical": classical,
-        "by_position": sample.by_position,
         "member": sample.found_by,
         "radial_weight": _radial_weights(sample, completeness.chances),
-        "dropped": pack_json(sample.dropped),
-        "citations": pack_json(sample.citations + cited),
     }
 
 

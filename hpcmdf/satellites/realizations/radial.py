@@ -1,4 +1,8 @@
-"""How the tracers and the observed satellites are spread in distance."""
+"""Compares the distances of the observed satellites with those of the hosts' tracers.
+
+A census assumes that they follow the same profile. Its result uses these functions to test that,
+and to draw Figure 3 of Newton et al. (2018).
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -46,7 +50,7 @@ def distance_excess(
     """
     log_distance = np.log(edges[1:] * edges[:-1]) / 2
     total, first, second = (shares @ (seen * log_distance**power).T for power in range(3))
-    # One that lies beyond its survey's reach, as Pegasus III does, says nothing of the profile.
+    # A satellite beyond its survey's reach, such as Pegasus III, says nothing of the profile.
     shell = (np.searchsorted(edges, distance) - 2).clip(0, len(log_distance) - 1)
     weight = weight * (seen[np.arange(len(seen)), shell] > 0) * (total > 0)
     mean = first / (total + 1e-30)
@@ -55,14 +59,9 @@ def distance_excess(
     return excess / np.sqrt(np.sum(weight**2 * variance, axis=1) + 1e-12)
 
 
-def tracer_fraction(within: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Return the fraction of tracers within these kpc of the centre, averaged over hosts."""
-    return np.interp(radii, RADII, np.mean(within / within[:, -1:], axis=0))
-
-
 @dataclass(frozen=True)
 class CorrectedDistances:
-    """The satellites' cumulative distribution in distance, with the weights of equation 4."""
+    """The satellites' cumulative distribution in distance, weighted to allow for those missed."""
 
     distance: np.ndarray
     fraction: np.ndarray

@@ -1,31 +1,27 @@
-"""The numbers that a census gives. `views.census.Census` adds its words, tables and figures."""
+"""The numbers that a census gives. `views.Census` adds its words, tables and figures."""
 
 import math
-import warnings
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.counts import is_counted, magnitude_limits
+from hpcmdf.core.counts import is_counted
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.forecast.counts import Forecasts, Grid
-from hpcmdf.satellites.hosts.profile import Einasto
+from hpcmdf.satellites.forecast import Grid
+from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations import radial
 from hpcmdf.satellites.realizations.curves import BrokenPowerLaw, Curves
 from hpcmdf.satellites.realizations.sizes import Sizes
+from hpcmdf.satellites.result import SatelliteCounts
 
 REALIZATIONS_IN_FIGURES = 60_000
 
 
-class CensusCounts(Forecasts):
+class CensusCounts(SatelliteCounts):
     """The Milky Way's satellite luminosity function, once for each realization."""
 
     kind = "satellites"
-
-    def observed(self, name: str) -> np.ndarray:
-        """Return a stored array about the satellites or the surveys that went in, such as "m_v"."""
-        return self.data[f"observed/{name}"][()]
 
     def of_hosts(self, name: str) -> np.ndarray:
         """Return a stored array about the hosts, such as "r200"."""
@@ -46,7 +42,7 @@ class CensusCounts(Forecasts):
 
     @property
     def known_m_v(self) -> np.ndarray:
-        """The rising M_V of the catalogue's satellites within the outer radius, used or not."""
+        """The sorted M_V of the catalogue's satellites within the outer radius, used or not."""
         return self.data.get("observed/known_m_v", self._used_m_v)[()].round(6)
 
     @property
@@ -57,6 +53,10 @@ class CensusCounts(Forecasts):
     def thinned_curves(self) -> Curves:
         """N(<M_V) in enough evenly spaced realizations for a figure."""
         return self.curves.thinned(REALIZATIONS_IN_FIGURES)
+
+    def plotted_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        m_v = np.linspace(self.settings["complete_to"], self.limit, 89)
+        return m_v, self.thinned_curves.at(m_v).T
 
     @property
     def synthetic(self) -> bool:
@@ -100,14 +100,7 @@ class CensusCounts(Forecasts):
         array of shape (realizations,) or (realizations, magnitudes)
             Counts within the outer radius. They are interpolated, so need not be whole numbers.
         """
-        m_v, faintest = magnitude_limits(m_v), self.settings["faintest"]
-        if np.max(m_v) > faintest + 1e-6:
-            warnings.warn(
-                f"The census ends at M_V = {faintest:g}, so this is the count there. To go"
-                " further, set `faintest`.",
-                stacklevel=2,
-            )
-        values = self.curves.at(np.minimum(m_v, faintest))
+        values = self.curves.at(np.minimum(self._checked_limits(m_v), self.settings["faintest"]))
         return values.T if np.ndim(m_v) else values[0]
 
     def n_between(self, brightest: float, faintest: float) -> np.ndarray:
@@ -124,21 +117,6 @@ class CensusCounts(Forecasts):
         """
         brightest, faintest = sorted([brightest, faintest])
         return self.n_brighter_than(faintest) - self.n_brighter_than(brightest)
-
-    def n_observed(self, m_v: ArrayLike) -> np.ndarray:
-        """Count the satellites that the census used and that are at least this bright.
-
-        Parameters
-        ----------
-        m_v : float or array
-            Absolute V magnitudes.
-
-        Returns
-        -------
-        array of int, in the shape of `m_v`
-            The classical satellites, and those that the census's surveys found.
-        """
-        return is_counted(self._used_m_v.round(6), np.asarray(m_v).round(6)).sum(axis=0)
 
     def n_by_apparent_magnitude(
         self, apparent: ArrayLike, m_v: tuple[float, float] = paper.ULTRAFAINT
@@ -172,7 +150,8 @@ class CensusCounts(Forecasts):
 
     def tracer_fraction(self, radii: np.ndarray) -> np.ndarray:
         """Return the hosts' mean fraction of tracers within these radii, in kpc."""
-        return radial.tracer_fraction(self.of_hosts("within"), radii)
+        within = self.of_hosts("within")
+        return np.interp(radii, RADII, np.mean(within / within[:, -1:], axis=0))
 
     @cached_property
     def corrected_distances(self) -> radial.CorrectedDistances:
@@ -232,7 +211,7 @@ class CensusCounts(Forecasts):
 
     @cached_property
     def _undiscovered(self) -> np.ndarray:
-        """The whole number of satellites beyond those used, by (bin of M_V, realization)."""
+        """The number of satellites that are not in the sample, by (bin of M_V, realization)."""
         edges, rng = self.forecast_grid.m_v, np.random.default_rng([self.seed, 1])
         inside = self.observed("distance") <= self.settings["outer_radius"]
         brighter = is_counted(self.observed("m_v").round(6), edges.round(6))

@@ -5,11 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.forecast.settings import PlannedSurveys
 from hpcmdf.satellites.hosts.settings import HostSettings
 from hpcmdf.satellites.observed.catalogue import SatelliteTables
 from hpcmdf.satellites.realizations.sizes import Sizes
-from hpcmdf.satellites.surveys.survey import Surveys, require_centres
+from hpcmdf.satellites.surveys.survey import PlannedSurveys, Surveys, require_centres
 
 
 class SharedSettings(HostSettings):

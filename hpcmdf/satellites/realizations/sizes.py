@@ -1,4 +1,7 @@
-"""The sizes of the satellites that are counted, which matter when detection depends on size."""
+"""The sizes that a census assumes for its satellites, which some surveys' responses depend on.
+
+`Sizes` is the setting. If the user gives none, `fit_sizes` finds it from the observed satellites.
+"""
 
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -9,8 +12,8 @@ from pydantic import Field
 
 from hpcmdf.core.settings import Settings, in_units
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
+from hpcmdf.satellites.surveys.survey import Coverage
 
 FEWEST_TO_FIT = 5
 _EVEN_DEVIATIONS = np.array([NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)])

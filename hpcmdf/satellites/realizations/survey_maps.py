@@ -1,4 +1,7 @@
-"""The surveys as the arrays that the kernel reads: where they look, and how deep."""
+"""Converts the surveys to the arrays that the estimator reads: where they look and how deep.
+
+`kernel.layout.Sky` describes each array.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -9,14 +12,14 @@ from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations.kernel import layout
 from hpcmdf.satellites.realizations.sizes import Sizes
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY
+from hpcmdf.satellites.surveys.survey import Coverage
 
 type Limits = tuple[float, float, float]
 """The brightest and faintest M_V that are extrapolated, and the outer radius in kpc."""
 type Chance = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From lists of M_V and of kpc to the chance of detection at every pair, by M_V (rows)."""
+"""A function from arrays of M_V and of kpc to the chance of detection, with a row for each M_V."""
 
 
 def mean_chance(coverage: Coverage, sizes: Sizes | None, limits: Limits) -> Chance:
@@ -43,7 +46,7 @@ def _weights(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 def efficiency_table(
     coverages: Sequence[Coverage], chances: Sequence[Chance], limits: Limits
 ) -> np.ndarray:
-    """Return `layout.Sky.efficiency`."""
+    """Tabulate each survey's chance of detection by M_V and distance, as `Sky.efficiency`."""
     if all(coverage.survey.response.sharp for coverage in coverages):
         return np.zeros((0, 0), np.float32)
     brightest, faintest, outer_radius = limits
@@ -78,7 +81,7 @@ def map_surveys(coverages: Sequence[Coverage]) -> Arrays:
 
 
 def _depth(coverage: Coverage) -> tuple[float, float]:
-    """Solve the paper's equation 3 for the faintest magnitude that is seen at a distance."""
+    """Return (c, s), such that a sharp survey sees down to M_V = c - s log10(distance / kpc)."""
     if not coverage.survey.response.sharp:
         return np.nan, np.nan
     a, b = coverage.survey.response.reach

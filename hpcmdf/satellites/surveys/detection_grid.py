@@ -1,4 +1,4 @@
-"""A chance of detection that is tabulated, from a user's file or from a Python function."""
+"""A survey's response as a table of chances, made from a user's file or Python function."""
 
 import hashlib
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The built-in selection functions: compact formulas, fitted to the surveys' own classifiers.
+"""The built-in responses: compact formulas, fitted to the surveys' published selection functions.
 
 benchmarks/satellites/builtin_surveys.py fits them and measures their errors.
 """

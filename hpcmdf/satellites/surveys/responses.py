@@ -1,4 +1,8 @@
-"""A survey's response: its chance of detecting a satellite, by magnitude, distance and size."""
+"""A survey's response: its chance of detecting a satellite, by magnitude, distance and size.
+
+`Response` is the setting, and turns each of its forms into one kind of function. R_eff is the
+distance out to which a survey sees a satellite of a given M_V.
+"""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -13,7 +17,7 @@ from hpcmdf.satellites.surveys.detection_grid import DetectionGrid
 from hpcmdf.satellites.surveys.published import SELECTIONS
 
 type Efficiency = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""(M_V, kpc from the Sun, half-light radius in pc) -> chance of detection. It broadcasts."""
+"""A function from M_V, distance in kpc and half-light radius in pc to the chance of detection."""
 
 PIVOT_SIZE = 100.0
 """The half-light radius in pc at which `size_slope` has no effect. It stands for unknown sizes."""
@@ -132,7 +136,9 @@ class Response(Settings):
         return self._within_reach, self.size_slope is not None
 
     def _within_reach(self, m_v: np.ndarray, distance: np.ndarray, size: np.ndarray) -> np.ndarray:
-        reach = effective_radius(m_v, *self.reach) * (size / PIVOT_SIZE) ** -(self.size_slope or 0)
+        a, b = self.reach
+        reach = np.exp(np.float32(np.log(10)) * (3 - a * m_v - b))  # R_eff in kpc
+        reach = reach * (size / PIVOT_SIZE) ** -(self.size_slope or 0)
         if not self.edge:
             return 1.0 * (distance <= reach)
         return np.clip(0.5 + (1 - distance / reach) / (2 * self.edge), 0, 1)
@@ -145,8 +151,3 @@ class Response(Settings):
         )
         a0, m_v0, log_r0 = (np.interp(np.log(distance), np.log(listed), y) for y in columns)
         return 1.0 * (np.log10(size) < a0 / np.minimum(m_v - m_v0, -1e-9) + log_r0)
-
-
-def effective_radius(m_v: np.ndarray, a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:
-    """Return R_eff in kpc, by equation 3 of Newton et al. (2018)."""
-    return np.exp(np.float32(np.log(10)) * (3 - a * m_v - b))

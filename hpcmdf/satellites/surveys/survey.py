@@ -1,16 +1,25 @@
-"""The settings of a survey, and the surveys that are built in."""
+"""A survey: its settings (`Survey`), and the same with its files read (`Coverage`).
 
+A survey has a footprint, which is where it looked, and a response, which is what it could detect
+there. The census, the population fit and their forecasts all describe surveys in this way.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
 
 from hpcmdf.core.settings import InputFile, OneOrMany, Settings
 from hpcmdf.errors import did_you_mean
+from hpcmdf.satellites.surveys.footprints import Footprint, read_footprint
 from hpcmdf.satellites.surveys.published import SELECTIONS, TAN
 from hpcmdf.satellites.surveys.responses import Response
-from hpcmdf.satellites.surveys.sky import WHOLE_SKY
+from hpcmdf.satellites.surveys.sky import OUTLINES, WHOLE_SKY, even_directions, unit_vectors
 
 MOST_SURVEYS = 30
 
@@ -137,9 +146,79 @@ Surveys = Annotated[tuple[Survey, ...], Field(min_length=1, max_length=MOST_SURV
 
 def require_centres(surveys: tuple[Survey, ...]) -> None:
     """Refuse a cone with no centre among other surveys."""
-    adrift = [survey.name for survey in surveys if survey.area and survey.ra is None]
-    if adrift and len(surveys) > 1:
+    unplaced = [survey.name for survey in surveys if survey.area and survey.ra is None]
+    if unplaced and len(surveys) > 1:
         raise ValueError(
-            f"give survey {adrift[0]!r} the ra and dec of its centre, or a footprint,"
+            f"give survey {unplaced[0]!r} the ra and dec of its centre, or a footprint,"
             " so that its overlap with the others is known"
         )
+
+
+def _unique_names(surveys: tuple[Survey, ...]) -> tuple[Survey, ...]:
+    names = [survey.name.lower() for survey in surveys]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two surveys are named {repeated[0]!r}; give each its own name")
+    return surveys
+
+
+PlannedSurveys = Annotated[
+    tuple[Survey, ...], Field(max_length=MOST_SURVEYS), OneOrMany, AfterValidator(_unique_names)
+]
+"""The type of the `forecast` setting."""
+
+
+class Coverage:
+    """A survey with its files read. `efficiency` is its response, as a function."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.efficiency, self.depends_on_size = survey.response.efficiency()
+        self.axis = unit_vectors(survey.ra or 0, 90 if survey.dec is None else survey.dec)
+        self.cosine = 1 - 2 * survey.area / WHOLE_SKY if survey.area else 2
+        """The cosine of a cone's radius. It is 2 for other shapes, so no direction is inside."""
+
+    @cached_property
+    def _footprint(self) -> Footprint:
+        source = self.survey.footprint
+        assert source
+        return read_footprint(source.file, source.values, source.column)
+
+    @cached_property
+    def covered(self) -> np.ndarray:
+        """Whether the footprint holds each of `even_directions()`."""
+        return self.covers(even_directions())
+
+    @property
+    def area(self) -> float:
+        """The footprint's area in square degrees."""
+        if self.survey.footprint:
+            return self._footprint.area
+        return self.survey.area or float(self.covered.mean() * WHOLE_SKY)
+
+    def covers(self, directions: np.ndarray) -> np.ndarray:
+        """Return which of these equatorial unit vectors are in the survey's footprint."""
+        if self.survey.footprint:
+            return self._footprint.covers(directions)
+        if self.survey.outline:
+            return OUTLINES[self.survey.outline](directions)
+        return directions @ self.axis >= self.cosine
+
+
+def regions(coverages: Sequence[Coverage]) -> tuple[np.ndarray, np.ndarray]:
+    """Divide the sky into regions, each of which is covered by one set of surveys.
+
+    Returns which surveys (columns) cover each region, and the region of each of
+    `even_directions()`.
+    """
+    bits = 1 << np.arange(len(coverages))
+    codes = sum(bit * coverage.covered for bit, coverage in zip(bits, coverages, strict=True))
+    distinct, region = np.unique(codes, return_inverse=True)
+    return distinct[:, np.newaxis] & bits > 0, region
+
+
+def best_chance(chances: Sequence[np.ndarray], covering: np.ndarray) -> np.ndarray:
+    """Return the highest of `chances` among the surveys that the mask `covering` marks."""
+    best = np.zeros(np.broadcast_shapes(*map(np.shape, chances)))
+    for chance in compress(chances, covering):
+        np.maximum(best, chance, out=best)
+    return best

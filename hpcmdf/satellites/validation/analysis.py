@@ -1,16 +1,24 @@
-"""`kind: census-mocks`: how mock skies are divided into units, and what `hpcmdf check` says."""
+"""`kind: census-mocks`: its settings, and how its mock skies are divided into units.
+
+Each mock sky has a known number of satellites. It is surveyed and counted as the real sky is, which
+measures the bias of the census's estimators and the coverage of their intervals.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from hpcmdf.core.work import Analysis, Arrays, Dataset, Outline, Rounds, Task, Unit, run_rounds
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.preparation import describe_hosts, host_rounds
-from hpcmdf.satellites.realizations import costs, datasets
-from hpcmdf.satellites.realizations.inputs import Scope
+from hpcmdf.satellites.hosts.tracers import describe_hosts, host_rounds
+from hpcmdf.satellites.realizations import costs
+from hpcmdf.satellites.realizations.inputs import INPUT_DATASETS, Scope
+from hpcmdf.satellites.realizations.settings import SharedSettings
+from hpcmdf.satellites.surveys.survey import Surveys
 from hpcmdf.satellites.validation.mocks import MOCK_SURVEYS, MOCKS, MockOptions
 from hpcmdf.satellites.validation.result import Validation
-from hpcmdf.satellites.validation.settings import ValidationSettings
 
 MOCKS_IN_UNIT = 10
 
@@ -35,6 +43,31 @@ DATASETS = {
 }
 
 
+class ValidationSettings(SharedSettings):
+    """Survey mock skies whose satellites are known, and score both estimators on them."""
+
+    surveys: Surveys = Field(("sdss",), validate_default=True)
+    """The surveys of each mock sky."""
+    mocks: int = Field(500, ge=1, le=1_000_000)
+    """How many skies."""
+    pointings: int = Field(200, ge=5, le=10_000)
+    """Realizations of each estimate for each of six observers; for Tollerud's, a tenth."""
+    edge: float = Field(0.5, ge=0, le=1)
+    """In the mocks, a sharp response fades out between (1 - edge) and (1 + edge) R_eff."""
+    classical: int = Field(11, ge=1)
+    """The true number of satellites that are as bright as `complete_to`."""
+    total: float = Field(124, le=100_000)
+    """The mean true number at M_V = 0. Between the two it is a power law in luminosity."""
+    fit_sizes: bool = False
+    """Estimate with sizes fitted to each mock's own satellites, in place of the true `sizes`."""
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.total <= self.classical or self.complete_to >= 0:
+            raise ValueError("total must be above classical, and complete_to brighter than 0")
+        return self
+
+
 def _sky(settings: ValidationSettings) -> Unit:
     files = tuple(file for survey in settings.surveys for file in survey.files)
     return Unit(
@@ -43,10 +76,10 @@ def _sky(settings: ValidationSettings) -> Unit:
 
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
-    plain = all(survey.response.sharp for survey in settings.surveys)
+    all_sharp = all(survey.response.sharp for survey in settings.surveys)
     drawn = 1.5 * settings.total
     found = round(min(0.12 * len(settings.surveys), 0.25) * settings.total)
-    each = costs.tollerud(tracers, found, plain) / 10 + costs.newton(drawn, tracers, plain)
+    each = costs.tollerud(tracers, found, all_sharp) / 10 + costs.newton(drawn, tracers, all_sharp)
     refit = costs.SIZE_AVERAGE * len(settings.surveys) * settings.fit_sizes
     return 0.003 + paper.OBSERVERS * settings.pointings * each + refit
 
@@ -88,6 +121,6 @@ ANALYSIS = Analysis(
     plan=plan,
     outline=outline,
     result=Validation,
-    datasets=datasets.OBSERVED | DATASETS,
+    datasets=INPUT_DATASETS | DATASETS,
     template=TEMPLATE,
 )

@@ -1,7 +1,7 @@
-"""Make mock skies and estimate their counts.
+"""The steps of `kind: census-mocks`, which make mock skies and estimate their counts.
 
-A mock is made with plain NumPy, its satellites' own sizes and the footprint itself, so it shares
-none of the estimator's tables or maps.
+A mock is made with plain NumPy, from its satellites' own sizes and the footprint itself. So it
+shares none of the estimator's tables or maps, and can show up errors in them.
 """
 
 from collections.abc import Sequence
@@ -21,9 +21,8 @@ from hpcmdf.satellites.realizations.inputs import Completeness, Scope
 from hpcmdf.satellites.realizations.kernel.layout import EXTRAPOLATED
 from hpcmdf.satellites.realizations.sizes import fit_sizes
 from hpcmdf.satellites.realizations.survey_maps import map_surveys
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
-from hpcmdf.satellites.surveys.survey import Survey
+from hpcmdf.satellites.surveys.survey import Coverage, Survey
 
 METHODS = ("newton", "tollerud")
 PERCENTS = (16, 50, 84)
@@ -41,13 +40,13 @@ class MockOptions:
     fit_sizes: bool
 
     def pointings_for(self, method: str) -> int:
-        """Tollerud's method costs more, and its narrow intervals need fewer pointings."""
+        """Return fewer pointings for Tollerud's method, which costs more and scatters less."""
         return self.pointings if method == "newton" else max(5, self.pointings // 10)
 
 
 @dataclass(frozen=True)
 class MockSky:
-    """Every satellite that is fainter than the complete limit, from the brightest on."""
+    """The satellites of one mock that are fainter than `complete_to`, sorted from the brightest."""
 
     m_v: np.ndarray
     size: np.ndarray
@@ -61,12 +60,13 @@ class MockSky:
 
 
 def scored_magnitudes(scope: Scope) -> np.ndarray:
+    """Return the magnitudes at which counts are compared with the truth: every 0.2 mag."""
     fifths = np.arange(np.ceil(5 * scope.complete_to - 1e-6), 5 * scope.faintest + 1e-6)
     return fifths / 5 + 0.0
 
 
 def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) -> np.ndarray:
-    """Draw the rising M_V of the satellites that are not classical, from a power law."""
+    """Draw the sorted M_V of the satellites that are not classical, from a power law."""
     slope = np.log(options.total / options.classical) / -scope.complete_to
     most = options.total * np.exp(slope * scope.faintest)
     ranks = rng.uniform(options.classical, most, rng.poisson(most - options.classical))
@@ -76,7 +76,7 @@ def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) ->
 def _offsets(
     host: Arrays, size: int, options: MockOptions, outer_radius: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Draw tracers' positions from a random observer, on a sky that is turned at random."""
+    """Draw tracers' positions relative to a random observer, and rotate them all at random."""
     from scipy.spatial.transform import Rotation
 
     observer = observer_position(int(rng.integers(paper.OBSERVERS)))
@@ -140,7 +140,7 @@ def _prepare_surveys(context: Context, scope: Scope) -> Arrays:
 
 
 def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: int) -> Arrays:
-    from hpcmdf.satellites.realizations.kernel.calling import estimate, host_from, sky_from
+    from hpcmdf.satellites.realizations.kernel.estimators import estimate, host_from, sky_from
 
     surveys, prepared = (dict(arrays) for arrays in context.inputs)
     scope = replace(scope, faintest=float(surveys["limits"][1]))

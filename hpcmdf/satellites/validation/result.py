@@ -1,4 +1,4 @@
-"""How well each estimator recovered the mock skies."""
+"""The result of `kind: census-mocks`: how well each estimator recovered the mock skies' counts."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf import plotting
-from hpcmdf.core.captions import captioned
+from hpcmdf.core.captions import captioned, finish_figure
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Result, Section
 from hpcmdf.core.scoring import Scores, coverage_error
@@ -35,43 +35,19 @@ class Validation(Result):
         """The index of the scored magnitude that is nearest to M_V = 0."""
         return int(np.argmin(abs(self.m_v)))
 
-    def _scores(self, method: str) -> Scores:
+    def scores(self, method: str = "newton") -> Scores:
+        """Return the true counts, and the estimates by "newton" or "tollerud", at each of `m_v`."""
         return Scores.of_percentiles(self.data["true"][()], self.data[method][()], (16, 50, 84))
 
-    def bias(self, method: str = "newton") -> np.ndarray:
-        """Measure how far a method's estimates lie from the truth.
-
-        Parameters
-        ----------
-        method : "newton" or "tollerud"
-
-        Returns
-        -------
-        array
-            At each magnitude of `m_v`, the median over the mocks of estimate / truth - 1.
-        """
-        return self._scores(method).bias()
-
-    def coverage(self, method: str = "newton") -> np.ndarray:
-        """Measure how often a method's 68% interval holds the truth.
-
-        Parameters
-        ----------
-        method : "newton" or "tollerud"
-
-        Returns
-        -------
-        array
-            At each magnitude of `m_v`, the fraction of the mocks in which it does.
-        """
-        return self._scores(method).coverage(68)
+    def _score_columns(self) -> dict[str, np.ndarray]:
+        columns: dict[str, np.ndarray] = {}
+        for method in NAMES:
+            scores = self.scores(method)
+            columns |= {f"{method}_bias": scores.bias(), f"{method}_coverage": scores.coverage(68)}
+        return columns
 
     def row(self) -> dict[str, float | str | bool]:
-        return {
-            f"{method}_{score.__name__}": float(score(method)[self._headline])
-            for method in NAMES
-            for score in (self.bias, self.coverage)
-        }
+        return {name: float(score[self._headline]) for name, score in self._score_columns().items()}
 
     def answer(self) -> str:
         row, mocks = self.row(), self.data["true"].shape[0]
@@ -93,21 +69,15 @@ class Validation(Result):
         return ["mock"] if self.settings["hosts"] else ["mock", "synthetic hosts"]
 
     def table(self) -> Table:
-        from astropy.table import Table
-
         shown = (self.m_v % 1 == 0) | (np.arange(len(self.m_v)) == self._headline)
-        scores = {
-            f"{method}_{score.__name__}": score(method)[shown]
-            for method in NAMES
-            for score in (self.bias, self.coverage)
-        }
+        scores = {name: score[shown] for name, score in self._score_columns().items()}
         means = {name: self.data[name][()].mean(axis=0)[shown] for name in ("true", "found")}
         caption = (
             "The mean true and found counts of the mocks, each method's median fractional error,"
             f" and how often its 68% interval holds the truth. {self.cautions()[0]}"
         )
         columns = {"m_v": self.m_v[shown], **means, **scores}
-        return captioned(Table(columns), caption, ".1f", **dict.fromkeys(scores, ".3f"))
+        return captioned(columns, caption, ".1f", **dict.fromkeys(scores, ".3f"))
 
     def plot(self, ax: Axes | None = None, method: str = "newton") -> Axes:
         """Draw a few mocks and their estimates, as in the paper's Figures 4 and 15.
@@ -134,14 +104,12 @@ class Validation(Result):
             (self.data["found"][()], plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
-        spread = percentiles(self._scores(method).ratios(), [16, 84]) * true
+        spread = percentiles(self.scores(method).ratios(), [16, 84]) * true
         ax.plot(m_v, spread.T, "--", color=plotting.COLOURS[1])[0].set_label("68% of all errors")
         ax.plot(m_v, true, ":", color=plotting.OBSERVED, lw=2, label="Mean truth")
         plotting.label_luminosity_function(ax)
         ax.set(xlim=(m_v[-1], m_v[0]), ylim=(0.8 * true[0], None))
-        ax.legend(loc="upper right")
-        plotting.corner_label(ax, *self.stamps())
-        return ax
+        return finish_figure(ax, self, legend="upper right")
 
     def section(self) -> Section:
         charts = {

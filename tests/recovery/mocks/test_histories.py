@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hpcmdf.errors import InputError
-from hpcmdf.recovery.mocks.histories import read_histories
+from hpcmdf.recovery.mock_haloes import read_histories
 
 ROWS = """\
 # (1): Auriga halo number

@@ -4,10 +4,8 @@ from scipy.stats import skew
 
 from hpcmdf.core.work import unit_rng
 from hpcmdf.errors import InputError
-from hpcmdf.recovery.mock_files import write_mock_suite
-from hpcmdf.recovery.mocks.galaxies import MockRecipe, draw_debris, draw_galaxies
-from hpcmdf.recovery.mocks.histories import read_histories
-from hpcmdf.recovery.mocks.suite import MockSuite
+from hpcmdf.recovery.mock_files import MockSuite, write_mock_suite
+from hpcmdf.recovery.mock_haloes import MockRecipe, draw_debris, draw_galaxies, read_histories
 from hpcmdf.recovery.simulations.auriga import AurigaSuite
 from hpcmdf.recovery.simulations.halo import ParticleSelection
 

@@ -14,7 +14,7 @@ from astropy.cosmology import FlatLambdaCDM
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget
 from hpcmdf.recovery.simulations.auriga import AurigaSuite
-from hpcmdf.recovery.simulations.auriga_lists import StarLists
+from hpcmdf.recovery.simulations.auriga_files import StarLists
 from hpcmdf.recovery.simulations.halo import MAX_PROGENITORS, ParticleSelection
 
 SNAPSHOT = "halo_6/snapdir_127/snapshot_127.{}.hdf5"

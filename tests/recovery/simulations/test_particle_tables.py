@@ -5,7 +5,7 @@ from astropy.table import Table
 from hpcmdf.api import compute
 from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
-from hpcmdf.recovery.settings import RecoverySettings
+from hpcmdf.recovery.analysis import RecoverySettings
 
 ROWS = """\
 FeH,galaxy,L,M,t,r

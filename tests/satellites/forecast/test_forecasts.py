@@ -44,6 +44,12 @@ def test_surveys_together_count_their_overlap_once():
     assert np.array_equal(census.n_new(), census.n_new("south"))
 
 
+def test_a_forecast_names_the_selection_that_a_short_name_stands_for(rubin):
+    census = hpcmdf.count_satellites(forecast="lsst", pointings=5)
+    assert "LSST has the selection `lsst-measured`." in repr(census)
+    assert "has the selection" not in repr(rubin)
+
+
 def test_known_satellites_that_the_count_did_not_use_are_not_new():
     before, after = northern_census(forecast=SOUTH), northern_census(-3, -2.5, forecast=SOUTH)
     assert np.array_equal(after.n_new(), before.n_new() - 2)

@@ -10,8 +10,7 @@ from hpcmdf.errors import InputError
 from hpcmdf.satellites.hosts.catalogues import merger_trees
 from hpcmdf.satellites.hosts.catalogues import rows as catalogue_rows
 from hpcmdf.satellites.hosts.catalogues import subhaloes as catalogues
-from hpcmdf.satellites.hosts.masses import r200_of
-from hpcmdf.satellites.hosts.profile import surviving_fraction
+from hpcmdf.satellites.hosts.profile import r200_of, surviving_fraction
 
 from ..plain_census import einasto_host
 
@@ -218,6 +217,14 @@ def test_naming_the_aquarius_files_is_enough(plain, tmp_path):
     one = {"file": tmp_path / "Aq-B2_processed_trees.hdf5", "m200": 2e12}
     r200 = hpcmdf.count_satellites(one, pointings=1, **AS_IS).of_hosts("r200")
     assert r200 == pytest.approx(r200_of(2e12))
+
+
+def test_a_setting_given_at_its_default_overrides_the_aquarius_layout(tmp_path):
+    write_aquarius(tmp_path, "A", M200)
+    file = tmp_path / "Aq-A2_processed_trees.hdf5"
+    [(usual, _)] = catalogues.Catalogue(file=file).parts()
+    [(given, _)] = catalogues.Catalogue(file=file, position=["x", "y", "z"]).parts()
+    assert (usual.position, given.position) == (("cop",), ("x", "y", "z"))
 
 
 @pytest.mark.parametrize(

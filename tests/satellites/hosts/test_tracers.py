@@ -6,7 +6,7 @@ from astropy import units
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.hosts.masses import m200_of
+from hpcmdf.satellites.hosts.profile import m200_of
 
 from ..plain_census import directions, einasto_host
 

@@ -6,13 +6,13 @@ from astropy.table import Table
 from scipy import integrate, stats
 
 from hpcmdf.satellites.population import inputs
-from hpcmdf.satellites.population.fitting import reading_unit
+from hpcmdf.satellites.population.analysis import reading_unit
 from hpcmdf.satellites.population.model import Parameters
 from hpcmdf.satellites.population.predictive import detect
 from hpcmdf.satellites.population.settings import PopulationSettings
 from hpcmdf.satellites.population.target import PopulationTarget
-from hpcmdf.satellites.surveys.coverage import Coverage
 from hpcmdf.satellites.surveys.sky import GALACTIC_CENTRE, unit_vectors
+from hpcmdf.satellites.surveys.survey import Coverage
 
 SURVEYS = ["des-y6", "ps1-all", "sdss"]  # They overlap, and one has a sharp edge.
 SATELLITES = Table(

@@ -7,8 +7,7 @@ from astropy.table import Table
 import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations.sizes import Sizes, fit_sizes
-from hpcmdf.satellites.surveys.coverage import Coverage
-from hpcmdf.satellites.surveys.survey import Survey
+from hpcmdf.satellites.surveys.survey import Coverage, Survey
 
 from ..plain_census import directions, einasto_host
 

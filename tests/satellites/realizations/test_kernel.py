@@ -7,8 +7,7 @@ from scipy.stats import ks_2samp
 import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.surveys.coverage import Coverage, sky_chance
-from hpcmdf.satellites.surveys.survey import Survey
+from hpcmdf.satellites.surveys.survey import Coverage, Survey, best_chance, regions
 
 from .. import plain_census
 
@@ -152,6 +151,10 @@ def test_overlapping_surveys_of_every_kind_see_what_a_direct_sum_gives(tmp_path,
     census = hpcmdf.count_satellites([HOST], surveys=surveys, satellites=satellites, **settings)
     distance = np.linalg.norm(HOST - [8, 0, 0], axis=1)
     coverages, m_v = [Coverage(Survey(**survey)) for survey in surveys], np.array([[-7.0], [-2.0]])
-    seen = sky_chance(coverages, m_v, distance[distance <= 300], np.array(100.0)).mean(axis=1)
+    inside = distance[distance <= 300]
+    chances = [coverage.efficiency(m_v, inside, np.array(100.0)) for coverage in coverages]
+    covering, region = regions(coverages)
+    by_region = [best_chance(chances, surveys).mean(axis=1) for surveys in covering]
+    seen = np.average(by_region, axis=0, weights=np.bincount(region))
     counts = census.n_brighter_than([-7, -2]).mean(axis=0)
     assert counts == pytest.approx(np.cumsum(1 / seen), rel=0.015)

@@ -5,8 +5,7 @@ import pytest
 
 import hpcmdf
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.hosts.masses import r200_of
-from hpcmdf.satellites.hosts.profile import Einasto, surviving_fraction
+from hpcmdf.satellites.hosts.profile import Einasto, r200_of, surviving_fraction
 
 
 @pytest.fixture(scope="module")

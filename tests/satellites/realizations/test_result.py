@@ -10,7 +10,7 @@ import pytest
 import hpcmdf
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations import curves
-from hpcmdf.satellites.realizations.views.census import Census
+from hpcmdf.satellites.realizations.views import Census
 
 from ..figures import stamps_of
 

@@ -7,10 +7,9 @@ from astropy.table import Table
 import hpcmdf
 from hpcmdf.core.settings import validate
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.surveys.coverage import Coverage, regions
 from hpcmdf.satellites.surveys.responses import Response
 from hpcmdf.satellites.surveys.sky import unit_vectors
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Survey
+from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey, regions
 
 TABLES = {
     "des-y6": ("desy6", "des"),

@@ -1,7 +1,8 @@
-"""Fits a Gaussian to the posterior of the `refitted` values, by damped Gauss-Newton steps.
+"""Fits a Gaussian to the posterior of the values of a refit, by damped Gauss-Newton steps.
 
-`refit` draws its proposals from that Gaussian. The damping keeps it within the range over which the
-ridge of the posterior is nearly straight.
+`refit` chooses the values, lists them in `w.refitted`, and draws its proposal from this Gaussian.
+The damping keeps it within the range over which the ridge of the posterior is nearly straight.
+`state` describes the walker `w`.
 """
 
 import math
@@ -158,7 +159,7 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
 
 @inner
 def log_density(w: Walker) -> float:
-    """Return ln of the Gaussian's density at `shift`, less the 2 pi that the priors omit too."""
+    """Return ln of the Gaussian's density at `shift`. Like the priors, it omits the 2 pi."""
     squares, volume = 0.0, 1.0
     for i in range(w.n_refitted):
         whitened = (w.shift[i] - w.centre[i]) / w.cholesky[i, i]

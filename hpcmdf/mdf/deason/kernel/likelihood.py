@@ -1,7 +1,9 @@
-"""The mixture's density at the nodes, kept up to date one galaxy at a time.
+"""The likelihood of the paper's model: the galaxies' summed MDF at each node, and its ln L.
+
+The sum is updated for only those galaxies that a move changed. `state` describes the walker `w`.
 
 A profile is the MDF of a galaxy of unit light. `table[profile, k, node]` is its density at a node
-when its mean [Fe/H] is the k-th point of an even grid. `profiles.tabulate` makes the table, so
+when its mean [Fe/H] is the k-th point of an even grid. `target.tabulate` makes the table, so
 nothing here depends on the MDF's shape, the errors or the window.
 """
 
@@ -87,7 +89,7 @@ def _add_main(
     by_offset: float,
     by_log_l: float,
 ) -> None:
-    """Do as `add_slot` does, for the main progenitor. Its log L lies between two profiles."""
+    """Add the main progenitor's terms for `add_slot`. Its log L lies between two profiles."""
     log_l = state[w.n_bins, 0]
     light = luminosity(log_l)
     place = min(

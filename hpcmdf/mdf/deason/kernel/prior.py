@@ -1,4 +1,13 @@
-"""The prior: its density, and exact draws from it."""
+"""The prior of the paper's model: its density, and exact draws from it.
+
+Counts are log-uniform, offsets are normal, and the summed light must match the host's. `state`
+describes the walker `w`.
+
+Nested runs use a wide prior instead. Stars far off the relation come either from many small
+galaxies or from one bright outlier. Under the true prior the outlier is so rare that no live point
+has one, and no walk leads to it. So a run samples a prior with wide tails, and multiplies the
+likelihood by the "tilt": the true prior over the wide one. That leaves the evidence unchanged.
+"""
 
 import math
 from typing import Any
@@ -6,7 +15,11 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from hpcmdf.mdf.deason.kernel.state import COLUMNS, MAX_COUNT, Walker, entry, inner
+from hpcmdf.mdf.deason.kernel.state import COLUMNS, MAX_COUNT, OWN, Walker, entry, inner
+
+_WIDE_SHARE = 0.3
+_WIDTH = 5.0
+"""In the wide prior, `_WIDE_SHARE` of the bright galaxies have this many times the scatter."""
 
 
 @register_jitable
@@ -42,7 +55,7 @@ def luminosity(log_l: float) -> float:
 
 @inner
 def light_misfit(w: Walker, light: float) -> float:
-    """Standard errors by which the summed light exceeds the host's."""
+    """Return by how many standard errors the summed light exceeds the host's."""
     return math.log(light / w.host_light) / (math.log(10) * w.log_l_err)
 
 
@@ -111,3 +124,45 @@ def draw_prior(walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray
             for slot in range(1, COLUMNS):
                 state[row, slot] = rng.standard_normal()
     return tries
+
+
+@inner
+def _log_ratio(offset: float) -> float:
+    """Return ln of the tilt for one galaxy's offset."""
+    exponent = 0.5 * offset**2 * (1 - 1 / _WIDTH**2)
+    return -exponent - math.log((1 - _WIDE_SHARE) * math.exp(-exponent) + _WIDE_SHARE / _WIDTH)
+
+
+@inner
+def _bright_galaxies(w: Walker, state: np.ndarray, row: int) -> int:
+    """Return how many of a row's offsets have the wide prior.
+
+    The row must be the main progenitor's, or that of a bin from `first_bright_bin` on.
+    """
+    if row == w.n_bins:
+        return int(state[row, 0] > w.bright_log_l)
+    return int(min(state[row, 0], OWN))
+
+
+@inner
+def log_tilt(w: Walker, state: np.ndarray) -> float:
+    """ln of the true prior's density over the wide one's."""
+    total = 0.0
+    for row in range(w.first_bright_bin, w.n_bins + 1):
+        for slot in range(1, _bright_galaxies(w, state, row) + 1):
+            total += _log_ratio(state[row, slot])
+    return total
+
+
+@entry
+def widen(
+    walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray, tilts: np.ndarray
+) -> None:
+    """Turn draws from the true prior into draws from the wide one, and give their `log_tilt`."""
+    w = walkers[0]
+    for i, state in enumerate(states):
+        for row in range(w.first_bright_bin, w.n_bins + 1):
+            for slot in range(1, _bright_galaxies(w, state, row) + 1):
+                if rng.random() < _WIDE_SHARE:
+                    state[row, slot] *= _WIDTH
+        tilts[i] = log_tilt(w, state)

@@ -1,8 +1,10 @@
-"""The walker: one record that holds the model's constants, its state and all scratch space.
+"""The walker: the one record that the compiled code of the paper's model works in.
+
+It holds the model's constants, the current and the trial state, and all scratch space.
 
 A state is an array of `n_bins + 2` rows by `COLUMNS`:
 
-    row j < n_bins   count, the offsets of 8 galaxies, the offset of the rest's mean
+    row j < n_bins   a bin of M_V: its count, the offsets of 8 galaxies, the mean offset of the rest
     row n_bins       the main progenitor: log L, offset
     row n_bins + 1   the relation: unused, offset of the intercept, offset of the slope
 
@@ -53,7 +55,7 @@ WALKER = np.dtype(
         ("scatter", "f8"),
         ("intercept_err", "f8"),
         ("slope_err", "f8"),
-        ("bright_log_l", "f8"),  # Brighter galaxies may be outliers: see `outliers`.
+        ("bright_log_l", "f8"),  # Brighter galaxies may be outliers: see `prior`.
         ("first_bright_bin", "i8"),
         # The stars. Their nodes come first. Then come nodes of negative weight, whose density is
         # the light inside the window, so that one weighted sum gives the normalised ln L.
@@ -76,7 +78,7 @@ WALKER = np.dtype(
         ("peak_density", "f8", MAX_NODES),
         ("light", "f8"),
         ("log_like", "f8"),
-        ("widened", "i8"),  # Whether the wide prior of `outliers` is in use.
+        ("widened", "i8"),  # Whether the wide prior of nested runs is in use.
         ("tilt", "f8"),  # What the wide prior adds to the state's ln L.
         ("touched", "i8", _ROWS),
         ("n_touched", "i8"),
@@ -112,7 +114,7 @@ entry = jit.kernel(allocates=False, fast_math=True)
 
 @inner
 def random_index(rng: np.random.Generator, n: float) -> int:
-    """A whole number from 0 to n - 1."""
+    """Draw a whole number from 0 to n - 1."""
     return int(rng.random() * n)
 
 
@@ -123,6 +125,7 @@ def bin_log_l(w: Walker, row: int) -> float:
 
 @inner
 def touch(w: Walker, row: int) -> None:
+    """Record that the current move has edited this row of the trial."""
     if not w.touched_mask >> row & 1:
         w.touched_mask |= 1 << row
         w.touched[w.n_touched] = row
@@ -139,6 +142,7 @@ def copy_touched(w: Walker, source: np.ndarray, target: np.ndarray) -> None:
 
 @inner
 def forget_edit(w: Walker) -> None:
+    """Clear the record of which rows were edited, ready for the next move."""
     w.n_touched = w.touched_mask = 0
     w.promoted = w.demoted = -1
 

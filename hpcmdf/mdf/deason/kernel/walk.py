@@ -1,18 +1,24 @@
-"""The Metropolis walk. It samples prior * L^power, among states whose ln L is above a floor.
+"""The Metropolis walk of the paper's model. It samples prior * L^power, with ln L above a floor.
 
-Nested sampling uses power 0 with a floor. The posterior is power 1 with no floor. A walk with a
-floor uses the wide prior of `outliers`, and the ln L that goes with it.
+The posterior is power 1 with no floor. Nested sampling uses power 0 with a floor, and then the walk
+uses the wide prior and tilted ln L that `prior` describes. `state` describes the walker `w`.
 """
 
 import numpy as np
 
-from hpcmdf.mdf.deason.kernel.count_moves import exchange_light, recount, replace_main, rescale
 from hpcmdf.mdf.deason.kernel.likelihood import refresh, trial_log_likelihood
-from hpcmdf.mdf.deason.kernel.main_moves import change_main_light, swap_main
-from hpcmdf.mdf.deason.kernel.offset_moves import shift_offset, shift_relation
-from hpcmdf.mdf.deason.kernel.outliers import log_tilt
-from hpcmdf.mdf.deason.kernel.prior import log_prior_ratio, trial_light
-from hpcmdf.mdf.deason.kernel.proposals import REFUSED
+from hpcmdf.mdf.deason.kernel.moves import (
+    REFUSED,
+    change_main_light,
+    exchange_light,
+    recount,
+    replace_main,
+    rescale,
+    shift_offset,
+    shift_relation,
+    swap_main,
+)
+from hpcmdf.mdf.deason.kernel.prior import log_prior_ratio, log_tilt, trial_light
 from hpcmdf.mdf.deason.kernel.refit import propose_refit, reverse_refit
 from hpcmdf.mdf.deason.kernel.state import COLUMNS, Walker, copy_touched, entry, forget_edit, inner
 
@@ -61,6 +67,7 @@ def _edit(w: Walker, rng: np.random.Generator) -> float:
 def _try_move(
     w: Walker, table: np.ndarray, rng: np.random.Generator, floor: float, power: float
 ) -> bool:
+    """Propose a move, perhaps with a refit, and return whether it is accepted."""
     refitting = w.refitting = rng.random() < w.refit_share
     odds = _edit(w, rng)
     if refitting and odds > REFUSED:

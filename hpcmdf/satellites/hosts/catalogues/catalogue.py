@@ -1,4 +1,8 @@
-"""The settings of a subhalo catalogue, and the files that they name."""
+"""`Catalogue`, the setting that describes a file of subhaloes and says which hosts to take.
+
+A layout is a set of defaults for the files of one halo finder or simulation. `rows` reads the file,
+and `subhaloes` finds the hosts and their subhaloes in it.
+"""
 
 import glob
 import re
@@ -13,13 +17,99 @@ from hpcmdf.core.names import natural_order
 from hpcmdf.core.settings import InputFile, OneOrMany, SolarMasses
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import TableFile, Tally
-from hpcmdf.satellites.hosts.catalogues.layouts import LAYOUTS, aquarius_m200, definition_named_by
 from hpcmdf.satellites.hosts.catalogues.merger_trees import is_tree_file, tree_chunks
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
+_ROCKSTAR = {
+    "length_unit": "Mpc/h",
+    "id": "id",
+    "mass": "mvir",
+    "mass_unit": "Msun/h",
+    "mass_definition": "vir",
+    "scale_radius": "rs",
+    "scale_radius_unit": "kpc/h",
+}
+_RMAX = "0.4624 kpc"
+"""The unit that turns a column of Rmax in kpc into scale radii.
+
+An NFW halo's circular velocity peaks at Rmax, which is 2.163 scale radii.
+"""
+
+LAYOUTS: dict[str, dict[str, Any]] = {
+    "table": {},
+    "newton": {
+        "table": "Original+Orphan+Baryons",
+        "position": ("cop",),
+        "length_unit": "Mpc",
+        "central": "FOFCentre",
+        "largest": 1,
+    },
+    "rockstar": _ROCKSTAR,
+    "consistent-trees": _ROCKSTAR,
+    "subfind": {
+        "table": "Subhalo",
+        "position": "SubhaloPos",
+        "v_peak": "SubhaloVpeak",
+        "host_table": "Group",
+        "host_position": "GroupPos",
+        "mass": "Group_M_Crit200",
+        "mass_unit": "1e10 Msun/h",
+    },
+    "elvis": {
+        "length_unit": "Mpc",
+        "id": "ID",
+        "mass": "Mvir",
+        "mass_definition": "vir",
+        "scale_radius": "Rmax",
+        "scale_radius_unit": _RMAX,
+        "omega_m": 0.266,
+        "largest": 2,
+    },
+    "via-lactea": {
+        "position": ("col8", "col9", "col10"),
+        "length_unit": "kpc",
+        "v_peak": "col3",
+        "id": "col1",
+        "mass": "col6",
+        "mass_definition": "200m",
+        "scale_radius": "col5",
+        "scale_radius_unit": _RMAX,
+        "omega_m": 0.238,
+        "largest": 1,
+    },
+}
+
+AQUARIUS_M200 = {"A": 1.839e12, "B": 0.819e12, "C": 1.774e12, "D": 1.774e12, "E": 1.185e12}
+"""The Aquarius hosts' M200 in Msun, from Newton et al.'s program. Their files hold no masses."""
+
+_DEFINITIONS = {
+    "200c": r"200_?c|crit_?200",
+    "200m": r"200_?(b|m|mean)(?![a-z])|mean_?200",
+    "vir": r"[m_]vir|virial|tophat",
+}
+"""How halo finders name a column of each kind of mass."""
+
 Mass = Annotated[SolarMasses, Field(gt=0)]
+
+
+def _aquarius_m200(file: Path) -> float | None:
+    """Return the mass of the Aquarius host that a file is named after, if it is one."""
+    named = re.match(r"Aq[-_]?([A-E])(?![a-z])", file.name, re.IGNORECASE)
+    return AQUARIUS_M200[named[1].upper()] if named else None
+
+
+def _definition_named_by(column: Any) -> dict[str, str]:
+    """Return the `mass_definition` that a column's name states, if it states one."""
+    if column is None:
+        return {"mass_definition": "200c"}
+    if re.search(r"500_?[cbm]|(crit|mean)_?2?500", str(column), re.IGNORECASE):
+        raise ValueError(f"`mass` must be a column of M200c, M200m or virial masses, not {column}")
+    for definition, pattern in _DEFINITIONS.items():
+        if re.search(pattern, str(column), re.IGNORECASE):
+            return {"mass_definition": definition}
+    return {}
 
 
 class Catalogue(TableFile):
@@ -96,7 +186,7 @@ class Catalogue(TableFile):
             # The user has chosen hosts, and the layout's own choice would conflict with that.
             defaults = {**defaults, "largest": None}
         if "mass" in value and "mass_definition" not in value:
-            value |= definition_named_by(value["mass"])
+            value |= _definition_named_by(value["mass"])
         return {**defaults, **value}
 
     @model_validator(mode="after")
@@ -137,7 +227,7 @@ class Catalogue(TableFile):
     def parts(self) -> list[tuple[Catalogue, tuple[Path, ...]]]:
         """Return the settings and the files of each catalogue that `file` names."""
         parts = [(self._for_file(files[0]), files) for files in self._file_sets()]
-        masses = {aquarius_m200(files[0]) for part, files in parts if part.layout == "newton"}
+        masses = {_aquarius_m200(files[0]) for part, files in parts if part.layout == "newton"}
         if self.m200 and len(masses - {None}) > 1:
             raise InputError(
                 f"{self.file} matches Aquarius hosts of different masses, so one `m200` cannot be "
@@ -149,16 +239,12 @@ class Catalogue(TableFile):
         """Fill in what the name of one of Newton et al.'s files tells: its layout and its mass."""
         known: dict[str, Any] = {}
         if self.layout == "table" and file.name.endswith("_processed_trees.hdf5"):
-            fields = type(self).model_fields
-            known = {"layout": "newton"} | {
-                name: value
-                for name, value in LAYOUTS["newton"].items()
-                if getattr(self, name) == fields[name].default
-            }
+            unset = LAYOUTS["newton"].keys() - self.model_fields_set
+            known = {"layout": "newton"} | {name: LAYOUTS["newton"][name] for name in unset}
             if self.host_id or self.host_mass:
                 known.pop("largest", None)
         if (known or self.layout == "newton") and not (self.m200 or self.mass):
-            known["m200"] = aquarius_m200(file)
+            known["m200"] = _aquarius_m200(file)
         return self.model_copy(update=known)
 
     def _file_sets(self) -> list[tuple[Path, ...]]:

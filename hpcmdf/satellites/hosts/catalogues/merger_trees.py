@@ -15,7 +15,7 @@ import numpy as np
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
 from hpcmdf.io.tables.source import open_text
-from hpcmdf.io.tables.where import Selection
+from hpcmdf.io.tables.table_file import RowFilter
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -42,13 +42,14 @@ def _header(file: IO[str]) -> tuple[list[str], int | None]:
 def tree_chunks(
     source: tables.TableFile, columns: Sequence[str], tally: tables.Tally
 ) -> Iterator[tuple[Table, np.ndarray]]:
-    """Do as `TableFile.chunks` does, adding the column `vpeak`, which these files lack.
+    """Yield chunks of rows, each with the mask of those that pass `where`, like `TableFile.chunks`.
 
-    The rows are those of the last snapshot, unless `where` chooses another by its `scale`.
+    The rows are those of the last snapshot, unless `where` chooses another by its `scale`. If the
+    file has no column `vpeak`, it is computed from the trees.
     """
     from astropy.table import Table
 
-    selection, wanted = Selection(source.where, tally), [*columns, *source.where]
+    row_filter, wanted = RowFilter(source.where, tally), [*columns, *source.where]
     with open_text(source.file) as file:
         names, stated = _header(file)
         own = names if tables.match_column(names, "vpeak") else [*names, "vpeak"]
@@ -66,7 +67,7 @@ def tree_chunks(
             chosen = (scale == scale.max()) | bool(tables.match_column([*source.where], "scale"))
             chunk = Table({name: rows[own_name[name]][chosen] for name in wanted})
             chunk.meta.update(file=str(source.file), first_row=tally.rows + 1)
-            yield chunk, selection.keep(chunk)
+            yield chunk, row_filter.keep(chunk)
     if trees != stated:
         raise InputError(
             f"{source.file} should hold {stated} trees, but has {trees}. Copy it again."

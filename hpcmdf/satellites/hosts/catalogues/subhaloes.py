@@ -1,25 +1,138 @@
-"""Read a catalogue: find its hosts, and then keep the subhaloes that lie near each."""
+"""The step that reads a catalogue: it finds the hosts, and keeps the subhaloes near each.
+
+`hosts.tracers` then turns each host's subhaloes into tracers.
+"""
 
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Context, Step, Unit, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget, tables
+from hpcmdf.io.tables.cells import folded
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
-from hpcmdf.satellites.hosts.catalogues.host_search import find_hosts
 from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
-from hpcmdf.satellites.hosts.masses import r200_of
+from hpcmdf.satellites.hosts.profile import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
 
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+MILKY_WAY_MASSES = (0.5e12, 2.5e12)
+"""By default, the hosts are the haloes with M200 in this range, in Msun."""
+LEAST_OF_LARGEST = 0.2
+"""With the setting `largest`, each host has at least this share of the largest one's mass."""
+MOST_HOSTS = 10_000
+_HALO = [("id", object), ("position", float, 3), ("m200", float), ("rank", float)]
+"""The record of a possible host. Hosts are ordered by `rank`: the mass, or else peak velocity."""
+
 SAME_PLACE = 0.01
-"""What lies within this many kpc of a host's centre is the host itself."""
+"""A row that lies within this many kpc of a host's centre is the host itself."""
 SECONDS_PER_FILE, SECONDS_PER_BYTE = 0.03, 7e-8
+
+
+def _column(chunk: Table, name: str | None) -> np.ndarray:
+    return tables.numbers(chunk, name) if name else np.full(len(chunk), np.nan)
+
+
+def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
+    """Yield the haloes of each chunk that could be hosts, or are large enough to contain one."""
+    catalogue, units = rows.catalogue, rows.units
+    position = () if catalogue.centred else catalogue.host_position or catalogue.position
+    label = catalogue.group_by or catalogue.id
+    rank = catalogue.mass or (catalogue.v_peak if catalogue.central else None)
+    first_row = 0
+    for chunk, keep in rows.of_hosts(
+        [*position, label, rank, catalogue.central, catalogue.scale_radius]
+    ):
+        ids = labels(chunk, label) if label else first_row + np.arange(len(chunk))
+        mass, ranks = _column(chunk, catalogue.mass) * units.mass, _column(chunk, rank)
+        if catalogue.layout == "newton" and catalogue.largest == 1 and not first_row:
+            ranks = np.append(np.inf, ranks[1:])  # Newton et al. take row 0 as the host.
+        first_row += len(chunk)
+        if catalogue.host_id:
+            keep = np.isin(ids.astype(str), [str(each) for each in catalogue.host_id])
+        elif not catalogue.group_by:
+            keep = keep & (_column(chunk, catalogue.central) != 0) & (ranks > 0)
+            if catalogue.largest:
+                keep &= ranks >= LEAST_OF_LARGEST * ranks.max(where=keep, initial=0)
+            else:
+                keep &= mass >= (catalogue.host_mass or MILKY_WAY_MASSES)[0]
+        chosen = np.flatnonzero(keep)
+        if catalogue.group_by:
+            _require_host_named(chunk, catalogue.group_by, ids, keep)
+            chosen = chosen[np.unique(ids[chosen], return_index=True)[1]]
+        haloes = np.zeros(len(chosen), _HALO)
+        haloes["id"], haloes["rank"] = ids[chosen].tolist(), ranks[chosen]
+        if position:
+            haloes["position"] = rows.positions(chunk, position)[chosen]
+        scale_radius = _column(chunk, catalogue.scale_radius)[chosen] * units.scale_radius
+        haloes["m200"] = catalogue.m200 or units.m200(mass[chosen], scale_radius)
+        yield haloes[np.isfinite(haloes["position"]).all(axis=1)]
+
+
+def _require_host_named(chunk: Table, column: str, ids: np.ndarray, keep: np.ndarray) -> None:
+    if (blank := keep & (np.ma.getmaskarray(chunk[column]) | (ids == ""))).any():
+        raise InputError(
+            f"{chunk.meta['file']}, column {column!r}, row {tables.row_numbers(chunk)[blank][0]} "
+            "names no host. Fill it in, or delete the row."
+        )
+
+
+def _require_one_spelling(ids: np.ndarray, file: Path) -> None:
+    """Stop if two names differ only in case or spacing, which would split a host in two."""
+    spellings: dict[str, str] = {}
+    for name in map(str, ids):
+        if (other := spellings.setdefault(folded(name).rstrip("."), name)) != name:
+            raise InputError(f"{file} has hosts {other!r} and {name!r}. Spell each host one way.")
+
+
+def _distinct(rows: CatalogueRows, haloes: np.ndarray) -> np.ndarray:
+    """Drop the haloes that lie within R200 of a larger one."""
+    distinct = np.ones(len(haloes), bool)
+    radii = np.nan_to_num(rows.units.r200(haloes["m200"]))
+    for halo, near in enumerate(rows.near(haloes["position"], haloes["position"], radii)):
+        distinct[near] &= haloes["rank"][near] >= haloes["rank"][halo]
+    return haloes[distinct]
+
+
+def find_hosts(rows: CatalogueRows) -> np.ndarray:
+    """Return the hosts as `_HALO` records. Their order does not depend on that of the rows."""
+    catalogue, file = rows.catalogue, rows.files[0]
+    if catalogue.centred and not catalogue.group_by:
+        return np.array([("", (0, 0, 0), catalogue.m200 or np.nan, 0)], _HALO)
+    haloes = np.concatenate([np.zeros(0, _HALO), *_candidates(rows)])
+    ids, first = np.unique(haloes["id"], return_index=True)
+    if absent := {str(each) for each in catalogue.host_id} - {str(each) for each in ids}:
+        raise InputError(f"{file} has no halo with id {min(absent)}. Check host_id and `id`.")
+    _require_one_spelling(ids, file)
+    haloes = haloes[first]
+    if not (catalogue.id or catalogue.group_by or catalogue.host_table):
+        haloes = haloes[np.argsort(-haloes["rank"], kind="stable")]
+    if catalogue.mass and not (catalogue.centred or catalogue.host_id or catalogue.host_table):
+        haloes = _distinct(rows, haloes)
+
+    among = ""
+    if catalogue.largest:
+        top = np.sort(haloes["rank"])[::-1][: catalogue.largest]
+        least = max(top.min(initial=np.inf), LEAST_OF_LARGEST * top.max(initial=0))
+        haloes = haloes[haloes["rank"] >= least]
+    elif catalogue.host_mass or not (catalogue.host_id or catalogue.group_by):
+        least, most = catalogue.host_mass or MILKY_WAY_MASSES
+        haloes = haloes[(haloes["m200"] >= least) & (haloes["m200"] <= most)]
+        among = f" with M200 from {least:.2g} to {most:.2g} Msun"
+    if not 0 < len(haloes) <= MOST_HOSTS:
+        raise InputError(
+            f"{file} has {len(haloes):,} distinct haloes{among}; a census takes 1 to"
+            f" {MOST_HOSTS:,}. Choose hosts with host_id, host_mass or largest, and check that"
+            " masses and positions are not in the wrong unit."
+        )
+    return haloes
 
 
 def _tracers(rows: CatalogueRows, v_peak: float) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
@@ -118,20 +231,20 @@ def _read(
 READ = Step("read a subhalo catalogue", 2, _read)
 
 
-def catalogue_units(model: HostSettings) -> list[tuple[Unit, bool]]:
+def catalogue_units(settings: HostSettings) -> list[tuple[Unit, bool]]:
     """Return a unit that reads each catalogue, and whether its hosts are to be depleted."""
-    edge = model.outer_radius + paper.SOLAR_RADIUS
+    edge = settings.outer_radius + paper.SOLAR_RADIUS
     units = []
-    for entry in () if isinstance(model.hosts, HostArrays) else model.hosts:
+    for entry in () if isinstance(settings.hosts, HostArrays) else settings.hosts:
         for catalogue, files in entry.parts():
-            deplete = not catalogue.depleted if model.depletion is None else model.depletion
+            deplete = not catalogue.depleted if settings.depletion is None else settings.depletion
             # Keep more than is needed, so that a sweep over mass or radius reads each file once.
-            if model.halo_mass:
-                reach = max(3, math.ceil(edge / r200_of(model.halo_mass))), 0.0
+            if settings.halo_mass:
+                reach = max(3, math.ceil(edge / r200_of(settings.halo_mass))), 0.0
             else:
                 reach = int(deplete), max(edge, 600.0)
             read = (*files, catalogue.orphans) if catalogue.orphans else files
-            arguments = (catalogue, files, model.v_peak, *reach)
+            arguments = (catalogue, files, settings.v_peak, *reach)
             size = sum(file.stat().st_size for file in read if file.is_file())
             seconds = SECONDS_PER_FILE * len(read) + SECONDS_PER_BYTE * size
             units.append((Unit(READ, "catalogue", arguments, (), read, seconds), deplete))

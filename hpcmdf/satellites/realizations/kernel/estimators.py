@@ -1,4 +1,6 @@
-"""The two estimators, which both ask which tracers of a random sequence a survey would see.
+"""The census's two estimators, which both ask which tracers of a random sequence a survey sees.
+
+Python calls `estimate`, with the arrays from `sky_from` and `host_from`. The rest is compiled.
 
 `m_v` holds the satellites' magnitudes from bright to faint, and then the magnitude at which the
 count ends. It has a row for each realization, or one row for all. `role` says how each satellite
@@ -14,6 +16,8 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 
 from hpcmdf.core.jit import kernel
+from hpcmdf.core.work import Arrays
+from hpcmdf.errors import InputError
 from hpcmdf.satellites.realizations.kernel.layout import (
     ADDED,
     EXTRAPOLATED,
@@ -31,6 +35,7 @@ from hpcmdf.satellites.realizations.kernel.sequence import (
     compiled,
     extend,
     inlined,
+    new_sequence,
     random_below,
     restart,
 )
@@ -39,6 +44,9 @@ trailing_zeros: Any = numbers.trailing_zeros
 
 SOFT_WINDOW = 12
 """How many tracers are tested at once if any survey is soft, which means not sharp."""
+
+CAPACITIES = (1 << 13, 1 << 19, 1 << 25)
+"""The lengths of sequence that are tried in turn, until one holds every realization."""
 
 
 @inlined
@@ -206,3 +214,63 @@ def tollerud(
         ran_out += sequence.progress[LENGTH] > own
         _add_uncorrected(magnitudes, role[r], classical, counts[r])
     return ran_out
+
+
+def sky_from(surveys: Arrays) -> Sky:
+    """Convert the stored arrays about the surveys to the form that the compiled code reads."""
+    # These are copies, since numba compiles anew for the read-only arrays that a file gives.
+    cones, depth, layer = (np.array(surveys[name]) for name in ("cones", "depth", "layer"))
+    cells, efficiency = surveys["cells"].flatten(), np.array(surveys["efficiency"])
+    return Sky(cones, cells, depth, layer, efficiency, float(surveys["limits"][0]))
+
+
+def host_from(arrays: Arrays, observer: np.ndarray, outer_radius: float, isotropic: bool) -> Host:
+    """Convert a prepared host to the form that the compiled code reads, as seen by one observer."""
+    columns = arrays["tracers"].T.copy()
+    offsets, survival = columns[:3], columns[3].copy()
+    if not isotropic:
+        offsets -= observer[:, np.newaxis]
+    distance = np.sqrt((offsets**2).sum(axis=0)) + np.float32(1e-6)
+    offsets /= distance
+    columns[3] = distance if isotropic else np.log10(distance)
+    inside = np.flatnonzero(isotropic | (distance <= outer_radius))
+    tracers = np.stack([column.take(inside) for column in columns], axis=1)
+    survival = survival[inside] if arrays["depleted"][0] else np.empty(0, np.float32)
+    radii = np.array(arrays["fitted_radii"][0])
+    return Host(tracers, survival, radii, observer, outer_radius, np.log10(outer_radius), isotropic)
+
+
+def estimate(
+    method: str,
+    host: Host,
+    sky: Sky,
+    m_v: np.ndarray,
+    role: np.ndarray,
+    classical: int,
+    pointings: tuple[int, int],
+    rng: np.random.Generator,
+    weight: np.ndarray | None = None,
+) -> tuple[np.ndarray, int]:
+    """Return each realization's `counts`, and how many realizations ran out of tracers.
+
+    In Tollerud's estimator each satellite has a `weight`, which is 1 by default.
+    """
+    shape, seed = (len(role), role.shape[1] + 1), int(rng.integers(1 << 63))
+    m_v = np.array(m_v, np.float32, ndmin=2, copy=None)
+    for capacity in CAPACITIES:
+        sequence = new_sequence(capacity, host, sky, seed, shuffles=method == "newton")
+        arguments = (host, sky, sequence, m_v, role, classical, pointings)
+        if method == "newton":
+            counts = np.empty(shape, np.uint32)
+            ran_out = newton(*arguments, counts)
+            counts = counts.astype(np.uint16 if counts[:, -1].max() < 1 << 16 else np.uint32)
+        else:
+            counts = np.empty(shape, np.float32)
+            weight = np.ones(role.shape[1]) if weight is None else weight
+            ran_out = tollerud(*arguments, counts, weight)
+        if not sequence.progress[OVERFLOWED]:
+            return counts, ran_out
+    raise InputError(
+        f"A count ran past {CAPACITIES[-1]:,}, so it has no useful bound. Check the surveys'"
+        " responses and the hosts, or set a brighter `faintest`."
+    )

@@ -1,4 +1,7 @@
-"""The arrays that the compiled code reads, and the grids that they are on. It needs no numba."""
+"""The arrays that the census's compiled estimators read, and the grids that they are on.
+
+This module needs no numba, so `survey_maps` can build the arrays without loading the compiler.
+"""
 
 from functools import cache
 from typing import NamedTuple
@@ -31,7 +34,7 @@ class Host(NamedTuple):
     survival: np.ndarray
     """Each tracer's chance of surviving the disc. Empty if all survive."""
     fitted_radii: np.ndarray
-    """The radii that enclose even steps in the cube root of the fitted profile's fraction."""
+    """The radii in kpc that enclose the fractions (i / 256)^3 of the fitted profile."""
     observer: np.ndarray
     """The observer's position, in kpc from the host's centre."""
     outer_radius: float
@@ -40,7 +43,7 @@ class Host(NamedTuple):
 
 
 class Sky(NamedTuple):
-    """The surveys, in a frame whose z axis is turned on to each pointing.
+    """The surveys, in a frame whose z axis is turned to each pointing in turn.
 
     A survey is sharp if it sees everything within a distance that depends on magnitude alone.
     """
@@ -52,7 +55,10 @@ class Sky(NamedTuple):
     depth: np.ndarray
     """Rows of (c, s) for sharp surveys, which see down to M_V = c - s log10(distance / kpc)."""
     layer: np.ndarray
-    """Each survey's layer, or -1 if it is sharp. The surveys of one layer do not overlap."""
+    """Each survey's layer, or -1 if it is sharp.
+
+    Soft surveys that do not overlap share a layer, so that one look-up serves them all.
+    """
     efficiency: np.ndarray
     """The chance of detection, with a row for each magnitude. Empty if all surveys are sharp.
 

@@ -1,8 +1,9 @@
-"""Draw a host's tracers in random order, and record what the surveys could see at each.
+"""Draws a host's tracers in random order, and records what the surveys could see at each.
 
-Tracers are drawn a batch at a time, and only as many as a realization needs. So its cost does not
-depend on how many the host has. The loops over a batch have no branches, and their indices are
-constant or unsigned, so that the compiler turns them into vector instructions.
+`estimators` walks along this sequence. Tracers are drawn a batch at a time, and only as many as a
+realization needs, so its cost does not depend on how many the host has. The loops over a batch have
+no branches, and their indices are constant or unsigned, so that the compiler turns them into vector
+instructions.
 """
 
 from typing import NamedTuple

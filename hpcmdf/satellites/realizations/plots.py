@@ -1,40 +1,32 @@
-"""The figures of one census, numbered as in Newton et al. (2018). Each draws on given axes."""
+"""The figures of a census, which `views.Census` puts in the report.
+
+Figures are numbered as in Newton et al. (2018).
+"""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcmdf import plotting
-from hpcmdf.core.captions import stamps
+from hpcmdf.core.captions import finish_figure
 from hpcmdf.core.counts import is_counted
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations.result import CensusCounts
-from hpcmdf.satellites.realizations.views.tables import host_table
+from hpcmdf.satellites.views import Cases, styled
 
 if TYPE_CHECKING:
+    from astropy.table import Table
     from matplotlib.axes import Axes
-
 
 MOST_NAMED_HOSTS = 50
 
 
-def magnitudes_of(census: CensusCounts) -> np.ndarray:
-    return np.linspace(census.settings["complete_to"], census.limit, 89)
-
-
-def finish(ax: Axes, *censuses: CensusCounts, legend: str = "best") -> Axes:
-    """Add the legend, and the warnings that must travel with the figure."""
-    ax.legend(loc=legend)  # type: ignore[call-overload]
-    plotting.corner_label(ax, *stamps(*censuses))
-    return ax
-
-
 def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     """Draw the total and the observed counts, as in Figure 8."""
-    m_v = magnitudes_of(census)
-    plotting.median_with_bands(ax, m_v, census.thinned_curves.at(m_v).T, SURVIVING, "Total")
+    m_v, counts = census.plotted_counts()
+    plotting.median_with_bands(ax, m_v, counts, SURVIVING, "Total")
     known = census.known_m_v
     steps = np.append(known[known < census.limit], census.limit)
     used = census.n_observed(steps)
@@ -46,12 +38,12 @@ def luminosity_function(census: CensusCounts, ax: Axes) -> Axes:
     ax.set_xlim(census.limit, m_v[0] - 1.2)
     ax.set_ylim(bottom=max(0.7, 0.7 * census.n_observed(m_v[:1] - 1.2)[0]))
     ax.set_ylim(top=1.3 * ax.get_ylim()[1])
-    return finish(ax, census, legend="upper right")
+    return finish_figure(ax, census, legend="upper right")
 
 
-def by_host(census: CensusCounts, ax: Axes) -> Axes:
-    table = host_table(census, census.limit)
-    table.sort("median")
+def by_host(census: CensusCounts, table: Table, ax: Axes) -> Axes:
+    """Draw each host's own count, from the table that `Census.by_host` gives."""
+    table = table[table.argsort("median")]
     places, median = np.arange(len(table)), table["median"]
     errors = [median - table["p16"], table["p84"] - median]
     ax.errorbar(
@@ -64,10 +56,10 @@ def by_host(census: CensusCounts, ax: Axes) -> Axes:
     else:
         ax.set_ylabel("Hosts, in order of their counts")
     ax.set(xlabel=rf"$N\,(M_V < {census.limit:g})$", xlim=(0, None), ylim=(-0.7, len(table) - 0.3))
-    return finish(ax, census, legend="upper left")
+    return finish_figure(ax, census, legend="upper left")
 
 
-def mean_profile(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def _profiles(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Return radii, each host's density there, that of its Einasto fit, and R200.
 
     Densities are relative to the mean within R200, which is taken as 200 kpc if it is not known.
@@ -83,16 +75,9 @@ def mean_profile(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return radii, np.diff(within[:, shown]) / inside.clip(1) / volumes, fitted, r200
 
 
-def label_profile(ax: Axes) -> None:
-    ax.set(xscale="log", xlabel="Distance from the centre (kpc)")
-    ax.set_yscale("log", nonpositive="mask")
-    ax.set_ylabel(r"Tracer density, $n\,/\,\langle n \rangle$")
-    ax.xaxis.set_major_formatter("{x:g}")
-
-
 def density_profile(census: CensusCounts, ax: Axes) -> Axes:
     """Draw the tracers' density against radius, as in Figure 2."""
-    radii, density, fitted, r200 = mean_profile(census)
+    radii, density, fitted, r200 = _profiles(census)
     ax.plot(radii, density[:MOST_NAMED_HOSTS].T, color=SURVIVING, lw=0.5, alpha=0.25)
     ax.plot(radii, density.mean(axis=0), color=SURVIVING, label="Tracers: each host, and the mean")
     ax.plot(radii, fitted.mean(axis=0), ":", color=OBSERVED, label="Mean of the Einasto fits")
@@ -100,12 +85,30 @@ def density_profile(census: CensusCounts, ax: Axes) -> Axes:
     inside = np.geomspace(0.01, r200, 2000)
     mean = 3 * np.trapezoid(published.density(inside) * inside**2, inside) / r200**3
     ax.plot(radii, published.density(radii) / mean, "--", color=COLOURS[1], label="Newton et al.")
-    label_profile(ax)
-    return finish(ax, census, legend="lower left")
+    return _finish_profile(ax, census)
+
+
+def mean_profiles(cases: Cases, ax: Axes) -> Axes:
+    """Draw the mean density of tracers in each case of a sweep."""
+    for census, style in styled(cases):
+        radii, density, _, _ = _profiles(census)
+        ax.plot(radii, density.mean(axis=0), **style)
+    return _finish_profile(ax, *(census for _, census in cases))
+
+
+def _finish_profile(ax: Axes, *censuses: CensusCounts) -> Axes:
+    ax.set(xscale="log", xlabel="Distance from the centre (kpc)")
+    ax.set_yscale("log", nonpositive="mask")
+    ax.set_ylabel(r"Tracer density, $n\,/\,\langle n \rangle$")
+    ax.xaxis.set_major_formatter("{x:g}")
+    return finish_figure(ax, *censuses, legend="lower left")
 
 
 def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
-    """Draw Figure 3. The bands are for samples as noisy as the weighted satellites."""
+    """Draw the satellites' and the tracers' cumulative distances, as in Figure 3.
+
+    The bands show the scatter of samples of tracers that are as small as the sample of satellites.
+    """
     outer = census.settings["outer_radius"]
     observed = census.corrected_distances
     radii, size = np.linspace(0, outer, 101), observed.effective_size
@@ -124,7 +127,7 @@ def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
         label="Satellites used, corrected",
     )
     ax.set(xlabel="Distance (kpc)", ylabel="Fraction within", xlim=(0, outer), ylim=(0, 1.02))
-    return finish(ax, census, legend="lower right")
+    return finish_figure(ax, census, legend="lower right")
 
 
 def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
@@ -148,19 +151,16 @@ def apparent_magnitudes(census: CensusCounts, ax: Axes) -> Axes:
         ax.text(limit, 0.03, survey, transform=place, rotation=90, ha="right", size="x-small")
     ax.set(xlabel="$m_V$", ylabel=r"$N\,(<m_V)$", yscale="log", xlim=(10, 23), ylim=(0.8, None))
     ax.yaxis.set_major_formatter("{x:g}")
-    return finish(ax, census, legend="upper left")
+    return finish_figure(ax, census, legend="upper left")
 
 
-def enclosed_fraction(census: CensusCounts, ax: Axes, label: str, colour: str) -> None:
-    """Draw Figure 11, which is equation 12 with each host's own fit."""
-    outer = census.settings["outer_radius"]
-    radii = np.linspace(0, max(400, outer), 101)
-    fraction = np.mean([fit.fraction_within(radii, 300) for fit in census.profiles()], axis=0)
-    ax.plot(radii, fraction, color=colour, label=label)
+def enclosed_fractions(cases: Cases, ax: Axes) -> Axes:
+    """Draw how the count grows with radius, by the hosts' Einasto fits, as in Figure 11."""
+    for census, style in styled(cases):
+        radii = np.linspace(0, max(400, census.settings["outer_radius"]), 101)
+        fraction = np.mean([fit.fraction_within(radii, 300) for fit in census.profiles()], axis=0)
+        label = style["label"] if cases[0][0] else "Mean of the hosts' Einasto fits"
+        ax.plot(radii, fraction, color=style["color"], label=label)
     ax.set(xlabel="$r$ (kpc)", ylabel=r"$N\,(<r)\,/\,N\,(<300\ \mathrm{kpc})$")
     ax.margins(x=0)
-
-
-def outer_radius(census: CensusCounts, ax: Axes) -> Axes:
-    enclosed_fraction(census, ax, "Mean of the hosts' Einasto fits", SURVIVING)
-    return finish(ax, census, legend="lower right")
+    return finish_figure(ax, *(census for _, census in cases), legend="lower right")

@@ -1,4 +1,8 @@
-"""Footprints that are given as a table of the corners of one or more outlines."""
+"""Reads a footprint that is given as a table of the corners of one or more outlines.
+
+`footprints.read_footprint` calls this for any file that is not a map. The result is a MOC: a set of
+HEALPix cells of mixed sizes.
+"""
 
 import re
 from itertools import groupby
@@ -11,7 +15,6 @@ from hpcmdf.errors import InputError
 from hpcmdf.io import tables
 from hpcmdf.io.tables.reading import format_of
 from hpcmdf.io.tables.source import open_text
-from hpcmdf.satellites.surveys.footprints.pixels import Footprint
 from hpcmdf.satellites.surveys.sky import unit_vectors
 
 MOST_CORNERS = 10_000
@@ -24,8 +27,8 @@ _GALACTIC = ("l|ll|glon|gall", "b|bb|glat|galb")
 _HINT = "An outline has columns ra and dec, or l and b, in degrees."
 
 
-def read_outlines(path: Path) -> Footprint:
-    """Read the sky inside the outlines. Their edges are great circles."""
+def read_outlines(path: Path) -> tuple[Any, bool]:
+    """Return the MOC inside the outlines, and whether it is Galactic. Edges are great circles."""
     names, galactic = _position_columns(path)
     table = tables.read_table(path)
     corners = np.transpose([tables.numbers(table, name, unit="deg") for name in names])
@@ -39,7 +42,7 @@ def read_outlines(path: Path) -> Footprint:
     labels = [tables.labels(table[name])[rows] for name in table.colnames if name not in names]
     starts = _starts(corners[rows], [np.cumsum(gaps)[rows], *labels])
     if not starts:
-        _refuse_paragraphs(path, corners[rows])
+        _refuse_ambiguous_breaks(path, corners[rows])
     whole = None
     parts = [(_inside(path, corners, part), part[0] + 1) for part in np.split(rows, starts)]
     for moc, row in sorted(parts, key=lambda part: -part[0].sky_fraction):
@@ -49,7 +52,7 @@ def read_outlines(path: Path) -> Footprint:
                 "if it is a hole, give the footprint as a MOC or a map."
             )
         whole = moc if whole is None else whole + moc
-    return Footprint.of_moc(whole, galactic)
+    return whole, galactic
 
 
 def _position_columns(path: Path) -> tuple[list[str], bool]:
@@ -66,10 +69,10 @@ def _position_columns(path: Path) -> tuple[list[str], bool]:
 
 
 def _starts(corners: np.ndarray, labels: list[np.ndarray]) -> list[int]:
-    """Return the corners at which a further outline starts.
+    """Return the indices of the corners at which the second and later outlines start.
 
-    That is where a label changes, or else after an outline has come back to its first corner.
-    A column is a label only if each of its values lasts for three corners or more.
+    That is where a label changes, or else after an outline has come back to its first corner. A
+    column is a label only if each of its values lasts for three corners or more.
     """
     starts: set[int] = set()
     for label in labels:
@@ -85,7 +88,7 @@ def _starts(corners: np.ndarray, labels: list[np.ndarray]) -> list[int]:
     return sorted(starts)
 
 
-def _refuse_paragraphs(path: Path, corners: np.ndarray) -> None:
+def _refuse_ambiguous_breaks(path: Path, corners: np.ndarray) -> None:
     """Stop if empty lines or comments divide the corners, since their meaning is ambiguous."""
     if format_of(path) != "text" or np.array_equal(corners[0], corners[-1]):
         return

@@ -1,12 +1,11 @@
-"""The figures of a population fit."""
+"""The figures of a population fit, which `views.PopulationFit` offers and puts in the report."""
 
-from collections.abc import Mapping, Sequence
-from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hpcmdf import plotting
+from hpcmdf.core.captions import finish_figure
 from hpcmdf.core.counts import percentiles
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.population.model import midpoints
@@ -23,8 +22,8 @@ PUBLISHED = {
 }
 """The published counts at M_V = 0 within 300 kpc, with their 68% intervals and markers."""
 
-MOST_CURVES = 7
 _PREDICTED = plotting.COLOURS[2]
+_OBSERVED: dict[str, Any] = {"color": plotting.OBSERVED, "label": "Observed detections"}
 _SIZE_LABEL = "Half-light radius (pc)"
 _AXIS_LABELS = {
     "m_v": ("$M_V$", r"$\mathrm{d}N\,/\,\mathrm{d}M_V$"),
@@ -33,16 +32,10 @@ _AXIS_LABELS = {
 }
 
 
-def _magnitudes(fit: PopulationPosterior) -> np.ndarray:
-    first = max(fit.domain.brightest, fit.observed("m_v").min() - 0.5)
-    return np.linspace(first, fit.domain.faintest, 181)
-
-
 def luminosity_function(fit: PopulationPosterior, ax: Axes) -> Axes:
-    m_v, domain = _magnitudes(fit), fit.domain
-    plotting.median_with_bands(
-        ax, m_v, fit.n_brighter_than(m_v), plotting.SURVIVING, "All satellites"
-    )
+    """Draw N(<M_V) for all the satellites and for the sample, beside the published counts."""
+    (m_v, counts), domain = fit.plotted_counts(), fit.domain
+    plotting.median_with_bands(ax, m_v, counts, plotting.SURVIVING, "All satellites")
     ax.plot(m_v, fit.n_observed(m_v), color=plotting.OBSERVED, lw=1, label="The fitted sample")
     if domain.outer_radius == 300 and domain.faintest >= 0:
         # The points are set apart in M_V so that their error bars do not overlap.
@@ -53,7 +46,7 @@ def luminosity_function(fit: PopulationPosterior, ax: Axes) -> Axes:
             ax.errorbar(shift, median, errors, fmt=marker, ms=4, lw=1, color=colour, label=name)
     plotting.label_luminosity_function(ax)
     ax.set_xlim(domain.faintest + 0.8, m_v[0])
-    return _finish(ax, "upper right", fit)
+    return finish_figure(ax, fit, legend="upper right")
 
 
 def distribution(fit: PopulationPosterior, quantity: str, ax: Axes) -> Axes:
@@ -64,10 +57,8 @@ def distribution(fit: PopulationPosterior, quantity: str, ax: Axes) -> Axes:
         edges = np.linspace(domain.brightest, domain.faintest, bins + 1)
         x, widths = midpoints(edges), np.diff(edges)
     else:
-        radii = domain.inner_radius, domain.outer_radius
-        edges = np.geomspace(
-            *(radii if quantity == "radius" else (domain.smallest, domain.largest)), 9
-        )
+        radii, sizes = (domain.inner_radius, domain.outer_radius), (domain.smallest, domain.largest)
+        edges = np.geomspace(*(radii if quantity == "radius" else sizes), 9)
         x, widths = np.sqrt(edges[1:] * edges[:-1]), np.diff(np.log10(edges))
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
@@ -83,14 +74,8 @@ def distribution(fit: PopulationPosterior, quantity: str, ax: Axes) -> Axes:
     values, weights = fit.observed(quantity), fit.observed("measured")[:, 0]
     known = np.isfinite(values)
     observed = np.histogram(values[known], edges, weights=weights[known])[0] / widths
-    ax.plot(
-        x[observed > 0],
-        observed[observed > 0],
-        "o",
-        ms=4,
-        color=plotting.OBSERVED,
-        label="Observed detections",
-    )
+    any_seen = observed > 0
+    ax.plot(x[any_seen], observed[any_seen], "o", ms=4, **_OBSERVED)
 
     xlabel, ylabel = _AXIS_LABELS[quantity]
     ax.set(xlabel=xlabel, ylabel=ylabel, yscale="log", xlim=edges[[0, -1]])
@@ -101,11 +86,12 @@ def distribution(fit: PopulationPosterior, quantity: str, ax: Axes) -> Axes:
     if quantity == "m_v":
         ax.xaxis.set_inverted(True)
         ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
-    return _finish(ax, "upper left" if quantity == "radius" else "upper right", fit)
+    return finish_figure(ax, fit, legend="upper left" if quantity == "radius" else "upper right")
 
 
 def size_relation(fit: PopulationPosterior, ax: Axes) -> Axes:
-    m_v, domain = _magnitudes(fit), fit.domain
+    """Draw size against M_V: the fitted line, and the predicted and observed detections."""
+    (m_v, _), domain = fit.plotted_counts(), fit.domain
     line = 10 ** fit.shape.mean_log_size(m_v)
     plotting.median_with_bands(ax, m_v, line, plotting.SURVIVING, "Fitted line")
     scatter = 10 ** np.outer([1, -1], np.median(fit.shape.size_scatter))
@@ -118,29 +104,9 @@ def size_relation(fit: PopulationPosterior, ax: Axes) -> Axes:
     style: dict[str, Any] = {"ms": 2, "mew": 0, "alpha": 0.5, "color": _PREDICTED, "zorder": 0}
     ax.plot(*predicted, "o", label="Predicted detections", **style)
     observed = fit.observed("m_v"), fit.observed("size")
-    ax.plot(*observed, "o", ms=3, color=plotting.OBSERVED, label="Observed detections")
+    ax.plot(*observed, "o", ms=3, **_OBSERVED)
     ax.set(xlabel="$M_V$", ylabel=_SIZE_LABEL, yscale="log")
     ax.set(xlim=(domain.faintest + 0.3, m_v[0]), ylim=(domain.smallest / 1.1, domain.largest))
     ax.yaxis.set_major_formatter("{x:g}")
     ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
-    return _finish(ax, "lower right", fit)
-
-
-def sweep(cases: Sequence[tuple[Mapping[str, Any], PopulationPosterior]], ax: Axes) -> Axes:
-    """Draw the luminosity functions of a sweep's first few cases."""
-    for (at, fit), colour in zip(cases[:MOST_CURVES], cycle(plotting.COLOURS)):
-        m_v = _magnitudes(fit)
-        values = (str(value).rpartition("/")[2] for value in at.values())
-        keys = (key.rpartition(".")[2] for key in at)
-        text = ", ".join(map(" ".join, zip(keys, values, strict=True)))
-        label = plotting.literal(text if len(text) < 40 else text[:37] + "...")
-        plotting.median_with_bands(ax, m_v, fit.n_brighter_than(m_v), colour, label, (68,))
-    plotting.label_luminosity_function(ax)
-    ax.margins(x=0)
-    return _finish(ax, "upper right", *(fit for _, fit in cases[:MOST_CURVES]))
-
-
-def _finish(ax: Axes, legend: Any, *fits: PopulationPosterior) -> Axes:
-    ax.legend(loc=legend)
-    plotting.corner_label(ax, *(stamp for fit in fits for stamp in fit.stamps()))
-    return ax
+    return finish_figure(ax, fit, legend="lower right")

@@ -1,4 +1,4 @@
-"""The result of a recovery test as users meet it: its answer, tables and figures."""
+"""`Recovery`, the result that users get: the scores of `result`, with words, tables and figures."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,9 +11,9 @@ from hpcmdf.core.captions import captioned, stamp_text
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.mdf.views import cautions
 from hpcmdf.mdf.views.fit import MdfFit
-from hpcmdf.recovery import calibration
+from hpcmdf.plotting import axes_or_new
+from hpcmdf.recovery import calibration, plots
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
-from hpcmdf.recovery.views import plots
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -45,10 +45,10 @@ class Recovery(ScoredSuite):
 
     def cautions(self) -> list[str]:
         found = [
-            self._about(lambda fit: not fit.converged, "Not converged, but in the scores"),
+            self._caution(lambda fit: not fit.converged, "Not converged, but in the scores"),
             "These haloes are mocks, not a simulation." if self.is_mock else None,
-            self._about(cautions.poor_fit, "The model does not describe the stars"),
-            self._about(cautions.at_ceiling, "A bin's count presses on the prior's ceiling"),
+            self._caution(cautions.poor_fit, "The model does not describe the stars"),
+            self._caution(cautions.at_ceiling, "A bin's count presses on the prior's ceiling"),
         ]
         return [text for text in found if text]
 
@@ -112,7 +112,7 @@ class Recovery(ScoredSuite):
         -------
         matplotlib.axes.Axes
         """
-        return plots.shares(self, ax)
+        return plots.shares(self, axes_or_new(ax))
 
     def citations(self) -> list[str]:
         auriga = ["Grand et al. (2017, 2024), for the Auriga simulations"]
@@ -175,11 +175,10 @@ class Recovery(ScoredSuite):
         return self._table(list(totals.items()), ("particles", "rows"), caption)
 
     def _table(self, rows: Sequence[Any], names: Sequence[str], caption: str) -> Table:
-        from astropy.table import Table
+        named = [dict(zip(names, row, strict=True)) for row in rows]
+        return captioned(named, stamp_text(self) + caption)
 
-        return captioned(Table(rows=rows, names=names), stamp_text(self) + caption)
-
-    def _about(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
+    def _caution(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
         """Return a caution that names the haloes to which it applies, if there are any."""
         names = [name for name, fit in self.fits.items() if applies(fit)]
         listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")

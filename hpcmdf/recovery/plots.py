@@ -1,4 +1,4 @@
-"""Figures 7 to 9 of Deason et al., and the relation behind them."""
+"""The figures of a recovery test: Figures 7 to 9 of Deason et al. (2023), and the relation."""
 
 import math
 from itertools import islice
@@ -8,17 +8,8 @@ import numpy as np
 
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.views.plots import NONE, counts_band
-from hpcmdf.plotting import (
-    COLOURS,
-    DESTROYED,
-    MUTED,
-    OBSERVED,
-    SURVIVING,
-    axes_or_new,
-    corner_label,
-    literal,
-)
-from hpcmdf.recovery.calibration import calibrates
+from hpcmdf.plotting import COLOURS, DESTROYED, MUTED, OBSERVED, SURVIVING, corner_label, literal
+from hpcmdf.recovery.calibration import is_used
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
 
 if TYPE_CHECKING:
@@ -66,13 +57,11 @@ def haloes(suite: ScoredSuite, figure: Figure) -> None:
     figure.supylabel(r"$N\,(<M_V)$")
 
 
-def shares(suite: ScoredSuite, ax: Axes | None = None) -> Axes:
+def shares(suite: ScoredSuite, ax: Axes) -> Axes:
     """Draw each halo's share of bins whose truth is inside the intervals (Figure 8)."""
-    ax = axes_or_new(ax)
     places = np.arange(len(suite.fits))
-    for level, colour, marker, shift in zip(
-        LEVELS, COLOURS, MARKERS, (-0.15, 0, 0.15), strict=False
-    ):
+    shifts = -0.15, 0, 0.15
+    for level, colour, marker, shift in zip(LEVELS, COLOURS, MARKERS, shifts, strict=False):
         share = suite.scores.shares_inside(level)
         ax.plot(places + shift, share, marker, ms=4, color=colour, label=f"{level}%")
         ax.axhline(float(np.median(share)), color=colour, lw=1)
@@ -132,7 +121,7 @@ def relation(suite: ScoredSuite, ax: Axes) -> None:
         name: np.concatenate([fit.array(name) for fit in suite.fits.values()]) for name in names
     }
     m_v, feh = galaxies["progenitor_m_v"], galaxies["progenitor_feh"]
-    used = calibrates(galaxies, suite.m_v[0], suite.settings["late"])
+    used = is_used(galaxies, suite.m_v[0], suite.settings["late"])
     kinds = (used, MUTED, "accreted early"), (~used, SURVIVING, "late, or unresolved")
     for rows, colour, label in kinds:
         ax.plot(m_v[rows], feh[rows], ".", ms=3, color=colour, label=label, rasterized=True)

@@ -1,6 +1,8 @@
-"""Read Auriga's lists of star particles, which say where each star was born.
+"""Finds the files of an Auriga halo, and reads its lists of star particles.
 
-Each snapshot's list holds only the stars that were born since the snapshot before it.
+The lists say which stars were born in the host (in situ) and which in each accreted galaxy. Each
+snapshot's list holds only the stars born since the snapshot before. `auriga` matches them to the
+snapshot's particles by ID.
 """
 
 from collections.abc import Sequence
@@ -12,8 +14,23 @@ import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import gadget
-from hpcmdf.recovery.simulations.auriga_layout import STRIPPED
-from hpcmdf.recovery.simulations.halo import MAX_PROGENITORS
+from hpcmdf.recovery.simulations.halo import MAX_PROGENITORS, mean_by_progenitor
+
+LISTS = Path("lists", "accretedstardata")
+STARS = "PartType4"
+HYDROGEN, IRON = 0, 8
+"""Columns of GFM_Metals."""
+IRON_ATOMIC_MASS = 56
+SOLAR_IRON = 7.54
+"""The Sun's iron abundance, as 12 + log10 of the number of iron atoms per hydrogen atom."""
+OMEGA_M = 0.307
+"""Auriga's density of matter, for a header that does not state it."""
+V_BAND = 2
+"""Column of GFM_StellarPhotometrics."""
+STRIPPED = 0
+"""The AccretedFlag of a star that now belongs to the host."""
+MOCK_MARK = "hpcmdf_mock"
+"""A header attribute of the snapshots that we write, so that they never pass for real."""
 
 MAX_LISTED = 500_000_000
 COLUMNS = {
@@ -23,6 +40,57 @@ COLUMNS = {
     "PeakMassInfalltime": np.float64,
 }
 """The datasets of the group Exsitu that are read, and the type that each is given."""
+
+
+def snapshot_stem(halo: Path, number: int) -> Path:
+    return halo / f"snapdir_{number:03d}" / f"snapshot_{number:03d}"
+
+
+def catalogue_stem(halo: Path, number: int) -> Path:
+    return halo / f"groups_{number:03d}" / f"fof_subhalo_tab_{number:03d}"
+
+
+def chunk_file(stem: Path, chunk: int) -> Path:
+    return stem.with_name(f"{stem.name}.{chunk}.hdf5")
+
+
+def list_file(lists: Path, name: str, number: int) -> Path:
+    return lists / name / f"{name}starID_accreted_all_newmtree_{number:03d}.hdf5"
+
+
+@dataclass(frozen=True)
+class AurigaFiles:
+    """The files of one halo at one snapshot."""
+
+    chunks: tuple[Path, ...]
+    catalogue: Path
+    """The first chunk of SubFind's tables, which starts with the host."""
+    lists: tuple[Path, ...]
+    """The lists of star particles, from the oldest to the newest."""
+    gaps: tuple[int, ...]
+    """The snapshots that have no list, although an earlier one has."""
+
+    @classmethod
+    def find(cls, suite: Path, name: str, number: int, lists: Path | None = None) -> AurigaFiles:
+        halo = suite / name
+        if (halo / "output").is_dir():
+            halo /= "output"
+        stem = snapshot_stem(halo, number)
+        found = len(list(stem.parent.glob(f"{stem.name}.[0-9]*.hdf5")))
+        chunks = [_require(chunk_file(stem, k), "a snapshot's chunk") for k in range(found or 1)]
+        catalogue = _require(chunk_file(catalogue_stem(halo, number), 0), "the SubFind table")
+        wanted = {n: list_file(lists or suite / LISTS, name, n) for n in range(number + 1)}
+        present = {n: path for n, path in wanted.items() if path.is_file()}
+        if not present:
+            _require(wanted[number], "a list of star particles", "Set `lists` to the lists' folder")
+        gaps = tuple(n for n in range(min(present), number + 1) if n not in present)
+        return cls(tuple(chunks), catalogue, tuple(present.values()), gaps)
+
+
+def _require(path: Path, what: str, cure: str = "Check `folder` and `snapshot`") -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is missing: it is {what}. {cure}, or download it.")
+    return path
 
 
 @dataclass(frozen=True)
@@ -51,6 +119,7 @@ class StarLists:
 
 
 def _places(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
+    """Return the index of each ID in `sorted_ids`, or -1 if it is not there."""
     if not len(sorted_ids):
         return np.full(len(ids), -1)
     places = np.searchsorted(sorted_ids, ids)
@@ -80,11 +149,7 @@ def read_lists(paths: Sequence[Path]) -> StarLists:
             "should be the same for all the stars of one progenitor."
         )
     progenitor = np.searchsorted(labels, label).astype(np.int32)
-    known = infall > 0
-    with np.errstate(invalid="ignore"):
-        infall = np.bincount(progenitor, np.where(known, infall, 0)) / np.bincount(
-            progenitor, known
-        )
+    infall = mean_by_progenitor(progenitor, infall, known=infall > 0)
     order = np.argsort(ids)
     in_situ_ids = np.concatenate(in_situ)
     in_situ_ids.sort()

@@ -1,24 +1,101 @@
-"""Footprints that are given as pixels: HEALPix maps, HealSparse maps and MOCs."""
+"""Reads the part of the sky that a survey covers, from a map, a MOC or a table of outlines.
+
+A MOC (multi-order coverage map) is the IVOA's format for a set of HEALPix cells of mixed sizes.
+Every format becomes a `Footprint`, which holds ranges of HEALPix pixels.
+"""
 
 import io
 import math
 import re
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hpcmdf.errors import InputError
 from hpcmdf.io import tables
+from hpcmdf.io.tables.reading import explained, format_of
 from hpcmdf.io.tables.source import open_bytes, open_text
-from hpcmdf.satellites.surveys.footprints.pixels import Footprint
+from hpcmdf.satellites.surveys.polygons import read_outlines
+from hpcmdf.satellites.surveys.sky import WHOLE_SKY
 
 _INDEX_NAMES = r"(hpx?|healpix|i)?_?(pix(el)?s?|index|id)?_?\d*"
 _COVERAGE_NAMES = r".*(frac|mask|cover|footprint).*|signal|t|i|temperature|i_stokes"
 _PIXELS_AT_ONCE = 2**22
 
 
-def read_fits(path: Path, values: tuple[float, ...], column: str | None) -> Footprint | None:
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """The pixels of a HEALPix grid that a survey covers."""
+
+    edges: np.ndarray
+    """In increasing order, the first pixel of each covered range and the first one after it."""
+    nside: int
+    order: str
+    """How the pixels are numbered: "ring" or "nested"."""
+    galactic: bool
+    """Whether the grid is in Galactic coordinates. Otherwise it is in ICRS."""
+    from_map: bool = True
+
+    @classmethod
+    def of_moc(cls, moc: Any, galactic: bool) -> Self:
+        edges = moc.to_depth29_ranges.ravel().astype(np.int64) >> 2 * (29 - int(moc.max_order))
+        return cls(edges, 2 ** int(moc.max_order), "nested", galactic, from_map=False)
+
+    @property
+    def sky_fraction(self) -> float:
+        return int(np.sum(self.edges[1::2] - self.edges[::2])) / (12 * self.nside**2)
+
+    @property
+    def area(self) -> float:
+        """The covered area in square degrees."""
+        return self.sky_fraction * WHOLE_SKY
+
+    def covers(self, directions: np.ndarray) -> np.ndarray:
+        """Return whether each ICRS unit vector, with x, y and z on the last axis, is covered."""
+        from astropy.coordinates import SkyCoord
+        from astropy_healpix import HEALPix
+
+        xyz = directions.reshape(-1, 3).T.astype(float)
+        if self.galactic:
+            axes = SkyCoord(*np.eye(3), representation_type="cartesian")
+            xyz = axes.galactic.cartesian.xyz.value @ xyz
+        pixels = HEALPix(self.nside, self.order).xyz_to_healpix(*xyz)
+        edges_passed = np.searchsorted(self.edges, pixels, side="right")
+        return (edges_passed % 2 == 1).reshape(directions.shape[:-1])
+
+
+def read_footprint(
+    path: Path, values: tuple[float, ...] = (), column: str | None = None
+) -> Footprint:
+    """Read a footprint, with the settings that `survey.FootprintFile` describes.
+
+    A file is read only once in a process, unless it changes.
+    """
+    status = path.stat() if path.is_file() else None
+    return _read(path, tuple(values), column, status and (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, values: tuple[float, ...], column: str | None, version: object) -> Footprint:
+    """Read a footprint. `version` is only a key for the cache, so a changed file is read anew."""
+    with explained(path):
+        is_fits = format_of(path) == "fits"
+        found = _read_fits(path, values, column) if is_fits else _read_text_moc(path)
+        footprint = found or Footprint.of_moc(*read_outlines(path))
+    if (values or column) and not footprint.from_map:
+        raise InputError(f"{path} is not a HEALPix map, so it takes no `values` or `column`.")
+    if not footprint.sky_fraction:
+        raise InputError(
+            f"{path} covers none of the sky. A map of fractions is covered from 0.5, and any other "
+            "above 0. List other `values` if those are the covered ones."
+        )
+    return footprint
+
+
+def _read_fits(path: Path, values: tuple[float, ...], column: str | None) -> Footprint | None:
     """Read the map or MOC in a FITS file. Return None if the file holds an ordinary table."""
     from astropy.io import fits
 
@@ -48,7 +125,7 @@ def read_fits(path: Path, values: tuple[float, ...], column: str | None) -> Foot
     return Footprint(edges, nside, order, galactic)
 
 
-def read_text_moc(path: Path) -> Footprint | None:
+def _read_text_moc(path: Path) -> Footprint | None:
     """Read a MOC in its ASCII or JSON form. Return None if the file is neither."""
     with open_text(path) as file:
         top = file.read(100)
@@ -154,6 +231,7 @@ def _nside(path: Path, header: dict[str, Any], pixels: np.ndarray | None, count:
 
 
 def _covered(path: Path, cells: np.ndarray, values: tuple[float, ...]) -> np.ndarray:
+    """Return which pixels count as covered: those with one of `values`, if any are given."""
     if values:
         parts = np.array_split(cells, 1 + len(cells) // _PIXELS_AT_ONCE)
         covered = np.concatenate([np.isin(part, values) for part in parts])

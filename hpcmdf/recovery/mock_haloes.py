@@ -1,20 +1,34 @@
-"""Draw the progenitors of a mock halo and their debris.
+"""Draws the progenitors of a mock halo and their debris, for `mock_files` to write.
 
 Like a simulation's, they break the fit's assumptions: their MDFs are skewed, some lie off the
-relation, and only part of their debris is sampled.
+relation, and only part of their debris is sampled. Their luminosities come from a power law, or
+from the accretion histories of the Auriga haloes (Riley et al. 2025, Shipp et al. 2025).
 """
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from hpcmdf.core.settings import Settings
 from hpcmdf.errors import InputError
+from hpcmdf.io import tables
 from hpcmdf.mdf.mocks.one_zone import one_zone_feh
-from hpcmdf.mdf.relation import RELATIONS, NamedRelation, log_luminosity
-from hpcmdf.recovery.mocks.histories import AccretionHistory
+from hpcmdf.mdf.relation import RELATIONS, NamedRelation, log_luminosity, magnitude
+
+COLUMNS = (
+    "halo", "level", "id", "morphology", "log_mass", "particles", "bound", "pericentre",
+    "apocentre", "lookback", "distance", "preprocessed", "match", "match_quality",
+)  # fmt: skip
+"""The columns of the table of histories, which names them only in its comments."""
+LEVEL = 4
+"""The level of resolution at which all the Auriga haloes were simulated."""
+MOST_BOUND = 0.5
+"""A progenitor counts as destroyed if less than this share of its stars is still bound to it."""
+MASS_TO_LIGHT = 2.0
+"""The table gives stellar masses, which this ratio in solar units turns into V luminosities."""
 
 INNER, OUTER = 20.0, 200.0
 """The radii in kpc of the inner halo, and of all the debris."""
@@ -27,6 +41,42 @@ LEAST_INSIDE = 0.05
 BOUND_SHARE = 0.3
 """The share of a late galaxy's stars outside the inner halo that are still bound to it."""
 MAX_PARTICLES = 60_000_000
+
+
+class AccretionHistory(NamedTuple):
+    """The destroyed progenitors of one halo, from the brightest to the faintest."""
+
+    m_v: tuple[float, ...]
+    """The absolute magnitude of each one's debris."""
+    lookback: tuple[float, ...]
+    """When each was accreted, in Gyr ago, or NaN if the table does not say."""
+
+
+def read_histories(path: str | Path) -> dict[int, AccretionHistory]:
+    """Read Riley et al.'s table. Return each Auriga halo's history, by the halo's number."""
+    table = tables.read_table(path, names=COLUMNS)
+    halo, level, log_mass, bound, lookback = (
+        tables.numbers(table, name) for name in ("halo", "level", "log_mass", "bound", "lookback")
+    )
+    valid = (halo >= 0) & (log_mass > 0) & (log_mass < 12) & (bound >= 0) & (bound <= 1)
+    if not valid.all():
+        raise InputError(
+            f"{path}, row {np.argmin(valid) + 1}: columns 1, 5 and 7 must hold the halo's number, "
+            "log10 of the stellar mass and the bound fraction. Use the table as it was published."
+        )
+    rows = np.flatnonzero((level == LEVEL) & (bound < MOST_BOUND))
+    if not len(rows):
+        raise InputError(f"{path} has no destroyed progenitor at level {LEVEL}. Check column 2.")
+    halo, lookback = halo[rows], lookback[rows]
+    m_v = magnitude(log_mass[rows] + np.log10((1 - bound[rows]) / MASS_TO_LIGHT))
+    histories = {}
+    for number in np.unique(halo):
+        own = np.flatnonzero(halo == number)
+        own = own[np.argsort(m_v[own], kind="stable")]
+        histories[int(number)] = AccretionHistory(
+            tuple(m_v[own].tolist()), tuple(lookback[own].tolist())
+        )
+    return histories
 
 
 class MockRecipe(Settings):

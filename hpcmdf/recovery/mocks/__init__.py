@@ -1,1 +1,0 @@
-"""Generated haloes, whose progenitors are known."""

@@ -1,1 +1,0 @@
-"""What planned surveys would find, according to a census or a population fit."""
