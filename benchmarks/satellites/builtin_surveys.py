@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import hpcmdf
-from hpcmdf.satellites.surveys.published import SELECTIONS, SoftCuts
+from hpcmdf.satellites.surveys.responses import SELECTIONS, SoftCuts
 from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey
 
 DATA = Path(os.environ.get("HPCMDF_DATA", "."))

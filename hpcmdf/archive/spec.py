@@ -25,5 +25,5 @@ class ResultSpec:
 
 
 def swept_text(at: Mapping[str, Any]) -> str:
-    """Swept values as text, such as "shape=gaussian, m_v=-9"."""
+    """Return swept values as text, such as "shape=gaussian, m_v=-9"."""
     return ", ".join(f"{key}={value}" for key, value in at.items())

@@ -188,6 +188,7 @@ def _lay_out(path: Path, contents: Contents) -> list[Block]:
 
 
 def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Iterator[Block]:
+    """Create one result's empty, labelled datasets, and yield the blocks that will fill them."""
     spec = entry.spec
     _label(
         group.id,
@@ -236,7 +237,7 @@ def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterato
 
 
 def _escaped(name: str) -> str:
-    """A name made safe for a group, since HDF5 reads "/" and a lone "." as parts of a path."""
+    """Make a name safe for a group, since HDF5 reads "/" and a lone "." as parts of a path."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 

@@ -78,7 +78,7 @@ def expand(
 
 
 def _axes(document: Document, at: Keys, sweep: Any, room: int) -> dict[str, list[Any]]:
-    """The values of each swept key, with ranges written out."""
+    """Return the values of each swept key, with ranges written out."""
     if not isinstance(sweep, Mapping):
         raise document.error(at, "must give a list for each key, as in {m_v: [-9, -8]}.")
     axes: dict[str, Any] = {}
@@ -110,7 +110,7 @@ def _axes(document: Document, at: Keys, sweep: Any, room: int) -> dict[str, list
 
 
 def _with_value(block: Any, keys: Sequence[str], value: Any) -> Any:
-    """A copy of the block, with the value at these keys. A number picks an item of a list."""
+    """Return a copy of the block with the value at these keys. A number picks an item of a list."""
     if not keys:
         return value
     key, inner = keys[0], keys[1:]

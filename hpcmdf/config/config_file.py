@@ -46,7 +46,7 @@ class Config(Document):
     analyses: dict[str, WrittenAnalysis]
 
     def line(self, keys: Keys) -> int | None:
-        """The line of a setting. For one that is swept, it is the line in the sweep."""
+        """Return the line of a setting. For one that is swept, it is the line in the sweep."""
         analysis, inner = keys[:2], keys[2:]
         for length in range(len(inner), 0, -1):
             swept = (*analysis, "sweep", ".".join(map(str, inner[:length])))

@@ -7,7 +7,7 @@ from hpcmdf.errors import InputError
 
 
 def is_counted(m_v: ArrayLike, limits: ArrayLike) -> np.ndarray:
-    """Whether each galaxy counts towards N(<M_V) at each limit. One exactly at a limit does.
+    """Return whether each galaxy counts towards N(<M_V) at each limit. One at a limit does.
 
     The result has the axes of `m_v`, and then those of `limits`.
     """
@@ -15,7 +15,7 @@ def is_counted(m_v: ArrayLike, limits: ArrayLike) -> np.ndarray:
 
 
 def magnitude_limits(limits: ArrayLike) -> np.ndarray:
-    """The magnitudes at which a user asks for counts, as floats."""
+    """Return the magnitudes at which a user asks for counts, as floats, refusing NaN."""
     limits = np.asarray(limits, dtype=float)
     if np.isnan(limits).any():
         raise InputError("M_V is NaN. Give an absolute magnitude, such as -10.")
@@ -23,7 +23,7 @@ def magnitude_limits(limits: ArrayLike) -> np.ndarray:
 
 
 def percentiles(draws: ArrayLike, percents: ArrayLike = (16, 50, 84), axis: int = 0) -> np.ndarray:
-    """Percentiles that are always values that were drawn, so that whole counts stay whole."""
+    """Return percentiles without interpolating, so that whole counts stay whole."""
     return np.percentile(np.asarray(draws), np.asarray(percents), axis, method="inverted_cdf")
 
 

@@ -109,6 +109,7 @@ def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
 
 
 def _complaint(error: Mapping[str, Any], keys: Keys) -> Complaint:
+    """Reword one error, which is about the setting with these keys."""
     context = error.get("ctx", {})
     if error["type"] == UNKNOWN_KEY:
         return ((*keys, context["key"]), f"is not a setting. {context['advice']}")

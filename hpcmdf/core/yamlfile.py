@@ -67,7 +67,7 @@ class Document:
         )
 
     def line(self, keys: Keys) -> int | None:
-        """The line of these keys or, if they were not written, of the block that lacks them."""
+        """Return the line of these keys or, if they were not written, of the enclosing block."""
         while keys and keys not in self.lines:
             keys = keys[:-1]
         return self.lines.get(keys)

@@ -18,7 +18,7 @@ from hpcmdf.io import tables
 from hpcmdf.mdf.mocks.one_zone import one_zone_feh
 from hpcmdf.mdf.relation import RELATIONS, NamedRelation, log_luminosity, magnitude
 
-COLUMNS = (
+HISTORY_COLUMNS = (
     "halo", "level", "id", "morphology", "log_mass", "particles", "bound", "pericentre",
     "apocentre", "lookback", "distance", "preprocessed", "match", "match_quality",
 )  # fmt: skip
@@ -54,7 +54,7 @@ class AccretionHistory(NamedTuple):
 
 def read_histories(path: str | Path) -> dict[int, AccretionHistory]:
     """Read Riley et al.'s table. Return each Auriga halo's history, by the halo's number."""
-    table = tables.read_table(path, names=COLUMNS)
+    table = tables.read_table(path, names=HISTORY_COLUMNS)
     halo, level, log_mass, bound, lookback = (
         tables.numbers(table, name) for name in ("halo", "level", "log_mass", "bound", "lookback")
     )

@@ -177,7 +177,7 @@ class SatelliteCounts(Result):
         for name in map(bytes.decode, self._forecast("name")):
             for ranges in bins:
                 ends = {f"{by}_from": ranges[by][0], f"{by}_to": ranges[by][1]} if by else {}
-                new = interval_row(self.n_new(name, **ranges), "new")
+                new = self.new_interval(name, **ranges)
                 rows.append(
                     {"survey": name, **ends, **new, "known": self._known_seen(name, ranges)}
                 )
@@ -187,6 +187,10 @@ class SatelliteCounts(Result):
         )
         formats = {name: "g" for name in rows[0] if name.endswith(("_from", "_to"))}
         return captioned(rows, caption, ".0f", known=".1f", **formats)
+
+    def new_interval(self, survey: str | None = None, **ranges: Range) -> dict[str, float]:
+        """Return the median and 68% interval of `n_new`, by the names of their columns."""
+        return interval_row(self.n_new(survey, **ranges), "new")
 
     def _row_of(self, survey: str | None) -> int:
         names = [name.decode().lower() for name in self._forecast("name")]

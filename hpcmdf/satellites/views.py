@@ -13,7 +13,7 @@ import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned, finish_figure
-from hpcmdf.core.counts import interval_row, percentiles, with_interval
+from hpcmdf.core.counts import percentiles, with_interval
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.satellites.forecast import TOGETHER, UNITS, Axis
 from hpcmdf.satellites.observed.sample import SUSPECT
@@ -91,7 +91,7 @@ class SatelliteViews(SatelliteCounts):
 
     def forecast_row(self) -> dict[str, float]:
         """Return the forecast's columns in a sweep's table: those of all the surveys together."""
-        return interval_row(self.n_new(), "new") if self.forecast_names else {}
+        return self.new_interval() if self.forecast_names else {}
 
     def forecast_cautions(self) -> list[str]:
         """Say what the forecast counts, and which published selection each survey stands for."""

@@ -196,7 +196,7 @@ class _Rows:
         return np.array(cells, str) if place in self.layout.text else infer_type(cells)
 
     def _cells(self, number: int, line: str) -> list[str] | None:
-        """Return a line's cells, or None if it is not a row."""
+        """Return a line's cells, or None for a comment or note. Refuse one that does not fit."""
         layout, text = self.layout, line.removesuffix("\n")
         cells = layout.split(text if is_row(text) else text.lstrip("# "))
         is_full = len(cells) == self.width

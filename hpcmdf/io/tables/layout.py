@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import mode
+from typing import Any
 
 from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS, matches
 
@@ -122,26 +123,23 @@ class _Split:
         self.width = mode(len(row) for row in reversed(self.rows.values()))
         full = {i: row for i, row in self.rows.items() if len(row) == self.width}
         counts = map(_count, zip(*full.values(), strict=True))
-        # A column is numeric if it has a number, and at least as many numbers as words.
-        numeric = [
-            column for column, (values, words) in enumerate(counts) if values >= words > -values
-        ]
+        numeric = [n for n, (numbers, words) in enumerate(counts) if numbers and numbers >= words]
         cells = enumerate(zip(*full.values(), strict=True))
         text = [n for n, column in cells if any(re.fullmatch(r"0\d+", cell) for cell in column)]
         layout = replace(layout, numeric=numeric, text=text)
-        plain = [i for i, row in full.items() if layout.count(row)[0] > layout.count(row)[1]]
-        # The padding supplies both indices when fewer than two lines look like data.
-        self.first, self.second, *_ = *plain, *[plain[0] if plain else min(split) + 1] * 2
+        data = [i for i, row in full.items() if layout.count(row)[0] > layout.count(row)[1]]
+        self.first = data[0] if data else min(split) + 1
+        self.second = data[1] if len(data) > 1 else self.first
         body = [row for i, row in self.rows.items() if i >= self.first]
         self.is_even = all(len(row) == self.width for row in body)
         self.filled = mode([len(_trimmed(row)) for row in body] or [self.width])
-        numbers = "\n".join(cell for row in body for cell in row if is_number(cell))
+        printed = "\n".join(cell for row in body for cell in row if is_number(cell))
         # In 1,250 the comma could mark thousands, so other numbers must show that it does not.
-        commas = re.search(r"(?m),(?!\d{3}\b)|\b0,|\d{4},", numbers) and "." not in numbers
+        commas = re.search(r"(?m),(?!\d{3}\b)|\b0,|\d{4},", printed) and "." not in printed
         self.layout = replace(layout, decimal_comma=bool(commas))
 
-    def under_header(self, layout: Layout, wanted: Sequence[str]) -> Layout | None:
-        """Return the whole layout if a top line, split by `layout`, names the columns."""
+    def _possible_headers(self, layout: Layout, wanted: Sequence[str]) -> list[tuple[Any, ...]]:
+        """Return each line that could be the header, as its ranking, its index and its cells."""
         found = {}
         for index, line in enumerate(self.lines[: max(self.first + 1, self.second)]):
             cells = layout.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
@@ -157,9 +155,13 @@ class _Split:
                     numbered = cells[0].endswith("(0)")  # Halo finders write "x(17)".
                     # Candidates are ranked by these values in order, and the highest wins.
                     found[index] = named, not COMMENT.match(line), numbered, words, index, cells
-        if not found:
+        return list(found.values())
+
+    def under_header(self, layout: Layout, wanted: Sequence[str]) -> Layout | None:
+        """Return the whole layout if a top line, split by `layout`, names the columns."""
+        if not (found := self._possible_headers(layout, wanted)):
             return None
-        *_, index, cells = max(found.values())
+        *_, index, cells = max(found)
         used = "\n".join(self.lines[each].strip() for each in (index, *self.rows))
         if layout.separator == "\t\t" and "\t\t" not in used:
             return None
@@ -193,19 +195,17 @@ class _Split:
 
     def _are_units(self, cells: Sequence[str]) -> bool:
         """Return whether most of a line's filled cells in the numeric columns are units."""
-        from astropy.units import Unit, UnrecognizedUnit
+        numeric = [cells[n] for n in self.layout.numeric if n < len(cells)]
+        filled = [cell for cell in numeric if cell.lower() not in BLANKS]
+        return 2 * sum(map(_is_unit, filled)) > len(filled)
 
-        filled = [
-            cells[n] for n in self.layout.numeric if cells[n:] and cells[n].lower() not in BLANKS
-        ]
-        units = [
-            re.fullmatch(r"[(\[](?!.*/H).*[)\]]|degrees|sun|solar", cell, re.IGNORECASE)
-            or not (
-                is_number(cell) or isinstance(Unit(cell, parse_strict="silent"), UnrecognizedUnit)
-            )
-            for cell in filled
-        ]
-        return 2 * sum(map(bool, units)) > len(filled)
+
+def _is_unit(cell: str) -> bool:
+    from astropy.units import Unit, UnrecognizedUnit
+
+    if re.fullmatch(r"[(\[](?!.*/H).*[)\]]|degrees|sun|solar", cell, re.IGNORECASE):
+        return True
+    return not (is_number(cell) or isinstance(Unit(cell, parse_strict="silent"), UnrecognizedUnit))
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:

@@ -158,6 +158,7 @@ def join(chunks: Sequence[Table]) -> Table:
 
 
 def format_of(path: Path) -> Format:
+    """Tell a file's format from its first bytes. Refuse one that is missing or is no table."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the table's file.")
     if not path.is_file():

@@ -112,6 +112,7 @@ class RowFilter:
         self._seen: dict[str, set[str]] = {name: set() for name in where}
 
     def keep(self, chunk: Table) -> np.ndarray:
+        """Return the mask of the chunk's rows that pass every cut."""
         self._tally.rows += len(chunk)
         keep = np.ones(len(chunk), dtype=bool)
         for name, condition in self._where.items():

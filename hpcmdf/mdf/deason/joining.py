@@ -27,6 +27,7 @@ _TRIAL_DRAWS = 60
 
 
 def join_replicas(context: Context, model: FitSettings, round_number: int, cure: str) -> Arrays:
+    """Return the fit's arrays. `cure` is the advice that is given if the replicas disagree."""
     prepared, rule, *replicas = context.inputs
     states = pooled(replicas, "states")
     finer = Nodes.of(rule, "finer")

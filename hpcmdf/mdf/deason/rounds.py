@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
+from hpcmdf.inference.chain import posterior_chain
 from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
 from hpcmdf.inference.target import Effort
 from hpcmdf.inference.verdict import USUAL_CURE
@@ -47,8 +48,6 @@ def _nested(context: Context, model: FitSettings, effort: Effort) -> Arrays:
 
 
 def _chain(context: Context, model: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.inference.chain import posterior_chain
-
     return posterior_chain(context, _target(context, model), effort)
 
 
@@ -105,7 +104,7 @@ def fit_rounds(key_prefix: str, settings: FitSettings, prepared: Unit) -> Rounds
 
 
 def replica_seconds(options: FitOptions, n_stars: float, round_number: int = 0) -> float:
-    """The likely CPU time of one replica."""
+    """Return the likely CPU time of one replica."""
     effort = _effort(options, n_stars, round_number)
     if options.method == "paper":
         return effort.live_points * effort.steps * 7e-4 * float(np.log(10 + n_stars))

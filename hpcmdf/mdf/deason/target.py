@@ -50,8 +50,8 @@ class DeasonPrior:
         too_bright = w["host_log_l"] + _SIGMAS * w["log_l_err"]
         w["faint_log_l"], w["top_log_l"] = self.edges[0], min(self.edges[-1], too_bright)
         light = w["bin_light"][: self.n_bins] = 10 ** (self.edges[1:] - layout.BIN_DEX / 2)
-        w["most"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
-        w["n_usable_bins"] = max(1, np.count_nonzero(w["most"]))
+        w["max_count"][: self.n_bins] = np.minimum(10**too_bright // light, layout.MAX_COUNT)
+        w["n_usable_bins"] = max(1, np.count_nonzero(w["max_count"]))
         w["bright_log_l"] = w["host_log_l"] + np.log10(_BRIGHT_SHARE)
         if not model.relation.scatter:  # Offsets then change nothing, so none is an outlier.
             w["bright_log_l"] = np.inf
@@ -78,7 +78,7 @@ class DeasonPrior:
         """Estimate ln of the prior mean of exp(-misfit^2 / 2), the term for the summed light."""
         w = self._walker
         tries = draw_prior(self._walkers.copy(), rng, self.empty_states(size))
-        counts_tried = count_cdf(w["most"][: self.n_bins])
+        counts_tried = count_cdf(w["max_count"][: self.n_bins])
         main_tried = (w["top_log_l"] - self.edges[0]) / np.ptp(self.edges)
         return float(np.log(size / tries * main_tried) + np.log(counts_tried).sum())
 
@@ -204,7 +204,7 @@ class DeasonTarget(DeasonPrior):
         return self.walk(rng, state, steps, draws)
 
     def _grid_of_means(self, nodes: Nodes) -> np.ndarray:
-        """The mean [Fe/H] at which profiles are tabulated."""
+        """Return the grid of mean [Fe/H] on which the galaxies' MDFs are tabulated."""
         model = self.model
         ends = np.array([self.edges[0], self._walker["top_log_l"]])
         variance = model.relation.scatter**2 + model.intercept_err**2
@@ -238,7 +238,7 @@ def target_for(model: FitSettings, nodes: Nodes) -> DeasonTarget:
 
 
 def _bin_choices(shares: np.ndarray, n_stars: float) -> np.ndarray:
-    """Tables from which a move picks a bin at random: one without a refit, and one with.
+    """Return the tables from which a move picks a bin: one without a refit, and one with.
 
     `shares` is one galaxy's share of the host's light in each bin. Mixing is slowest where single
     galaxies matter to the likelihood, so those bins are listed more often.

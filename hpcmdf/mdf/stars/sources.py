@@ -124,7 +124,7 @@ class StarArrays(Settings):
     @model_validator(mode="before")
     @classmethod
     def _spread_one_error(cls, values: Any) -> Any:
-        """One number for `feh_err` is the error of every star."""
+        """Take a single number for `feh_err` as the error of every star."""
         error: Any = values.get("feh_err") if isinstance(values, Mapping) else None
         if np.ndim(error) == 0 and np.asarray(error).dtype.kind in "iuf":
             return {**values, "feh_err": error * np.ones(np.size(values.get("feh", [])))}

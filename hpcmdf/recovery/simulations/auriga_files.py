@@ -72,6 +72,7 @@ class AurigaFiles:
 
     @classmethod
     def find(cls, suite: Path, name: str, number: int, lists: Path | None = None) -> AurigaFiles:
+        """Find the files of halo `name` at snapshot `number`, and refuse any that is missing."""
         halo = suite / name
         if (halo / "output").is_dir():
             halo /= "output"
@@ -127,6 +128,7 @@ def _places(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
 
 
 def read_lists(paths: Sequence[Path]) -> StarLists:
+    """Read and join the lists of all a halo's snapshots."""
     in_situ = [np.empty(0, np.uint64)]
     accreted = [[np.empty(0, kind) for kind in COLUMNS.values()]]
     total = 0

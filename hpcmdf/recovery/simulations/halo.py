@@ -98,6 +98,7 @@ class _ProgenitorSums:
             np.add.at(total, block.progenitor, values)
 
     def properties(self) -> dict[str, np.ndarray]:
+        """Return each progenitor's M_V, sampled share, effective particles, mean and width."""
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = self.feh / self.weight
             n = np.nan_to_num(self.weight**2 / self.weight_squared)

@@ -21,7 +21,7 @@ from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 
 
 class HostArrays:
-    """Hosts given in memory. Settings record only a summary of them."""
+    """Hosts given in Python as arrays. Stored settings hold only their size and checksum."""
 
     def __init__(self, hosts: Any) -> None:
         if getattr(hosts, "ndim", None) == 2:

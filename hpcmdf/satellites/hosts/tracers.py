@@ -161,6 +161,7 @@ def _from_catalogue(
     edge: float,
     fill: bool,
 ) -> Arrays:
+    """Prepare one of the hosts that were read from a catalogue, rescaled to any `halo_mass`."""
     (catalogue,) = context.inputs
     name = catalogue["names"][number].decode()
     positions = catalogue[f"host-{number}"]

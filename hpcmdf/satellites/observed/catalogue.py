@@ -20,7 +20,7 @@ from hpcmdf.io import tables
 from hpcmdf.io.tables.reading import TableReader
 from hpcmdf.io.tables.source import Source
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.surveys.published import TAN
+from hpcmdf.satellites.surveys.responses import TAN
 
 if TYPE_CHECKING:
     from astropy.table import Table

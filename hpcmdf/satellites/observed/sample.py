@@ -145,6 +145,7 @@ class SatelliteSample:
         self.drop(unwanted, reason)
 
     def _found_by(self, coverage: Coverage) -> np.ndarray:
+        """Return which satellites a survey found: as the table says, or else by position."""
         labels = coverage.survey.labels
         found = np.array([bool(labels & (s or set())) for s in self.satellites["surveys"]], bool)
         if (by_position := self.by_position).any():

@@ -124,6 +124,7 @@ def draw_counts(
 
 
 def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
+    """Pool a round's replicas, draw the counts, and make the verdict and the predictive checks."""
     observed, *replicas = context.inputs
     states = pooled(replicas, "state")
     counts = draw_counts(_target(context), observed, states, context.rng)

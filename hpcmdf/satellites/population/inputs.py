@@ -98,6 +98,7 @@ class Inputs:
         return sample
 
     def _check_sample(self, sample: SatelliteSample) -> None:
+        """Stop if too few satellites are left, or if the default surveys do not suit them."""
         elsewhere = [why for _, why, _ in sample.dropped if why.startswith(LISTED_ELSEWHERE)]
         if elsewhere and tuple(survey.name for survey in self.surveys) == DELVE_CENSUS:
             raise InputError(
@@ -189,10 +190,10 @@ def satellite_tables(
 ) -> Arrays:
     """Tabulate each observed satellite's terms of the likelihood, allowing for its errors."""
     rows, weights = sample.satellites, fitted_weights(sample.satellites)
-    stretch, m_v, log_size, odds = _true_values(selections, sample)
+    stretch, m_v, log_size, chances = _true_values(selections, sample)
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return np.sum(odds * values, axis=(1, 2, 3), keepdims=True)
+        return np.sum(chances * values, axis=(1, 2, 3), keepdims=True)
 
     m_v_offset, size_offset = m_v - mean(m_v), log_size - mean(log_size)
     moments = m_v, log_size, m_v_offset**2, size_offset**2, m_v_offset * size_offset
@@ -204,7 +205,7 @@ def satellite_tables(
     place = rows["m_v"][:, np.newaxis], rows["distance"][:, np.newaxis]
     unsized = _own_chance(selections, sample, *place, 10 ** midpoints(log_size_edges))[no_size]
 
-    distances = stretch[:, :, 0, 0], odds.sum(axis=(2, 3))
+    distances = stretch[:, :, 0, 0], chances.sum(axis=(2, 3))
     log_densities = _log_densities(domain, priors.cores(), selections, sample, *distances)
     gamma_shape = weights.sum() + priors.total_power + 1
     return {
@@ -234,10 +235,10 @@ def _own_chance(
 
 
 def _true_values(selections: Sequence[Coverage], sample: SatelliteSample) -> tuple[np.ndarray, ...]:
-    """Return a grid of the values that each satellite (first axis) may really have.
+    """Return a grid of the values that each satellite (first axis) may have, given its errors.
 
-    They are the true distance over the measured one, M_V, log10(size), and the weight of each
-    point. That weight is the errors' density times the chance of having been found.
+    The four arrays are the true distance over the measured one (the "stretch"), M_V, log10(size),
+    and the chance of each point. That is the errors' density times the chance of having been found.
     """
     rules = [np.polynomial.hermite_e.hermegauss(count) for count in _ERROR_NODES]
     in_distance, in_m_v, in_size = np.ix_(*(nodes for nodes, _ in rules))
@@ -247,9 +248,9 @@ def _true_values(selections: Sequence[Coverage], sample: SatelliteSample) -> tup
     # A satellite that is farther than was measured is also brighter and larger.
     m_v = rows["m_v"] + in_m_v * rows["m_v_err"] - 5 * np.log10(stretch)
     size = size * stretch * np.exp(in_size * np.minimum(rows["size_err"] / size, 1))
-    odds = _own_chance(selections, sample, m_v, rows["distance"] * stretch, size)
-    odds *= np.einsum("d,m,s->dms", *(weights for _, weights in rules))
-    return stretch, m_v, np.log10(size), odds / odds.sum(axis=(1, 2, 3), keepdims=True)
+    chances = _own_chance(selections, sample, m_v, rows["distance"] * stretch, size)
+    chances *= np.einsum("d,m,s->dms", *(weights for _, weights in rules))
+    return stretch, m_v, np.log10(size), chances / chances.sum(axis=(1, 2, 3), keepdims=True)
 
 
 def _by_ring(covered: np.ndarray) -> np.ndarray:
@@ -263,7 +264,7 @@ def _log_densities(
     selections: Sequence[Coverage],
     sample: SatelliteSample,
     stretch: np.ndarray,
-    odds: np.ndarray,
+    chances: np.ndarray,
 ) -> np.ndarray:
     """Return ln(density) by (core, satellite), averaged over what is unknown of each position.
 
@@ -276,7 +277,7 @@ def _log_densities(
     cosines = np.where(np.isnan(own), RING_COSINES, own)
     distances = rows["distance"][:, np.newaxis] * stretch
     radii = galactocentric(distances[..., np.newaxis], cosines[:, np.newaxis])
-    volumes = (odds * stretch**3)[..., np.newaxis] * rings[:, np.newaxis]
+    volumes = (chances * stretch**3)[..., np.newaxis] * rings[:, np.newaxis]
     return np.log([np.sum(domain.density(core, radii) * volumes, axis=(1, 2)) for core in cores])
 
 

@@ -1,8 +1,8 @@
-"""The compiled likelihood of a population, and a Metropolis walk over it.
+"""The compiled likelihood of a population fit and a Metropolis walk over it, called by `target`.
 
 The satellites that are found are a Poisson process. With the total integrated out, ln L is the sum
 of the log density at each satellite, less `constants[0]` times the log of the share that is found.
-A state is a point in the unit cube, whose coordinates are quantiles of the five priors.
+A state is a point in the unit cube: the quantiles of the priors on the five `model.Parameters`.
 """
 
 import math
@@ -41,7 +41,7 @@ class Tables(NamedTuple):
     unsized: np.ndarray
     """(satellite, size): the chance of detection by size, for each whose size is NaN, in order."""
     constants: np.ndarray
-    """The shape of the total's gamma distribution, and the terms of ln L that never change."""
+    """Two numbers: the shape of the total's gamma distribution, and the constant part of ln L."""
 
 
 @inner(allocates=False, fast_math=True)

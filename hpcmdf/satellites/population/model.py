@@ -37,7 +37,7 @@ class Parameters(NamedTuple):
         return (along.T + self.log_size).T
 
 
-class SurveyedSky(NamedTuple):
+class SimulatedSky(NamedTuple):
     """Simulated satellites."""
 
     m_v: np.ndarray
@@ -53,7 +53,10 @@ class SurveyedSky(NamedTuple):
 
 @dataclass(frozen=True)
 class Domain:
-    """The ranges of M_V, Galactocentric kpc and half-light pc in which satellites are counted."""
+    """The ranges of M_V, Galactocentric kpc and half-light pc in which satellites are counted.
+
+    Its methods give the model's distributions over those ranges.
+    """
 
     brightest: float
     complete_to: float
@@ -110,7 +113,7 @@ class Domain:
         shares = np.diff(ndtr((log_edges - mean) / scatter))
         return shares / shares.sum(axis=-1, keepdims=True).clip(1e-30)
 
-    def simulate(self, shape: Parameters, count: int, rng: np.random.Generator) -> SurveyedSky:
+    def simulate(self, shape: Parameters, count: int, rng: np.random.Generator) -> SimulatedSky:
         """Draw `count` satellites from one population."""
         from scipy.special import ndtr, ndtri
 
@@ -131,7 +134,7 @@ class Domain:
         distance = np.sqrt(radius**2 + 2 * SOLAR_RADIUS * along - SOLAR_RADIUS**2)
         last = len(even_directions()) - 1
         direction = np.rint(last * (1 - along / distance) / 2).astype(int)
-        return SurveyedSky(m_v, radius, distance, 10 ** log_size.clip(*limits), direction)
+        return SimulatedSky(m_v, radius, distance, 10 ** log_size.clip(*limits), direction)
 
 
 def galactocentric(distance: np.ndarray, cosine: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Dataset, pack_json
-from hpcmdf.satellites.population.model import Domain, Parameters, SurveyedSky
+from hpcmdf.satellites.population.model import Domain, Parameters, SimulatedSky
 from hpcmdf.satellites.surveys.sky import even_directions, unit_vectors
 from hpcmdf.satellites.surveys.survey import Coverage
 
@@ -29,7 +29,7 @@ DATASETS = {
 
 
 def detect(
-    sky: SurveyedSky, domain: Domain, selections: Sequence[Coverage], rng: np.random.Generator
+    sky: SimulatedSky, domain: Domain, selections: Sequence[Coverage], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return which satellites are in the sample, and which surveys (columns) found each."""
     # One random number serves every survey, so the deepest finds all that the others do.
@@ -60,13 +60,13 @@ def predict(
             domain.simulate(Parameters(*shape), count, rng)
             for shape, count in zip(shapes[batch], counts, strict=True)
         ]
-        sky = SurveyedSky(*map(np.concatenate, zip(*skies, strict=True)))
+        sky = SimulatedSky(*map(np.concatenate, zip(*skies, strict=True)))
         kept, surveys = detect(sky, domain, selections, rng)
-        number = len(finds) * len(batch) + np.repeat(np.arange(len(batch)), counts)
-        finds.append([values[kept] for values in (number, *sky)])
+        which_sky = len(finds) * len(batch) + np.repeat(np.arange(len(batch)), counts)
+        finds.append([values[kept] for values in (which_sky, *sky)])
         found_by.append(surveys[kept])
-    number, *columns = map(np.concatenate, zip(*finds, strict=True))
-    found, by_survey = SurveyedSky(*columns), np.concatenate(found_by)
+    which_sky, *columns = map(np.concatenate, zip(*finds, strict=True))
+    found, by_survey = SimulatedSky(*columns), np.concatenate(found_by)
 
     weights = observed["measured"][:, 0]
     features = {
@@ -83,32 +83,32 @@ def predict(
             np.heaviside(deciles - values[:, np.newaxis], 1)
             for values in (predicted, observed[name])
         )
-    p_values = {check: _p_value(*pair, number, weights) for check, pair in features.items()}
+    p_values = {check: _p_value(*pair, which_sky, weights) for check, pair in features.items()}
     return {
-        "predicted_sky": number.astype(np.int16),
+        "predicted_sky": which_sky.astype(np.int16),
         **{f"predicted_{n}": getattr(found, n).astype("f4") for n in ("m_v", "radius", "size")},
-        "predicted_finds": _sum_by_sky(by_survey, number).astype(np.int32),
+        "predicted_finds": _sum_by_sky(by_survey, which_sky).astype(np.int32),
         "predictive": pack_json({check: p for check, p in p_values.items() if p is not None}),
     }
 
 
-def _sum_by_sky(features: np.ndarray, number: np.ndarray) -> np.ndarray:
-    return np.transpose([np.bincount(number, column, SKIES) for column in features.T])
+def _sum_by_sky(features: np.ndarray, which_sky: np.ndarray) -> np.ndarray:
+    return np.transpose([np.bincount(which_sky, column, SKIES) for column in features.T])
 
 
 def _p_value(
-    predicted: np.ndarray, observed: np.ndarray, number: np.ndarray, weights: np.ndarray
+    predicted: np.ndarray, observed: np.ndarray, which_sky: np.ndarray, weights: np.ndarray
 ) -> float | None:
     """Return the share of simulated skies that lie as far from the mean sky as the sample does.
 
-    `predicted` and `observed` have a row of features for each satellite, and `number` gives the sky
-    of each predicted one. It returns None if under five observed satellites have all the features.
+    `predicted` and `observed` have a row of features for each satellite, and `which_sky` gives the
+    sky of each predicted one. With under five observed rows that are complete, it returns None.
     """
     known = np.isfinite(observed).all(axis=1)
     if (count := weights[known].sum()) < 5:
         return None
     usual = predicted.mean(axis=0)
     own = np.sum((weights[known] @ (observed[known] - usual)) ** 2) / count
-    counts = np.bincount(number, minlength=SKIES).clip(1)
-    simulated = np.sum(_sum_by_sky(predicted - usual, number) ** 2, axis=1) / counts
+    counts = np.bincount(which_sky, minlength=SKIES).clip(1)
+    simulated = np.sum(_sum_by_sky(predicted - usual, which_sky) ** 2, axis=1) / counts
     return float((1 + np.sum(simulated >= own - 1e-9)) / (1 + SKIES))

@@ -18,7 +18,7 @@ from hpcmdf.satellites import paper
 from hpcmdf.satellites.observed.sample import LIKELY
 from hpcmdf.satellites.population import plots
 from hpcmdf.satellites.population.result import PopulationPosterior
-from hpcmdf.satellites.surveys.published import TAN
+from hpcmdf.satellites.surveys.responses import TAN
 from hpcmdf.satellites.views import SatelliteViews, left_out_cautions
 
 if TYPE_CHECKING:

@@ -105,6 +105,7 @@ def _block(
     method: str,
     isotropic: bool,
 ) -> Arrays:
+    """Return the counts of the realizations from pointing number `first` on, for one block."""
     from hpcmdf.satellites.realizations.kernel.estimators import estimate, host_from, sky_from
 
     observed, prepared = context.inputs

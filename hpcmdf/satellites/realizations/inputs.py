@@ -41,10 +41,10 @@ INPUT_DATASETS = SAMPLE_DATASETS | {
     "known_is_sure": Dataset("", "Whether that is surely a galaxy, and its M_V is well measured"),
     "member": Dataset("", "Which surveys (columns) found it"),
     "radial_weight": Dataset("", "Its weight in the completeness-corrected radial distribution"),
-    "seen_by_shell": Dataset("", "The share seen at each draw's M_V (rows), by shell of distance"),
+    "seen_by_shell": Dataset("", "The share seen at each satellite's M_V (rows), by distance"),
     "findable_by_shell": Dataset("", "The chance that its own surveys would find it in each shell"),
     "limits": Dataset(
-        "", "The M_V of the complete limit and the last draw, and the outer radius in kpc"
+        "", "The brightest and faintest M_V that are extrapolated, and the outer radius in kpc"
     ),
     "sizes": Dataset("", "The size relation: median pc at M_V = -6, slope and scatter; or NaN"),
     "area": Dataset("deg2", "Each survey's area"),
@@ -228,14 +228,14 @@ def _prepare_inputs(
     satellites, classical = sample.satellites, sample.classical
     if not lmc:
         satellites["p_lmc"] = 0
-    draws = np.append(satellites["m_v"][~classical].clip(max=last), last)
+    magnitudes = np.append(satellites["m_v"][~classical].clip(max=last), last)
     return {
         **survey_maps.map_surveys(coverages),
         **completeness.arrays(),
         **forecast_arrays(coverages, list(map(Coverage, planned)), sample, scope.limits),
         **_known_arrays(sample, scope.outer_radius),
         **sample.arrays((*scope.surveys, *planned), "m_v_err", "distance_err"),
-        "seen_by_shell": completeness.by_shell(draws),
+        "seen_by_shell": completeness.by_shell(magnitudes),
         "findable_by_shell": _chance_to_find_again(
             sample, completeness.chances, completeness.shell_centres
         ),

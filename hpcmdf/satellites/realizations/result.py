@@ -225,6 +225,7 @@ class CensusCounts(SatelliteCounts):
         return np.hstack(parts)
 
     def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Give each undiscovered satellite its chance of being found, averaged over its host."""
         sizes = Sizes(**dict(zip(Sizes.model_fields, self.observed("sizes"), strict=True)))
         by_size = sizes.shares(grid.centres()[0].ravel(), grid.size)
         by_distance = radial.shares_by_distance(self.of_hosts("within"), grid.distance)

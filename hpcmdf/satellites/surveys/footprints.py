@@ -216,6 +216,7 @@ def _healsparse_pixels(path: Path, hdus: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _nside(path: Path, header: dict[str, Any], pixels: np.ndarray | None, count: int) -> int:
+    """Return a map's HEALPix resolution, after checking that its `count` pixels fit it."""
     nside = int(float(header.get("NSIDE", 0))) or math.isqrt(count // 12)
     is_full = count == 12 * nside**2
     if pixels is None and not is_full:

@@ -17,8 +17,7 @@ from pydantic import AfterValidator, Field, model_validator
 from hpcmdf.core.settings import InputFile, OneOrMany, Settings
 from hpcmdf.errors import did_you_mean
 from hpcmdf.satellites.surveys.footprints import Footprint, read_footprint
-from hpcmdf.satellites.surveys.published import SELECTIONS, TAN
-from hpcmdf.satellites.surveys.responses import Response
+from hpcmdf.satellites.surveys.responses import SELECTIONS, TAN, Response
 from hpcmdf.satellites.surveys.sky import OUTLINES, WHOLE_SKY, even_directions, unit_vectors
 
 MOST_SURVEYS = 30

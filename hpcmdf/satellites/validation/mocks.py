@@ -101,6 +101,7 @@ def make_sky(
     host: Arrays,
     rng: np.random.Generator,
 ) -> MockSky:
+    """Draw one mock's satellites, put them on the host's tracers, and survey them."""
     m_v = _magnitudes(options, scope, rng)
     offsets = _offsets(host, len(m_v), options, scope.outer_radius, rng)
     distance = np.linalg.norm(offsets, axis=1)
@@ -140,6 +141,7 @@ def _prepare_surveys(context: Context, scope: Scope) -> Arrays:
 
 
 def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: int) -> Arrays:
+    """Make several mocks. Return their true and found counts, and each method's estimates."""
     from hpcmdf.satellites.realizations.kernel.estimators import estimate, host_from, sky_from
 
     surveys, prepared = (dict(arrays) for arrays in context.inputs)

@@ -35,16 +35,43 @@ class Validation(Result):
         """The index of the scored magnitude that is nearest to M_V = 0."""
         return int(np.argmin(abs(self.m_v)))
 
-    def scores(self, method: str = "newton") -> Scores:
-        """Return the true counts, and the estimates by "newton" or "tollerud", at each of `m_v`."""
+    def _scores(self, method: str) -> Scores:
         return Scores.of_percentiles(self.data["true"][()], self.data[method][()], (16, 50, 84))
 
+    def bias(self, method: str = "newton") -> np.ndarray:
+        """Measure how far a method's estimates lie from the truth.
+
+        Parameters
+        ----------
+        method : "newton" or "tollerud"
+
+        Returns
+        -------
+        array
+            At each magnitude of `m_v`, the median over the mocks of estimate / truth - 1.
+        """
+        return self._scores(method).bias()
+
+    def coverage(self, method: str = "newton") -> np.ndarray:
+        """Measure how often a method's 68% interval holds the truth.
+
+        Parameters
+        ----------
+        method : "newton" or "tollerud"
+
+        Returns
+        -------
+        array
+            At each magnitude of `m_v`, the fraction of the mocks in which it does.
+        """
+        return self._scores(method).coverage(68)
+
     def _score_columns(self) -> dict[str, np.ndarray]:
-        columns: dict[str, np.ndarray] = {}
-        for method in NAMES:
-            scores = self.scores(method)
-            columns |= {f"{method}_bias": scores.bias(), f"{method}_coverage": scores.coverage(68)}
-        return columns
+        return {
+            f"{method}_{score.__name__}": score(method)
+            for method in NAMES
+            for score in (self.bias, self.coverage)
+        }
 
     def row(self) -> dict[str, float | str | bool]:
         return {name: float(score[self._headline]) for name, score in self._score_columns().items()}
@@ -104,7 +131,7 @@ class Validation(Result):
             (self.data["found"][()], plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
-        spread = percentiles(self.scores(method).ratios(), [16, 84]) * true
+        spread = percentiles(self._scores(method).ratios(), [16, 84]) * true
         ax.plot(m_v, spread.T, "--", color=plotting.COLOURS[1])[0].set_label("68% of all errors")
         ax.plot(m_v, true, ":", color=plotting.OBSERVED, lw=2, label="Mean truth")
         plotting.label_luminosity_function(ax)

@@ -1,8 +1,8 @@
 """Fits a Gaussian to the posterior of the values of a refit, by damped Gauss-Newton steps.
 
 `refit` chooses the values, lists them in `w.refitted`, and draws its proposal from this Gaussian.
-The damping keeps it within the range over which the ridge of the posterior is nearly straight.
-`state` describes the walker `w`.
+The damping keeps it within the range over which the ridge of the posterior is nearly straight. The
+walker `w` is defined in state.py.
 """
 
 import math

@@ -1,6 +1,7 @@
 """The likelihood of the paper's model: the galaxies' summed MDF at each node, and its ln L.
 
-The sum is updated for only those galaxies that a move changed. `state` describes the walker `w`.
+The sum is updated for only those galaxies that a move changed. The walker `w` is defined in
+state.py.
 
 A profile is the MDF of a galaxy of unit light. `table[profile, k, node]` is its density at a node
 when its mean [Fe/H] is the k-th point of an even grid. `target.tabulate` makes the table, so

@@ -1,8 +1,8 @@
 """The moves of the walk over the paper's model. `walk` picks one at random for each step.
 
-A move edits the trial state of the walker `w`, whose rows and slots `state` describes. It returns
-ln of its Hastings ratio, or `REFUSED`. The file has four parts: random choices that moves share,
-and the moves of the main progenitor, of the bins' counts, and of the galaxies' mean [Fe/H].
+A move edits the trial state of the walker `w`, which state.py defines, and returns ln of its
+Hastings ratio, or `REFUSED`. The file has four parts: the random choices that moves share, and the
+moves of the main progenitor, of the bins' counts, and of the galaxies' mean [Fe/H].
 """
 
 import math
@@ -28,9 +28,9 @@ from hpcmdf.mdf.deason.kernel.state import (
 REFUSED = -np.inf
 
 _LOGITS = -2.0, 4.0
+"""`_redraw_main` draws the logit of a bright galaxy's share of the light in this range."""
 _NEAR_STARS = 0.2
-"""A main progenitor that is redrawn as a bright one has the logit of its share of the light between
-`_LOGITS`, and a mean [Fe/H] within about `_NEAR_STARS` dex of the stars' mean."""
+"""It draws that galaxy's mean [Fe/H] about the stars' mean, with this scatter in dex."""
 
 _FEWEST_RESCALED = 4
 """`rescale` and `replace_main` scale only the bins that hold at least this many galaxies."""
@@ -174,7 +174,7 @@ def _redraw_main(w: Walker, rng: np.random.Generator, light: float) -> float:
 
 @inner
 def _promotion_odds(w: Walker, row: int) -> float:
-    """The relative chance that a bin's galaxy is the one to become the main progenitor."""
+    """Return the relative chance that a bin's galaxy is chosen to become the main progenitor."""
     return 0.03 + w.bin_light[row] / w.host_light
 
 
@@ -272,7 +272,7 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
     kind = rng.random()
     if kind < 0.25:
         new = draw_count(w, rng, row)
-        hastings = log_count_prior(old) - log_count_prior(min(new, w.most[row]))
+        hastings = log_count_prior(old) - log_count_prior(min(new, w.max_count[row]))
     elif kind < 0.65 and row >= w.n_usable_bins - 10:
         new, hastings = old + 2 * random_index(rng, 2) - 1, 0.0
     else:

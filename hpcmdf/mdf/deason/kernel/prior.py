@@ -1,7 +1,7 @@
 """The prior of the paper's model: its density, and exact draws from it.
 
-Counts are log-uniform, offsets are normal, and the summed light must match the host's. `state`
-describes the walker `w`.
+Counts are log-uniform, offsets are normal, and the summed light must match the host's. The walker
+`w` is defined in state.py.
 
 Nested runs use a wide prior instead. Stars far off the relation come either from many small
 galaxies or from one bright outlier. Under the true prior the outlier is so rare that no live point
@@ -30,7 +30,7 @@ def count_at(quantile: Any) -> Any:
 
 @register_jitable
 def count_cdf(count: Any) -> Any:
-    """The prior chance of at most this count. It is the inverse of `count_at`."""
+    """Return the prior chance of at most this count. It is the inverse of `count_at`."""
     return (np.log10(count + 1) + 1) / 5
 
 
@@ -45,7 +45,7 @@ def log_count_prior(count: float) -> float:
 @inner
 def draw_count(w: Walker, rng: np.random.Generator, row: int) -> float:
     """Draw a count from its prior, leaving out counts that would far outshine the host."""
-    return count_at(rng.random() * count_cdf(w.most[row]))
+    return count_at(rng.random() * count_cdf(w.max_count[row]))
 
 
 @inner
@@ -82,7 +82,7 @@ def trial_light(w: Walker) -> float:
 
 @inner
 def log_prior_ratio(w: Walker, light: float) -> float:
-    """ln of the trial's prior density over the state's, where the trial has this much light."""
+    """Return ln of the trial's prior density over the state's. `light` is the trial's."""
     if not w.faint_log_l <= w.trial[w.n_bins, 0] <= w.top_log_l:
         return -np.inf
     squares = 0.0
@@ -116,7 +116,7 @@ def draw_prior(walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray
             for row in range(w.n_bins - 1, -1, -1):
                 if light > too_much:
                     break
-                state[row, 0] = draw_count(w, rng, row) if w.most[row] else 0.0
+                state[row, 0] = draw_count(w, rng, row) if w.max_count[row] else 0.0
                 light += state[row, 0] * w.bin_light[row]
             if light <= too_much and light_misfit(w, light) >= -allowed:
                 break
@@ -146,7 +146,7 @@ def _bright_galaxies(w: Walker, state: np.ndarray, row: int) -> int:
 
 @inner
 def log_tilt(w: Walker, state: np.ndarray) -> float:
-    """ln of the true prior's density over the wide one's."""
+    """Return ln of the tilt, which is the true prior's density over the wide one's."""
     total = 0.0
     for row in range(w.first_bright_bin, w.n_bins + 1):
         for slot in range(1, _bright_galaxies(w, state, row) + 1):

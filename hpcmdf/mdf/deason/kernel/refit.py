@@ -7,7 +7,7 @@ search costs speed, but never biases the walk.
 
 Two sets of values are refitted: "surviving" ones, which exist before and after the move, and the
 offsets of "newborn" galaxies, which it added. The choice is the same in both directions of a move,
-which keeps the walk reversible. `state` describes the walker `w`.
+which keeps the walk reversible. The walker `w` is defined in state.py.
 """
 
 import math
@@ -53,7 +53,7 @@ def _faintest_resolved(w: Walker) -> float:
 
 @inner
 def _is_refittable(w: Walker, row: int, amount: float) -> bool:
-    """Whether a bin with this count, or a main progenitor of this log L, would be chosen."""
+    """Return whether a bin with this count, or a main progenitor of this log L, is refitted."""
     if row == w.n_bins:
         return luminosity(amount) >= w.least_refitted
     return amount >= _POPULOUS and amount * w.bin_light[row] >= w.least_refitted
@@ -181,7 +181,7 @@ def propose_refit(w: Walker, table: np.ndarray, rng: np.random.Generator) -> flo
         value = w.start[i] + w.shift[i]
         if slot == 0 and row < w.n_bins:
             value = np.floor(value + 0.5)
-            if not value <= w.most[row]:
+            if not value <= w.max_count[row]:
                 return REFUSED
         if slot == 0 and i < w.n_surviving and not _is_refittable(w, row, value):
             return REFUSED

@@ -43,13 +43,13 @@ WALKER = np.dtype(
         # The prior
         ("n_bins", "i8"),
         ("n_usable_bins", "i8"),  # A galaxy of any brighter bin would far outshine the host.
-        ("faint_log_l", "f8"),
-        ("top_log_l", "f8"),
+        ("faint_log_l", "f8"),  # The faint edge of the first bin.
+        ("top_log_l", "f8"),  # The greatest log L of the main progenitor.
         ("host_log_l", "f8"),
         ("host_light", "f8"),
-        ("log_l_err", "f8"),
+        ("log_l_err", "f8"),  # The error of the host's log L.
         ("bin_light", "f8", MAX_BINS),  # The luminosity of one galaxy of each bin.
-        ("most", "f8", MAX_BINS),  # The largest count that each bin may have.
+        ("max_count", "f8", MAX_BINS),  # The largest count that each bin may have.
         ("intercept", "f8"),
         ("slope", "f8"),
         ("scatter", "f8"),
@@ -64,25 +64,25 @@ WALKER = np.dtype(
         ("n_star_nodes", "i8"),
         ("n_nodes", "i8"),
         ("weight", "f8", MAX_NODES),
-        ("lowest_mean", "f8"),
+        ("lowest_mean", "f8"),  # The first mean [Fe/H] at which MDFs are tabulated.
         # The walk
         ("move_odds", "f8", (2, N_MOVES)),  # Cumulative: without a refit, and with one.
-        ("bin_choices", "i1", (2, BIN_CHOICES)),
+        ("bin_choices", "i1", (2, BIN_CHOICES)),  # Bins to pick from, the likelier repeated.
         ("refitting", "i8"),  # Whether the current move is followed by a refit.
         ("refit_share", "f8"),
         ("sharpness", "f8"),  # Steps are sized for the likelihood raised to this power.
         ("state", "f8", (_ROWS, COLUMNS)),
         ("trial", "f8", (_ROWS, COLUMNS)),
-        ("density", "f8", MAX_NODES),
+        ("density", "f8", MAX_NODES),  # The state's summed MDF at each node.
         ("trial_density", "f8", MAX_NODES),
-        ("peak_density", "f8", MAX_NODES),
+        ("peak_density", "f8", MAX_NODES),  # Its highest value since it was summed afresh.
         ("light", "f8"),
         ("log_like", "f8"),
         ("widened", "i8"),  # Whether the wide prior of nested runs is in use.
         ("tilt", "f8"),  # What the wide prior adds to the state's ln L.
-        ("touched", "i8", _ROWS),
+        ("touched", "i8", _ROWS),  # The rows that the current move has edited.
         ("n_touched", "i8"),
-        ("touched_mask", "i8"),
+        ("touched_mask", "i8"),  # The same rows, as bits.
         ("promoted", "i8"),  # The bin that the new main progenitor comes from, or -1.
         ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
@@ -153,7 +153,7 @@ def set_count(w: Walker, rng: np.random.Generator, row: int, count: float) -> bo
 
     An empty slot's offset affects nothing, so it is drawn from its prior only when the slot fills.
     """
-    if count < 0 or count > w.most[row]:
+    if count < 0 or count > w.max_count[row]:
         return False
     touch(w, row)
     for slot in range(int(w.state[row, 0]) + 1, int(min(count, REST)) + 1):

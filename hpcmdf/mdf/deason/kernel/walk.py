@@ -1,7 +1,7 @@
 """The Metropolis walk of the paper's model. It samples prior * L^power, with ln L above a floor.
 
 The posterior is power 1 with no floor. Nested sampling uses power 0 with a floor, and then the walk
-uses the wide prior and tilted ln L that `prior` describes. `state` describes the walker `w`.
+uses the wide prior and tilted ln L that `prior` describes. The walker `w` is defined in state.py.
 """
 
 import numpy as np

@@ -221,7 +221,7 @@ class Catalogue(TableFile):
         return super().chunks(columns, tally)
 
     def holds_trees(self) -> bool:
-        """Whether the file holds merger trees, and not a plain list of haloes."""
+        """Return whether the file holds merger trees, and not a plain list of haloes."""
         return self.layout == "consistent-trees" and is_tree_file(self.file)
 
     def parts(self) -> list[tuple[Catalogue, tuple[Path, ...]]]:

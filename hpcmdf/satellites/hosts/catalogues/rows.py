@@ -234,7 +234,7 @@ def _has_rows(source: Catalogue) -> bool:
         return any(len(column) for column in file.get(str(source.table), {}).values())
 
 
-def labels(chunk: Table, name: str) -> np.ndarray:
+def halo_ids(chunk: Table, name: str) -> np.ndarray:
     """Return a column of IDs, as whole numbers or as text."""
     values = np.asarray(chunk[name])
     if values.dtype.kind == "f" and np.all(values % 1 == 0):

@@ -16,7 +16,7 @@ from hpcmdf.io import gadget, tables
 from hpcmdf.io.tables.cells import folded
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
-from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, labels
+from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, halo_ids
 from hpcmdf.satellites.hosts.profile import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
 
@@ -45,12 +45,13 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
     catalogue, units = rows.catalogue, rows.units
     position = () if catalogue.centred else catalogue.host_position or catalogue.position
     label = catalogue.group_by or catalogue.id
+    # Haloes are ranked by this column, to find the largest.
     rank = catalogue.mass or (catalogue.v_peak if catalogue.central else None)
     first_row = 0
     for chunk, keep in rows.of_hosts(
         [*position, label, rank, catalogue.central, catalogue.scale_radius]
     ):
-        ids = labels(chunk, label) if label else first_row + np.arange(len(chunk))
+        ids = halo_ids(chunk, label) if label else first_row + np.arange(len(chunk))
         mass, ranks = _column(chunk, catalogue.mass) * units.mass, _column(chunk, rank)
         if catalogue.layout == "newton" and catalogue.largest == 1 and not first_row:
             ranks = np.append(np.inf, ranks[1:])  # Newton et al. take row 0 as the host.
@@ -64,7 +65,7 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
             else:
                 keep &= mass >= (catalogue.host_mass or MILKY_WAY_MASSES)[0]
         chosen = np.flatnonzero(keep)
-        if catalogue.group_by:
+        if catalogue.group_by:  # Each row names its host, so one row for each host is enough.
             _require_host_named(chunk, catalogue.group_by, ids, keep)
             chosen = chosen[np.unique(ids[chosen], return_index=True)[1]]
         haloes = np.zeros(len(chosen), _HALO)
@@ -147,7 +148,7 @@ def _tracers(rows: CatalogueRows, v_peak: float) -> Iterator[tuple[np.ndarray, n
             keep = rows.tally.cut(keep, speeds >= v_peak, f"v_peak below {v_peak:g} km/s")
         yield (
             positions[keep],
-            labels(chunk, catalogue.group_by)[keep] if catalogue.group_by else None,
+            halo_ids(chunk, catalogue.group_by)[keep] if catalogue.group_by else None,
         )
 
 
@@ -240,11 +241,11 @@ def catalogue_units(settings: HostSettings) -> list[tuple[Unit, bool]]:
             deplete = not catalogue.depleted if settings.depletion is None else settings.depletion
             # Keep more than is needed, so that a sweep over mass or radius reads each file once.
             if settings.halo_mass:
-                reach = max(3, math.ceil(edge / r200_of(settings.halo_mass))), 0.0
+                extent = max(3, math.ceil(edge / r200_of(settings.halo_mass))), 0.0
             else:
-                reach = int(deplete), max(edge, 600.0)
+                extent = int(deplete), max(edge, 600.0)
             read = (*files, catalogue.orphans) if catalogue.orphans else files
-            arguments = (catalogue, files, settings.v_peak, *reach)
+            arguments = (catalogue, files, settings.v_peak, *extent)
             size = sum(file.stat().st_size for file in read if file.is_file())
             seconds = SECONDS_PER_FILE * len(read) + SECONDS_PER_BYTE * size
             units.append((Unit(READ, "catalogue", arguments, (), read, seconds), deplete))
