@@ -53,16 +53,17 @@ def _problems(errors: Sequence[_Error], value: Any, keys: Keys) -> list[Complain
     own = [e for path, e in errors if not path and not (by_step and e["type"] == "too_short")]
     problems, branches = [_complaint(error, keys) for error in own], []
     for step, inner in by_step.items():
+        rest, first = inner[0]
         if isinstance(step, int) and isinstance(value, Mapping | str):
             problems += _problems(inner, value, keys)  # One item was given in place of a list.
         elif isinstance(step, int):
             is_given = isinstance(value, list | tuple) and step < len(value)
             problems += _problems(inner, value[step] if is_given else None, (*keys, step))
-        elif isinstance(value, Mapping) and step in value:
+        elif isinstance(value, Mapping) and step in value and first["input"] is not value:
             problems += _problems(inner, value[step], (*keys, step))
-        elif not inner[0][0] and inner[0][1]["type"] == "missing":
+        elif not rest and first["type"] == "missing":
             problems.append(((*keys, step), "is required."))
-        else:  # A step that is not in the user's value names a branch of a union.
+        else:  # The step leads no deeper into the value, so it names a branch of a union.
             branches.append(inner)
     if fitting := [each for each in branches if any(path or not _expected(e) for path, e in each)]:
         problems += _problems(min(fitting, key=_misfit), value, keys)

@@ -204,6 +204,7 @@ def test_a_union_gives_the_message_of_the_branch_that_was_meant(sky, message):
         ({"mock": 1}, "stars.n_stars: is required"),
         ({"mock": 1, "nstars": 9}, "stars.nstars: is not a setting"),
         ({"file": "a", "table": 1, "max_err": 0.2}, "stars: `max_err` cuts"),
+        ({"file": "a", "table": {"int": 1}}, "stars.table: must be a whole number, or text"),
         ({"file": "a", "table": 1.5}, "stars.table: must be a whole number, or text"),
     ],
 )
