@@ -51,6 +51,15 @@ def reference(kind, number):
     return plain(MockSystem(m_v, feh, None))
 
 
+def told(halo_chance, mock, settings):
+    return mock, settings | {"halo_chance": halo_chance}
+
+
+def reference_1000(_, number):
+    mock, _ = reference("lone", number % 20)
+    return plain(mock._replace(feh=mock.feh[1000 * (number // 20) :][:1000]))
+
+
 def grouped(rng, number, wrong=0.0):
     mock, settings = halo(rng, number)
     return mock, settings | {"groups": random_groups(rng, mock, 8, wrong), "wrong_labels": wrong}
@@ -70,18 +79,21 @@ def two_surveys(rng, number):
 
 STUDIES = {  # How to make a mock, how many, and the magnitudes below the host at which to score.
     "lone": (lone, 100, LONE),
-    "lone-1000": (lambda *place: lone(*place, n_stars=1000), 50, LONE),
+    "lone-1000": (lambda *place: lone(*place, n_stars=1000), 100, LONE),
     "halo": (halo, 100, HALO),
     "halo-million": (lambda *place: halo(*place, n_stars=1_000_000), 30, HALO),
     "auriga": (auriga, 28, AURIGA),
     "reference-lone": (lambda _, number: reference("lone", number), 20, LONE),
+    "reference-lone-1000": (reference_1000, 40, LONE),
     "reference-halo": (lambda _, number: reference("halo", number), 20, HALO),
     "bright-lone": (lambda *place: lone(*place, m_v=(-19, -17)), 30, LONE),
     "faint-halo": (lambda *place: halo(*place, m_v=(-15, -12)), 30, HALO),
+    "bright-lone-told": (lambda *place: told(0, *lone(*place, m_v=(-19, -17))), 30, LONE),
+    "faint-halo-told": (lambda *place: told(1, *halo(*place, m_v=(-15, -12))), 30, HALO),
     "groups": (grouped, 100, HALO),
     "wrong-labels": (lambda *place: grouped(*place, wrong=0.1), 100, HALO),
-    "contaminated": (contaminated, 40, HALO),
-    "two-surveys": (two_surveys, 40, HALO),
+    "contaminated": (contaminated, 100, HALO),
+    "two-surveys": (two_surveys, 50, HALO),
 }
 
 
@@ -100,7 +112,7 @@ def study(name, most_mocks, sampler):
         if "samples" in settings:
             offsets.append(percentiles(fit.zero_points["second"], (5, 50, 95)))
         if settings.keys() & {"groups", "membership"}:
-            origins.append(_chances_and_truths(fit, mock))
+            origins.append(_origins_by_fifth(fit, mock))
     scores = Scores.of_percentiles(np.array(true), np.array(found))
     low, high = np.maximum(scores.interval(68), 1)
     columns = (
@@ -117,18 +129,23 @@ def study(name, most_mocks, sampler):
         inside = np.mean((low < 0.2) & (high > 0.2))
         print(f"Offset: {median.mean():.3f} ± {median.std():.3f}, in the 90% interval {inside:.0%}")
     if origins:
-        chances, truths = np.concatenate(origins, axis=1)
-        fifths = np.minimum(5 * chances, 4).astype(int)
-        stated, came_true = (
-            np.bincount(fifths, each) / np.bincount(fifths) for each in (chances, truths)
-        )
-        print(f"Stars' chances: stated {stated.round(3)}, true {came_true.round(3)}")
+        stars, stated, came_true = np.sum(origins, axis=0)
+        # A halo's stars are right or wrong together, so the error comes from resampling haloes.
+        again = np.random.default_rng(0).choice(origins, (1000, len(origins))).sum(axis=1)
+        error = np.std((again[:, 2] - again[:, 1]) / again[:, 0], axis=0)
+        print(f"Stars' chances: stated {(stated / stars).round(2)}, ", end="")
+        print(f"true {(came_true / stars).round(2)} ± {error.round(2)}")
 
 
-def _chances_and_truths(fit, mock):
-    table = fit.star_origins()[:2000]
+def _origins_by_fifth(fit, mock):
+    """In each fifth of the range of chances: their number, their sum, and how many came true."""
+    table = fit.star_origins()
     names = {"progenitor_1": 0, "progenitor_2": 1, "progenitor_3": 2, "contaminant": -1}
-    return np.hstack([[table[name], mock.galaxy[table["id"]] == k] for name, k in names.items()])
+    chances, truths = np.hstack(
+        [[table[name], mock.galaxy[table["id"]] == galaxy] for name, galaxy in names.items()]
+    )
+    fifths = np.minimum(5 * chances, 4).astype(int)
+    return [np.bincount(fifths, weights, 5) for weights in (None, chances, truths)]
 
 
 def main():

@@ -48,6 +48,7 @@ analyses:
       # max_err: 0.2           # keep only errors strictly below this
     m_v: -13.4                 # absolute magnitude of the system that the stars sample
     m_v_err: 0.1
+    # halo_chance: 0           # 0 if the stars are of one galaxy, and 1 if of a stellar halo
     relation: dwarfs           # or destroyed, auriga, or your own numbers
     # model: deason            # the paper's Gaussians, in place of the flexible model
     # window: [-4, -0.8]       # fit only this range of [Fe/H]
@@ -69,7 +70,7 @@ def _generate(
 
 
 _READ = Step("mdf-stars", 2, _read)
-_GENERATE = Step("mdf-mock", 2, _generate)
+_GENERATE = Step("mdf-mock", 3, _generate)
 
 
 def _key_prefix(settings: MdfSettings) -> str:

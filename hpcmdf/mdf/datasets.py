@@ -34,6 +34,7 @@ DATASETS = {
     "headline": Dataset("text", "JSON: the few numbers that the answer states"),
     "histogram_edges": Dataset("dex", "[Fe/H] of the histogram's edges"),
     "histogram": Dataset("stars", "(cell): the stars, their weights scaled to n_effective"),
+    "histogram_variance": Dataset("stars2", "(cell): the sum of those weights' squares"),
     "histogram_model": Dataset("stars", "(draw, cell): the stars that a posterior draw expects"),
     "predictive_p": Dataset("1", "chance that the fitted model gives a histogram this discrepant"),
     "largest_offset": Dataset(

@@ -59,6 +59,9 @@ class FitOptions(Settings):
     marginalised. Under `model: deason` the default is 0."""
     slope_err: float = Field(default=0.0, ge=0, le=0.2)
     """Width of a Gaussian prior on the relation's slope, which is then marginalised."""
+    halo_chance: float | None = Field(default=None, ge=0, le=1)
+    """The prior chance that the stars are a stellar halo, made of many galaxies. Give 1 for a halo
+    and 0 for a galaxy. By default it is 0.17, rising to 0.92 as `m_v` goes from -16 to -17."""
     shape: Shape | None = None
     """The MDF of every galaxy under `model: deason`, by default `gaussian`."""
     window: Window | None = None
@@ -110,8 +113,9 @@ class FitOptions(Settings):
             raise ValueError(
                 f"`{setting}` belongs to `model: deason`. Remove it, or use that model"
             )
-        for setting in ("known", "same_galaxy", "wrong_labels"):
-            if self.model == "deason" and getattr(self, setting):
+        for setting in ("known", "same_galaxy", "wrong_labels", "halo_chance"):
+            default = FitOptions.model_fields[setting].default
+            if self.model == "deason" and getattr(self, setting) != default:
                 raise ValueError(_NEEDS_FLEXIBLE.format(setting))
         labels = [label for labels in self.same_galaxy.values() for label in labels]
         if len(set(labels)) < len(labels):

@@ -124,7 +124,7 @@ def _score(context: Context, fit: FitSettings, late: float) -> Arrays:
     }
 
 
-READ = Step("recovery-read", 3, _read)
+READ = Step("recovery-read", 4, _read)
 TRUTH = Step("recovery-truth", 1, _truth)
 CALIBRATE = Step("recovery-calibrate", 1, _calibrate)
 SCORE = Step("recovery-score", 1, _score)

@@ -8,6 +8,7 @@ import pytest
 from harness import datasets, wait_until
 
 import hpcmdf
+from hpcmdf.report import write_report
 
 FEH = np.random.default_rng(0).normal(-1.2, 0.35, 200).round(3)
 STARS = {"file": "stars.csv", "feh": "feh"}
@@ -64,4 +65,40 @@ def test_a_nested_run_resumes_from_its_checkpoint(campaign, queue):
     run.kill()
     assert campaign.checkpoints()
     assert "starts again" not in campaign.run(ranks=5).expect(0)
+    assert datasets(campaign.archive) == campaign.serial_datasets()
+
+
+@pytest.mark.slow
+def test_a_fit_with_groups_is_killed_resumed_and_reported_with_the_functions_bits(campaign):
+    columns = {"feh": FEH, "groups": np.arange(200) % 3, "membership": [1, 0.75] * 100}
+    rows = np.column_stack(list(columns.values()))
+    np.savetxt(campaign.home / "stars.csv", rows, "%g", ",", header=",".join(columns), comments="")
+    settings = {
+        "m_v": -17,
+        "known": {"main": {"m_v": -16, "group": 0}},
+        "wrong_labels": 0.1,
+        "sampler": {"replicas": 3},
+    }
+    stars = {"file": "stars.csv"} | {name: name for name in columns}
+    campaign.write(fit={"kind": "mdf", "stars": stars, **settings})
+    run = campaign.run("--checkpoint-every", "0.01s", ranks=3)
+    wait_until(campaign.checkpoints)
+    run.kill()
+    assert not campaign.archive.exists()
+    assert "starts again" not in campaign.run(workers=2).expect(0)
+
+    resumed = hpcmdf.load(campaign.folder)["fit"]
+    whole = hpcmdf.fit_mdf(**columns, **settings, seed=1)
+    for name in ("galaxy_m_v", "group_counts", "known_galaxy", "origin_chances", "log_evidence"):
+        np.testing.assert_array_equal(resumed.array(name), whole.array(name))
+    assert "Each group" in write_report(campaign.folder).read_text()
+
+
+@pytest.mark.slow
+def test_a_population_fit_resumes_on_other_ranks(campaign):
+    campaign.write(population={"kind": "population"})
+    run = campaign.run("--checkpoint-every", "0.01s", ranks=3)
+    wait_until(campaign.checkpoints)
+    run.kill()
+    assert "starts again" not in campaign.run(ranks=2).expect(0)
     assert datasets(campaign.archive) == campaign.serial_datasets()

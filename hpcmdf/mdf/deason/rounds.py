@@ -64,7 +64,7 @@ def _join(context: Context, model: FitSettings, round_number: int, cure: str) ->
 
 
 _RULE = Step("mdf-rule", 2, _choose_rule)
-_JOIN = Step("mdf-join", 3, _join)
+_JOIN = Step("mdf-join", 4, _join)
 REPLICA_STEPS = {
     "default": ReplicaSteps(Step("mdf-nested", 1, _nested), Step("mdf-chain", 1, _chain)),
     "paper": ReplicaSteps(Step("mdf-paper", 1, _paper), None),

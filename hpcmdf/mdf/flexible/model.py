@@ -265,7 +265,7 @@ def _model_record(settings: FitSettings, n_groups: int, n_samples: int) -> np.nd
     m.known_galaxies = m.sample_scales + n_samples
     m.galaxies = m.known_galaxies + len(settings.known)
     m.host_log_l, m.host_log_l_err = log_luminosity(settings.m_v), settings.m_v_err / 2.5
-    m.halo_chance = np.interp(settings.m_v, *priors.HALO_CHANCE)
+    m.halo_chance = priors.halo_chance(settings.m_v, settings.halo_chance)
     m.intercept, m.intercept_err = relation.intercept, settings.intercept_err
     m.relation_slope, m.relation_slope_err = relation.slope, settings.slope_err
     m.scatter = max(relation.scatter, _LEAST_SCATTER)

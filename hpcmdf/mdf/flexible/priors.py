@@ -1,11 +1,18 @@
 """The numbers in the flexible model's prior. docs/mdf.md gives the reason for each."""
 
-AMPLITUDES = (0.002, 10.0)
+import numpy as np
+
+AMPLITUDES = (0.0005, 10.0)
 """The range of A, where N(>L) = A ((L / L_1)^-slope - 1) below the brightest galaxy, L_1."""
-HALO_AMPLITUDE = (2.0, 0.6)
-"""A is log-uniform, except in stellar haloes. There it has this median and scatter of ln A."""
-HALO_CHANCE = ((-17.0, -15.5), (0.8, 0.1))
-"""Two M_V of the host, and the chance at each that it is a stellar halo. It is level beyond."""
+HALO_AMPLITUDE = (2.3, 0.65)
+"""The median of A in stellar haloes, and the scatter of ln A."""
+GALAXY_AMPLITUDE_SCATTER = 3.5
+"""In a galaxy, ln A is half-normal with this scatter, upwards from the foot of its range."""
+HALO_CHANCE = ((-17.0, -16.0), (0.92, 0.17))
+"""Two M_V of the host, and at each the default chance that it is a stellar halo.
+
+The chance is linear between them, and level beyond.
+"""
 SLOPE, SLOPE_SCATTER = 0.34, 0.3
 """The median of the luminosity function's slope, and the scatter of its logarithm."""
 SLOPES = (0.1, 0.8)
@@ -13,7 +20,7 @@ SLOPES = (0.1, 0.8)
 
 WIDTH_LOG_L = (4.0, 6.0)
 """The relation's width is not extrapolated beyond these two values of log L."""
-WIDTH_SCATTER = 0.22
+WIDTH_SCATTER = 0.2
 """The scatter of a galaxy's ln width about the relation."""
 TAIL_VARIANCE_LOGIT = (0.8, 0.8)
 """The mean and scatter of the logit of the share of a galaxy's variance that is due to its tail."""
@@ -24,7 +31,7 @@ GROUP_WEIGHT_SCATTER = 0.4
 """Groups' numbers of galaxies differ by about this much in the logarithm, and rarely far more."""
 UNLABELLED_WEIGHT = (0.7, 1.0)
 """The mean and the scatter of that logarithm, for the unlabelled stars."""
-STARS_PER_LIGHT_SCATTER = 0.2
+STARS_PER_LIGHT_SCATTER = 0.1
 """How much, in the logarithm, a survey's stars for each unit of light differ between groups."""
 MISLABELLED_SCATTER = 0.15
 """The fractional error of the number of a group's stars that are mislabelled."""
@@ -41,13 +48,18 @@ OUTLIER_SHARE = (3e-4, 2.0)
 The likelihood adds the odds of half a star in each sample.
 """
 
-DEPARTURE = (0.2, 0.08)
+DEPARTURE = (0.17, 0.13)
 """How far a real MDF's ln density strays from the model's: at its peak, and how much further for
 each e-fold below the peak."""
-DEPARTURE_LENGTH = 0.25
+DEPARTURE_LENGTH = 0.2
 """The distance in [Fe/H] over which those departures are correlated."""
 SHARED_FLAWS = 0.75
 """The model's flaws lean the same way in every group, so groups must not average them out. The
 departures' variance is multiplied by the number of groups to this power."""
 MOST_STARS = 20_000
 """However many stars a histogram holds, it is taken to be no more precise than this many."""
+
+
+def halo_chance(host_m_v: float, given: float | None = None) -> float:
+    """Return the prior chance that the host is a stellar halo: the user's, or else the default."""
+    return float(np.interp(host_m_v, *HALO_CHANCE)) if given is None else given

@@ -58,8 +58,8 @@ def _join(context: Context, fit: FitSettings, names: tuple[str, ...], round_numb
 
 
 _HISTOGRAMS = Step("flexible-histograms", 1, _histograms)
-_JOIN = Step("flexible-join", 1, _join)
-REPLICA_STEPS = ReplicaSteps(Step("flexible-nested", 1, _nested), Step("flexible-chain", 1, _chain))
+_JOIN = Step("flexible-join", 2, _join)
+REPLICA_STEPS = ReplicaSteps(Step("flexible-nested", 2, _nested), Step("flexible-chain", 2, _chain))
 
 
 def histograms_unit(key_prefix: str, settings: FitSettings, samples: Samples) -> Unit:

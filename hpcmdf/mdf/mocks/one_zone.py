@@ -39,8 +39,6 @@ def one_zone_mdf(rng: np.random.Generator) -> Comb:
 def _history(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The gas's log10 iron abundance at each time, and the share of the stars formed then."""
 
-    from scipy.signal import fftconvolve, lfilter  # It takes half a second to import.
-
     def log_uniform(low: float, high: float) -> float:
         return low * (high / low) ** rng.random()
 
@@ -56,9 +54,9 @@ def _history(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
     delay_scale = log_uniform(0.7, 2.5)
     delays = (time > _SHORTEST_DELAY) * np.exp((_SHORTEST_DELAY - time) / delay_scale) / delay_scale
-    delayed = fftconvolve(formation, delays * step)[:_STEPS]
+    delayed = np.convolve(formation, delays * step)[:_STEPS]
     # The gas mass follows the rate of star formation. Stars and a wind take its iron away.
     gas_per_formation, wind = log_uniform(3, 60), log_uniform(3, 100)
-    kept = np.exp(-step * (1 + wind - _RETURNED) / gas_per_formation)
-    iron = lfilter([1], [1, -kept], formation + _DELAYED_TO_PROMPT_IRON * delayed)
+    kept = np.exp(-(time - time[0]) * (1 + wind - _RETURNED) / gas_per_formation)
+    iron = np.convolve(formation + _DELAYED_TO_PROMPT_IRON * delayed, kept)[:_STEPS]
     return np.log10(iron / formation), formation / formation.sum()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hpcmdf.core.counts import with_interval
+from hpcmdf.mdf.flexible.priors import halo_chance
 from hpcmdf.mdf.headline import MERGER_RATIO
 from hpcmdf.mdf.result import FitResult
 
@@ -41,6 +42,11 @@ def answer(fit: FitResult) -> str:
             f"is {most:,.0f} in all, and the median {median:,.0f}."
         )
     sentences.append(count)
+    if _is_guessed_to_be_halo(fit):
+        sentences.append(
+            "The prior takes so bright a system for a stellar halo. If it is one galaxy, such as "
+            "the LMC, set `halo_chance: 0`."
+        )
     if fit.one_star_m_v < found.faintest_m_v and not found.is_like_prior:
         sentences.append(
             f"A galaxy fainter than {fit.one_star_m_v:.1f} gives less than one star, so counts "
@@ -53,6 +59,11 @@ def answer(fit: FitResult) -> str:
             "that was given. Check `m_v` and `relation`."
         )
     return " ".join(sentences)
+
+
+def _is_guessed_to_be_halo(fit: FitResult) -> bool:
+    is_default = fit.model == "flexible" and fit.settings.get("halo_chance", 0) is None
+    return is_default and not fit.is_mock and halo_chance(fit.settings["m_v"]) > 0.5
 
 
 def _with_range(found: list[float], style: str) -> str:

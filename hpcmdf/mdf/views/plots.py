@@ -67,7 +67,8 @@ def fitted_mdf(fit: FitResult, ax: Axes | None = None) -> Axes:
         departed = fit.array("histogram_departed") / widths
         ax.plot(feh, departed, color=OBSERVED, lw=0.7, label="with departures")
     seen = stars > 0
-    density, error = (stars / widths)[seen], (np.sqrt(stars) / widths)[seen]
+    variance = fit.array("histogram_variance") if "histogram_variance" in fit.data else stars
+    density, error = (stars / widths)[seen], (np.sqrt(variance) / widths)[seen]
     ax.errorbar(feh[seen], density, error, fmt="o", ms=3, lw=1, color=OBSERVED, label="stars")
     ax.set(xlabel="[Fe/H]", ylabel="stars per dex", yscale="log")
     ax.set_ylim(density.min() / 4, density.max() * (20 if fit.model == "flexible" else 3))

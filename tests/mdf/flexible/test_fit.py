@@ -70,6 +70,27 @@ def test_three_tables_of_sculptor_give_one_fit(public_data):
     assert set(fit.star_origins()["sample"]) == set(stars)
 
 
+def test_users_can_say_whether_their_stars_are_a_galaxy_or_a_halo():
+    feh = observe(np.random.default_rng(6), -18, 500).feh
+    guessed, galaxy = (
+        hpcmdf.fit_mdf(feh, m_v=-18, halo_chance=chance, **QUICK) for chance in (None, 0)
+    )
+    assert "set `halo_chance: 0`" in guessed.answer()
+    assert "halo_chance" not in galaxy.answer()
+    assert np.median(galaxy.n_brighter_than(-10)) == 1
+    faint_halo = hpcmdf.fit_mdf(DWARF[:3], m_v=-10, halo_chance=1, **QUICK)
+    assert np.median(faint_halo.array("amplitude")) == pytest.approx(2.3, rel=0.25)
+
+
+def test_a_weighted_histograms_bars_follow_the_weights():
+    weights = np.where(np.median(DWARF) > DWARF, 3.0, 1.0)
+    fit = hpcmdf.fit_mdf(DWARF, m_v=-10, weights=weights, **QUICK)
+    (bars,) = fit.plot_mdf().containers[0].lines[2]
+    heights = np.array([bar[:, 1] for bar in bars.get_segments()])
+    star_weight = (np.diff(heights)[:, 0] / 2) ** 2 / heights.mean(axis=1)
+    assert star_weight[0] / star_weight[-1] == pytest.approx(3)
+
+
 def test_one_star_gives_the_prior_and_says_so():
     assert "are the prior's" in hpcmdf.fit_mdf([-2.0], m_v=-7.1, **QUICK).answer()
 
@@ -189,6 +210,7 @@ def test_a_second_samples_zero_point_is_found_through_its_window_and_selection()
         ({"groups": [1, 2] * 100, "model": "deason"}, "`groups` needs `model: flexible`"),
         ({"model": "flexible", "shape": "leaky-box"}, "belongs to `model: deason`"),
         ({"groups": ["gse", "sgr"] * 100, "known": {"a": {"feh": -1, "group": "GSE"}}}, "'gse'"),
+        ({"halo_chance": 0, "model": "deason"}, "`halo_chance` needs `model: flexible`"),
         ({"known": {"a": {}}}, "needs its `m_v`"),
         ({"wrong_labels": 0.1}, "two different labels"),
         ({"groups": range(200)}, "limit is 40"),

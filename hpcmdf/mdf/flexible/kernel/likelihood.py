@@ -99,7 +99,7 @@ def _channel_log_likelihood(
     that are not members, and outliers.
     """
     shift = channel.zero_point + channel.zero_point_err * x[m.sample_offsets + channel.sample]
-    light = _measure(m, channel, m.density, shift, channel.expected)
+    light = _measure(m, channel, m.density[:], shift, channel.expected)
 
     log_like = channel.mislabelled_share = 0.0
     if m.n_groups > 1:

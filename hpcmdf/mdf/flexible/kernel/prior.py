@@ -80,12 +80,12 @@ def amplitude_density(ln_amplitude: Any, halo_chance: float) -> Any:
     """Return the prior density of ln A, where A is the amplitude that `priors` defines.
 
     With chance `halo_chance` the host is a stellar halo, and A is log-normal. Otherwise it is a
-    galaxy, which often has no other progenitors, and A is log-uniform.
+    galaxy, which seldom has another bright progenitor, and A is usually small.
     """
-    halo, scatter = priors.HALO_AMPLITUDE
-    deviate = (ln_amplitude - math.log(halo)) / scatter
-    of_halo = np.exp(-0.5 * deviate**2) / (scatter * math.sqrt(math.tau))
-    return halo_chance * of_halo + (1 - halo_chance) / (_HIGHEST_LN_A - _LOWEST_LN_A)
+    (median, scatter), reach = priors.HALO_AMPLITUDE, priors.GALAXY_AMPLITUDE_SCATTER
+    of_halo = np.exp(-0.5 * ((ln_amplitude - math.log(median)) / scatter) ** 2) / scatter
+    of_galaxy = 2 * np.exp(-0.5 * ((ln_amplitude - _LOWEST_LN_A) / reach) ** 2) / reach
+    return (halo_chance * of_halo + (1 - halo_chance) * of_galaxy) / math.sqrt(math.tau)
 
 
 @inner
