@@ -162,6 +162,8 @@ def _fit_settings(
     relation = settings.relation or calibration.as_relation(calibrated["calibration"])
     shared = {key: getattr(settings, key) for key in FitOptions.model_fields}
     own = {"m_v": halo["halo_m_v"].item(), "relation": relation}
+    if settings.model == "flexible" and settings.halo_chance is None:
+        own["halo_chance"] = 1.0  # Only accreted stars are fitted, however faint their host.
     try:
         return validate(FitSettings, shared | own)
     except InputError as error:

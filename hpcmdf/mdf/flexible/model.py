@@ -222,8 +222,10 @@ class FlexibleModel:
         odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
         odds["change_group_weight"] *= n_groups > 1
         odds["change_nuisance"] *= len(self._nuisances) - (n_groups > 1) * n_groups
-        scale = n_groups * self.constants.per_group / 10
-        cumulative = np.cumsum(np.array(list(odds.values())) * [scale, scale, scale, 1, 1, 1])
+        odds["jump_height"] *= n_groups == 1
+        weights = np.array(list(odds.values()), float)
+        weights[:3] *= n_groups * self.constants.per_group / 10
+        cumulative = np.cumsum(weights)
         return cumulative / cumulative[-1]
 
     def _group_records(self) -> np.ndarray:

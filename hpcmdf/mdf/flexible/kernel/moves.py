@@ -171,6 +171,13 @@ def change_luminosity_function(
 
 
 @inner
+def jump_height(y: np.ndarray, rng: np.random.Generator) -> None:
+    """Change the luminosity function's height by about the gap between a galaxy's and a halo's."""
+    jump = 5.5 + 2 * rng.standard_normal()
+    y[LN_HEIGHT] += jump if rng.random() < 0.5 else -jump
+
+
+@inner
 def rescale_light(m: Record, y: np.ndarray, rng: np.random.Generator) -> float:
     """Make every galaxy brighter or fainter together, which leaves the MDF all but unchanged."""
     change = random_size(rng, 2.5 * m.host_log_l_err, 1) * rng.standard_normal()

@@ -15,11 +15,12 @@ from hpcmdf.mdf.flexible.kernel.prior import light_of, log_prior, update_group_p
 from hpcmdf.mdf.flexible.layout import LOG_L, OUTLIERS
 
 MOVE_ODDS = {
-    "reshape_galaxy": 25,
-    "change_light": 32,
+    "reshape_galaxy": 22,
+    "change_light": 28,
     "change_group_weight": 3,
-    "change_luminosity_function": 22,
-    "change_nuisance": 2,  # For each nuisance.
+    "change_luminosity_function": 24,
+    "change_nuisance": 4,  # For each nuisance.
+    "jump_height": 8,
     "rescale_light": 1,
 }
 """How often each move is tried, in the order of `_propose`. They set the speed, never the answer.
@@ -80,6 +81,9 @@ def _propose(
         y[nuisance] += random_size(rng, 2.0, halvings) * rng.standard_normal()
         # The nuisances before `OUTLIERS` are the relation's, which move the galaxies.
         carries = keeps_moments = nuisance < OUTLIERS
+    elif move == 5:
+        moves.jump_height(y, rng)
+        carries, keeps_moments, depth = True, True, 0.0
     else:
         return moves.rescale_light(m, y, rng)
     for index in range(first, last + 1):
