@@ -1,6 +1,6 @@
 """Scaling on real MPI ranks, a model checked against it, and that model on 10,000 ranks.
 
-    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 40] [--stars 20000]
+    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 40] [--stars 20000] [--model M]
 
 One real fit is recorded. The ranks then run copies whose units sleep for as long as the real ones
 computed, take the same inputs and return as many bytes, so a small machine can hold many ranks.
@@ -8,6 +8,7 @@ Each rank needs 60 MB. Starting them all takes a small machine far longer than i
 """
 
 import argparse
+import inspect
 import json
 import math
 import os
@@ -35,12 +36,15 @@ LAUNCH_SECONDS = 10.0
 """Assumed for a cluster, where every rank starts on its own core but from a shared file system."""
 
 
-def record_fit(stars):
+def record_fit(stars, model):
     """Each round's units as (CPU seconds, bytes of each array, inputs), and the fit's output."""
     analysis = analysis_of("mdf")
-    settings = {"m_v": -17.7, "stars": {"mock": 1, "n_stars": stars}}
-    [task] = analysis.plan(validate(analysis.settings, settings))
-    run_rounds(task.rounds(), UnitComputer(0))  # loads the kernels
+
+    def fit(n_stars):
+        settings = {"m_v": -17.7, "model": model, "stars": {"mock": 1, "n_stars": n_stars}}
+        return analysis.plan(validate(analysis.settings, settings))[0].rounds()
+
+    run_rounds(fit(10), UnitComputer(0))  # loads the kernels
     computer, places, rounds, depths = UnitComputer(0), {}, [], []
 
     def compute(unit):
@@ -54,7 +58,7 @@ def record_fit(stars):
         depths.append(depth)
         return computer(unit)
 
-    output = run_rounds(task.rounds(), compute)
+    output = run_rounds(fit(stars), compute)
     return {
         "rounds": rounds,
         "output": [places[unit.key] for units in output.values() for unit in units],
@@ -140,12 +144,12 @@ def modelled_cost(fit, run, planning, ranks, stretch, array):
     return ranks * (start + computing) + gather  # An array's gather is a job of one core.
 
 
-def ratios(ranks=128, seconds=40, stars=20_000):
-    fit = record_fit(stars)
+def ratios(ranks=128, seconds=40, stars=20_000, model="flexible"):
+    fit = record_fit(stars, model)
     run = run_sleepers(fit, ranks, seconds)
     print(f"A fit takes {fit['seconds']:.2f} s. {run}", file=sys.stderr)
     ideal = run.fits * fit["seconds"] / ranks
-    name = f"Efficiency of {ranks} ranks on {run.fits:,} sleeping fits"
+    name = f"Efficiency of {ranks} ranks on {run.fits:,} sleeping fits of {fit['seconds']:.2g} s"
     whole = run.launch + run.computing + run.gathering
     yield Ratio(f"{name}, from launch to archive", ideal, whole, at_least=0.95)
     yield Ratio(f"{name}, from the first unit to the last", ideal, run.computing, at_least=0.95)
@@ -171,6 +175,6 @@ def ratios(ranks=128, seconds=40, stars=20_000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in [("ranks", 128), ("seconds", 40), ("stars", 20_000)]:
-        parser.add_argument(f"--{option}", type=int, default=default)
+    for name, option in inspect.signature(ratios).parameters.items():
+        parser.add_argument(f"--{name}", type=type(option.default), default=option.default)
     print(*ratios(**vars(parser.parse_args())), sep="\n")

@@ -25,18 +25,21 @@ class TimeLeft:
         self._done: float | None = None
         self._recent_work, self._recent_seconds = PRIOR_SECONDS * workers, PRIOR_SECONDS
 
-    def update(self, elapsed: float, done: float, left: float, overdue: float = 0.0) -> None:
+    def update(
+        self, elapsed: float, done: float, left: float, overdue: float = 0.0, warm: bool = True
+    ) -> None:
         """Update the countdown from the stated seconds of the work that is `done` and `left`.
 
-        `overdue` is how far the slowest running unit is past its stated time.
+        `overdue` is how far the slowest running unit is past its stated time. Unless `warm`, time
+        is going on imports and compilation, which say nothing of the speed to come.
         """
         step, self._elapsed = elapsed - self._elapsed, elapsed
         if self._done is None:  # Work that was reused says nothing about the speed.
             self._done, self.fraction = done, done / (done + left or 1)
-        # Recent work weighs more in the speed, so that a slow start does not skew the estimate.
-        memory = math.exp(-step / max(elapsed / 2, PRIOR_SECONDS))
-        self._recent_work = memory * self._recent_work + max(done - self._done, 0.0)
-        self._recent_seconds = memory * self._recent_seconds + step
+        if warm:  # Recent work weighs more, since the speed differs from one analysis to the next.
+            memory = math.exp(-step / max(elapsed / 2, PRIOR_SECONDS))
+            self._recent_work = memory * self._recent_work + max(done - self._done, 0.0)
+            self._recent_seconds = memory * self._recent_seconds + step
         self._done = done
         if left < 0.01:
             self.seconds = None
@@ -94,7 +97,8 @@ class ProgressMeter:
         under_way = sum(likely_done(now - unit.started, unit.seconds) for unit in units)
         overdue = max((now - unit.started - unit.seconds for unit in units), default=0.0)
         left = max(left - under_way, 0.01 * bool(units))
-        self._time_left.update(now - self._started, done + under_way, left, overdue)
+        warm = not any(scheduler.may_be_compiling(pending.unit) for pending in units)
+        self._time_left.update(now - self._started, done + under_way, left, overdue, warm)
         progress.fraction, progress.seconds_left = self._time_left.fraction, self._time_left.seconds
         return progress
 

@@ -126,17 +126,16 @@ class Scheduler:
                 requests.append(self._start(pending))
         return requests
 
-    def _next_queue(self) -> _Heap:
-        """Put other work before more units of a step whose first is still running.
+    def may_be_compiling(self, unit: Unit) -> bool:
+        """Whether the unit is brief, and the first of its step has started but not finished."""
+        return not self._has_finished.get(unit.step.name, True) and unit.seconds <= BRIEF_SECONDS
 
-        That first one may be compiling the step's kernels, which the rest would only wait for.
-        """
-        while self._queue and self.has_read_its_input:
-            unit = self._queue[0][-1].unit
-            if self._has_finished.get(unit.step.name, True) or unit.seconds > BRIEF_SECONDS:
-                break
-            heapq.heappush(self._followers, heapq.heappop(self._queue))
-        return self._queue or self._followers
+    def _next_queue(self) -> _Heap:
+        """Put other work before units that might only wait for another worker's compiler."""
+        queue = self._queue
+        while queue and self.has_read_its_input and self.may_be_compiling(queue[0][-1].unit):
+            heapq.heappush(self._followers, heapq.heappop(queue))
+        return queue or self._followers
 
     def settle(self, replies: Iterable[Reply]) -> None:
         """Store the units that finished, queue again those that did not, and advance."""
