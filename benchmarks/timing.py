@@ -51,6 +51,12 @@ def seconds(function, repeats=1):
     return min(times)
 
 
+def in_turns(*functions, turns=3):
+    """Each function's shortest time. They take turns, so that a change of load falls on all."""
+    times = [[*map(seconds, functions)] for _ in range(turns)]
+    return [*map(min, zip(*times, strict=True))]
+
+
 def hpcmdf(*arguments, ranks=0, env=None):
     """Run the command, and return what it printed. A result that did not converge is accepted."""
     launcher = [Path(sys.executable).with_name("mpiexec"), "-n", ranks] if ranks else []

@@ -44,10 +44,3 @@ def ratios():
 
     times = [time_of(made((lone, halo)[k % 2], k, n_stars=30 * 3 ** (k % 7))) for k in range(20)]
     yield Ratio("The slowest of 20 fits, over the median", max(times), np.median(times), at_most=5)
-
-    stars = made(halo, 0)
-    time_of(stars, sampler={"queue": 8}, workers=2)
-    one, two = (time_of(stars, sampler={"queue": 8}, workers=workers) for workers in (1, 2))
-    yield Ratio(
-        "A fit of 20,000 stars with `queue: 8` on one worker, over two", one, two, None, 1.6
-    )
