@@ -36,12 +36,13 @@ LAUNCH_SECONDS = 10.0
 """Assumed for a cluster, where every rank starts on its own core but from a shared file system."""
 
 
-def record_fit(stars, model):
+def record_fit(stars, model, replicas=6):
     """Each round's units as (CPU seconds, bytes of each array, inputs), and the fit's output."""
     analysis = analysis_of("mdf")
 
     def fit(n_stars):
         settings = {"m_v": -17.7, "model": model, "stars": {"mock": 1, "n_stars": n_stars}}
+        settings["sampler"] = {"replicas": replicas if n_stars == stars else 2}
         return analysis.plan(validate(analysis.settings, settings))[0].rounds()
 
     run_rounds(fit(10), UnitComputer(0))  # loads the kernels
@@ -63,6 +64,7 @@ def record_fit(stars, model):
         "rounds": rounds,
         "output": [places[unit.key] for units in output.values() for unit in units],
         "seconds": sum(unit[0] for units in rounds for unit in units),
+        "longest_chain": sum(max(unit[0] for unit in units) for units in rounds),
     }
 
 
@@ -111,8 +113,7 @@ def computing_seconds(fit, fits, workers, dispatch_cpu, stretch=1.0):
         wait = service * (1 + queue)
         rate = population / (work + wait)
         queue = rate * wait
-    tail = sum(max(unit[0] for unit in units) for units in fit["rounds"])
-    return stretch * (fits * fit["seconds"] / (rate * work) + tail)
+    return stretch * (fits * fit["seconds"] / (rate * work) + fit["longest_chain"])
 
 
 def planning_seconds_per_fit():
@@ -146,6 +147,10 @@ def modelled_cost(fit, run, planning, ranks, stretch, array):
 
 def ratios(ranks=128, seconds=40, stars=20_000, model="flexible"):
     fit = record_fit(stars, model)
+    for workers in (6, 16, 64) if model == "flexible" else ():
+        name = f"One fit on one worker, over its modelled time on {workers} with as many replicas"
+        yield Ratio(name, fit["seconds"], record_fit(stars, model, workers)["longest_chain"])
+
     run = run_sleepers(fit, ranks, seconds)
     print(f"A fit takes {fit['seconds']:.2f} s. {run}", file=sys.stderr)
     ideal = run.fits * fit["seconds"] / ranks

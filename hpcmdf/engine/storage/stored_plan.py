@@ -45,7 +45,6 @@ class StoredPlan:
             "version": VERSION,
             "plan": self.id,
             "analyses": analyses,
-            "core_seconds": sum(task.seconds for task in plan.tasks),
         }
 
     def write(self, folder: RunFolder) -> None:
