@@ -94,8 +94,8 @@ def _is_stellar_halo(title: str, fit: MdfFit) -> bool:
     The Magellanic Clouds are bright enough too, so the fit must also say "halo" in its title or its
     `stars`, or have nearly the M_V of the Milky Way's halo.
     """
-    m_v = fit.settings["m_v"]
-    said = "halo" in title.lower() or fit.settings["stars"].get("halo") is not None
+    m_v, stars = fit.settings["m_v"], fit.settings["stars"] or {}  # None if it has `samples`
+    said = "halo" in title.lower() or stars.get("halo") is not None
     return m_v <= FAINTEST_HALO and (said or abs(m_v - HALO_M_V) <= 0.25)
 
 

@@ -57,6 +57,12 @@ def test_the_joint_figure(results):
     assert dict(ax.lines[0].get_xydata()) == cumulative[destroyed]
 
 
+def test_a_fit_of_several_samples_can_be_the_halo(results):
+    samples = {name: {"stars": {"feh": [-1.2, -1.5, -0.9]}} for name in "ab"}
+    fit = hpcmdf.fit_mdf(m_v=-17.7, samples=samples)
+    assert section_of(results | {"both": fit}, "both", "census").charts
+
+
 def test_a_dwarfs_progenitors_are_not_called_destroyed_dwarfs(results):
     ax = plot_together(results["dwarf"], results["census"], Figure().subplots())
     assert ax.lines[0].get_label().startswith("Progenitors")
