@@ -91,6 +91,9 @@ class _Compiler(compiler.Compiler):
         library = _SelfContainedLibrary(self.state.targetctx.codegen(), func.__qualname__)
         library.enable_object_caching()
         self.state.library = library
+        # numba compiles helpers such as `**` once, with or without fast math as their first caller
+        # had it. A kernel's rounding would then depend on what this process compiled before.
+        self.state.targetctx.cached_internal_func.clear()
         return super().compile_extra(func)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import Arrays, pack_json, unpack_json
+from hpcmdf.mdf.flexible.priors import AMPLITUDES
 from hpcmdf.mdf.progenitors import Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
 
@@ -19,7 +20,8 @@ _STARS_TO_COUNT = 3
 _LIKE_THE_PRIOR = 0.1
 """The stars have told little if they change no chance in the answer by more than this."""
 _PERCENTS = (5, 16, 50, 84, 95)
-_NEAR_MOST_IN_BIN, _NEAR_HIGHEST_AMPLITUDE = 5000, 7
+_NEAR_MOST_IN_BIN = 5000
+"""Half of the count in one bin that the paper's prior allows."""
 _PRESSING = 0.25
 """The share of draws near the prior's ceiling at which a fit presses on it."""
 
@@ -29,17 +31,22 @@ class Headline:
     """A fit's few main numbers. Each list holds the `_PERCENTS` of a quantity."""
 
     m_v: float
-    """Where a galaxy has about 1% of the host's light, or brighter if the stars are few."""
+    """The magnitude at which the answer quotes its count."""
     count: list[float]
+    """The number of progenitors brighter than `m_v`."""
     faintest_m_v: float
     whole_count: list[float]
+    """The number brighter than `faintest_m_v`, which is the faint end of the bins."""
     main_m_v: list[float]
     main_share: list[float]
+    """The brightest progenitor's share of the light."""
     light: list[float]
     """All the progenitors' light, over the host's as it was given."""
     merger_chance: float
     is_like_prior: bool
+    """Whether the stars hardly change the count and the chance of a merger."""
     presses_on_prior: bool
+    """Whether the stars would take more galaxies than the prior allows."""
 
     @classmethod
     def of(cls, arrays: Mapping[str, Any], host: float) -> Headline:
@@ -47,24 +54,37 @@ class Headline:
         if "headline" in arrays:
             return cls(**unpack_json(arrays["headline"][()]))
         drawn, n_stars = stored_progenitors(arrays), np.asarray(arrays["n_effective"][()]).item()
-        faint, bright = drawn.bin_edges[[0, -2]]
-        limit = min(round(host + 5), np.floor(host + 2.5 * np.log10(n_stars / _STARS_TO_COUNT)))
-        m_v = float(np.clip(max(limit, np.ceil(host + 1)), bright, faint)) + 0.0  # Never -0.
-        count, whole = drawn.n_brighter_than([m_v, faint]).T
-        main, light = drawn.brightest_m_v(), drawn.luminosity()
-        columns = [count, whole, main, 10 ** log_luminosity(main) / light, light]
-        found = percentiles(columns, _PERCENTS, axis=1).T
-        found[-1] /= 10 ** log_luminosity(host)
-        chance = merger_chance(drawn, MERGER_RATIO)
-        prior = stored_progenitors(arrays, "prior_")
-        like_prior = n_stars < _FEWEST_STARS or _is_like(prior, m_v, count, chance)
+        m_v, faintest = _quoted_m_v(host, n_stars, drawn.bin_edges), float(drawn.bin_edges[0]) + 0.0
+        count, main, light = drawn.n_brighter_than(m_v), drawn.brightest_m_v(), drawn.luminosity()
+        chance, prior = merger_chance(drawn, MERGER_RATIO), stored_progenitors(arrays, "prior_")
         if "amplitude" in arrays:
-            near_ceiling = arrays["amplitude"][()] > _NEAR_HIGHEST_AMPLITUDE
+            near_ceiling = arrays["amplitude"][()] > 0.7 * AMPLITUDES[1]
         else:
             near_ceiling = drawn.counts > _NEAR_MOST_IN_BIN
-        flags = like_prior, bool(np.max(np.mean(near_ceiling, axis=0)) > _PRESSING)
-        count, whole, main, share, light = found.tolist()
-        return cls(m_v, count, float(faint) + 0.0, whole, main, share, light, chance, *flags)
+        return cls(
+            m_v=m_v,
+            count=_spread(count),
+            faintest_m_v=faintest,
+            whole_count=_spread(drawn.n_brighter_than(faintest)),
+            main_m_v=_spread(main),
+            main_share=_spread(10 ** log_luminosity(main) / light),
+            light=_spread(light / 10 ** log_luminosity(host)),
+            merger_chance=chance,
+            is_like_prior=n_stars < _FEWEST_STARS or _is_like(prior, m_v, count, chance),
+            presses_on_prior=bool(np.max(np.mean(near_ceiling, axis=0)) > _PRESSING),
+        )
+
+
+def _quoted_m_v(host: float, n_stars: float, bin_edges: np.ndarray) -> float:
+    """Return the whole M_V of a galaxy with 1% of the host's light, or more if stars are few."""
+    at_one_percent = round(host + 5)
+    with_enough_stars = np.floor(host + 2.5 * np.log10(n_stars / _STARS_TO_COUNT))
+    m_v = max(min(at_one_percent, with_enough_stars), np.ceil(host + 1))
+    return float(np.clip(m_v, bin_edges[-2], bin_edges[0])) + 0.0  # Adding 0 turns -0 into 0.
+
+
+def _spread(draws: np.ndarray) -> list[float]:
+    return percentiles(draws, _PERCENTS).astype(float).tolist()
 
 
 def _is_like(prior: Progenitors, m_v: float, count: np.ndarray, chance: float) -> bool:

@@ -1,4 +1,7 @@
-"""Whether the stars could have come from the histogram that the fitted model expects."""
+"""Whether the stars could have come from the histogram that a fit of the paper's model expects.
+
+The flexible model has its own check, which allows for its departures, and shares only `deviances`.
+"""
 
 import numpy as np
 

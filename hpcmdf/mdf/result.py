@@ -14,7 +14,7 @@ from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
 from hpcmdf.mdf.flexible.settings import as_label
-from hpcmdf.mdf.headline import Headline, merger_chance
+from hpcmdf.mdf.headline import MERGER_RATIO, Headline, merger_chance
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS, Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
 
@@ -60,7 +60,7 @@ class FitResult(Result):
         drawn = self.posterior if group is None else self.progenitors_of(group)
         return drawn.n_brighter_than(m_v)
 
-    def merger_chance(self, ratio: float = 0.1) -> float:
+    def merger_chance(self, ratio: float = MERGER_RATIO) -> float:
         """The chance that there was any merger above a ratio of light.
 
         Parameters

@@ -152,7 +152,10 @@ class FitSettings(FitOptions):
         return np.arange(max(ends), min(ends) - 1, -1, dtype=float)
 
     def without_effort(self) -> FitSettings:
-        """The prior and the likelihood alone, so that a change of effort reuses finished work."""
+        """The prior and the likelihood alone, so that a change of effort reuses finished work.
+
+        `convolve_errors` is dropped too, because it is applied when the stars are prepared.
+        """
         kept = FitSettings.model_fields.keys() - {"sampler", "method", "convolve_errors"}
         return FitSettings(**{name: getattr(self, name) for name in kept})
 
@@ -183,8 +186,8 @@ class MockStars(Settings):
     """The relation that the stars follow. By default the fit's."""
     shape: Shape | Literal["one-zone"] | None = None
     """The MDF that each galaxy's stars follow. `one-zone` is chemical evolution, with a history
-    for each luminosity. By default it is the fit's own, or `one-zone` for listed `galaxies` under
-    `model: flexible`."""
+    and a width of its own for each luminosity. By default it is the fit's own, or `one-zone` under
+    `model: flexible` with `galaxies` or `on_relation`."""
     feh_err: float | None = Field(default=None, gt=0, le=1)
     """Measurement error of every star."""
     richest_of: int = Field(default=1, ge=1, le=10_000)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.mdf.relation import log_luminosity
-from hpcmdf.mdf.views.plots import NONE, counts_band
+from hpcmdf.mdf.views.plots import ZERO_COUNT_AT, counts_band
 from hpcmdf.plotting import COLOURS, DESTROYED, MUTED, OBSERVED, SURVIVING, corner_label, literal
 from hpcmdf.recovery.calibration import is_used
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
@@ -82,7 +82,7 @@ def ratios(suite: ScoredSuite, figure: Figure) -> None:
     scores = suite.scores
     scored = scores.true > 0
     any_scored = scored.any(axis=0)
-    ratio = np.maximum(scores.ratios()[:, any_scored], NONE)
+    ratio = np.maximum(scores.ratios()[:, any_scored], ZERO_COUNT_AT)
     lowest, low, median, high, highest = np.nanpercentile(ratio, (1, 16, 50, 84, 99), axis=0)
     for band in ((lowest, highest), (low, high)):
         left.fill_between(suite.m_v[any_scored], *band, color=DESTROYED, alpha=0.2, lw=0)
@@ -94,11 +94,11 @@ def ratios(suite: ScoredSuite, figure: Figure) -> None:
     left.yaxis.set_major_formatter("{x:g}")
     left.xaxis.set_inverted(True)
 
-    low, high = np.maximum(scores.interval(68), NONE)
+    low, high = np.maximum(scores.interval(68), ZERO_COUNT_AT)
     columns = np.unique(np.linspace(0, 0.75 * (any_scored.sum() - 1), len(MARKERS)).astype(int))
     for column, colour, marker in zip(columns, COLOURS, MARKERS, strict=False):
         at = scored[:, column], column
-        true, estimate = scores.true[at], np.maximum(scores.by_percent[50][at], NONE)
+        true, estimate = scores.true[at], np.maximum(scores.by_percent[50][at], ZERO_COUNT_AT)
         errors = [estimate - low[at], high[at] - estimate]
         label = f"$M_V < {suite.m_v[column]:g}$"
         right.errorbar(

@@ -117,3 +117,17 @@ def test_of_processes_that_start_together_one_compiles(toy, monkeypatch):
         b"21 0\n",
         b"21 1\n",
     ]
+
+
+def test_a_kernel_does_not_inherit_the_arithmetic_of_one_compiled_before(toy):
+    @jit.kernel(fast_math=True)
+    def earlier(x, n):
+        return x**n
+
+    @jit.kernel
+    def strict(x, n):
+        return x**n
+
+    assert earlier(1.5, 3) == strict(1.5, 3)
+    assert "reassoc" in earlier.inspect_llvm(earlier.signatures[0])
+    assert "reassoc" not in strict.inspect_llvm(strict.signatures[0])

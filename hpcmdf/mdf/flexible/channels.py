@@ -27,8 +27,8 @@ def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
         channel["sample"], channel["sample_size"] = sample[row], sizes[in_sample].sum()
         channel["zero_point"], channel["zero_point_err"] = histograms["zero_points"][sample[row]]
         channel["membership"] = histograms["membership"][row]
-        share = sizes[row] / sizes[in_group].sum() / len(names) ** priors.SHARED_FLAWS
-        channel["shape_weight"] = share
+        share_of_group = sizes[row] / sizes[in_group].sum()
+        channel["departure_precision"] = share_of_group / len(names) ** priors.SHARED_FLAWS
         if len(names) > 1:
             by_group = np.bincount(group[in_sample], members[in_sample], len(names))
             wrong = _mislabelled(by_group * (names != ""), wrong_labels)[group[row]]
@@ -38,7 +38,7 @@ def channels_of(histograms: Arrays, wrong_labels: float) -> np.ndarray:
         channel["counts"] = counts[row] / (1 + sizes[in_group].sum() / priors.MOST_STARS)
         channel["log_counts"] = np.log(np.maximum(channel["counts"], 1e-300))
         channel["total"] = channel["counts"].sum()
-        covariance = residual_covariance(channel["counts"], share)
+        covariance = residual_covariance(channel["counts"], channel["departure_precision"])
         channel["whitening"] = np.linalg.inv(np.linalg.cholesky(covariance))
         of_members = (histograms["membership"][in_sample] + 1e-9) @ counts[in_sample]
         channel["sample_shape"] = of_members / of_members.sum()
@@ -75,13 +75,13 @@ def draw_departures(counts: np.ndarray, rng: np.random.Generator, size: int) -> 
     return rng.standard_normal((size, N_CELLS)) @ root.T
 
 
-def residual_covariance(counts: np.ndarray, shape_weight: float) -> np.ndarray:
+def residual_covariance(counts: np.ndarray, departure_precision: float) -> np.ndarray:
     """Return the residuals' covariance from Poisson noise and departures, by (..., cell, cell).
 
     A group's channels share one MDF, and so its departures. Dividing their covariance by each
     channel's share keeps several channels from telling more than their sum would.
     """
-    covariance = departure_covariance(counts) / shape_weight + _ANY_NORMALISATION
+    covariance = departure_covariance(counts) / departure_precision + _ANY_NORMALISATION
     root = np.sqrt(counts)
     return np.eye(N_CELLS) + root[..., :, None] * root[..., None, :] * covariance
 
@@ -90,12 +90,12 @@ def _set_group_size(channel: np.void, members: float, mislabelled: float) -> Non
     """Record the group's measured number of stars, against which the model's light is tested.
 
     The test compares logarithms. Those would be unstable if most of the stars were mislabelled, so
-    a `background` is then added to both numbers.
+    a `softening` is added to both numbers. It fades quickly as the mislabelled share falls.
     """
     own = max(members - mislabelled, 0)
     channel["mislabelled"] = mislabelled
-    channel["background"] = mislabelled * min(1, mislabelled / members) ** 2
-    channel["group_size"] = own + channel["background"]
+    channel["softening"] = mislabelled * min(1, mislabelled / members) ** 2
+    channel["group_size"] = own + channel["softening"]
     variance = members + (priors.STARS_PER_LIGHT_SCATTER * own) ** 2
     variance += (priors.MISLABELLED_SCATTER * mislabelled) ** 2
     channel["size_precision"] = channel["group_size"] ** 2 / variance

@@ -22,34 +22,34 @@ def sum_histograms(
 ) -> Arrays:
     """Return the few arrays that the model needs, from what `prepare` made of each sample.
 
-    Channels are in the order of their groups. `part_channel` gives the channel of each part of each
-    sample in turn.
+    A "part" is a sample's stars of one label and one grade of membership. A channel joins the
+    parts whose labels are one group. Channels are in the order of their groups.
+
+    - By channel: its `group`, its `sample`, its mean `membership`, its `counts` in each cell, and
+      its `errors`, which are a row of variances and a row of their weights.
+    - By sample: its `windows`, its `zero_points` with their errors, and its `selections` on `GRID`.
+    - `part_channel` is the channel of each part of each sample in turn.
+    - `known_groups` is the group of each known progenitor, or -1 if it may be in any.
     """
     parts = [
-        (number, index, part)
+        part | {"sample": number, "index": index}
         for number, sample in enumerate(samples)
         for index, part in enumerate(unpack_json(sample["parts"]))
     ]
-    group_of = _groups_by_label({part["label"] for _, _, part in parts}, fit)
+    group_of = _groups_by_label({part["label"] for part in parts}, fit)
     names = sorted(set(group_of.values()))
-    keys = [(names.index(group_of[part["label"]]), s, part["grade"]) for s, _, part in parts]
+    keys = [(names.index(group_of[part["label"]]), part["sample"], part["grade"]) for part in parts]
     channels = sorted(set(keys))
     counts, errors, membership = [], np.zeros((len(channels), 2, _ERROR_SIZES)), []
     for row, channel in enumerate(channels):
-        sample = samples[channel[1]]
         own = [part for part, key in zip(parts, keys, strict=True) if key == channel]
-        chosen = np.isin(sample["star_part"], [index for _, index, _ in own])
+        sample = samples[own[0]["sample"]]
+        chosen = np.isin(sample["star_part"], [part["index"] for part in own])
         nodes = Nodes(*(values[chosen] for values in Nodes.of(sample, "star")))
         counts.append(np.histogram(nodes.feh, CELL_EDGES, weights=nodes.weight)[0])
         variances, weights = error_rule(nodes, _ERROR_SIZES)
         errors[row, :, : len(weights)] = variances, weights
-        members = sum(part["members"] for _, _, part in own)
-        membership.append(members / sum(part["size"] for _, _, part in own))
-    zero_points = [
-        (each.zero_point, _ZERO_POINT_ERR * (number > 0) if err is None else err)
-        for number, each in enumerate(options)
-        for err in [each.zero_point_err]
-    ]
+        membership.append(sum(part["members"] for part in own) / sum(part["size"] for part in own))
     return {
         "group_names": pack_json(names),
         "known_groups": np.array(
@@ -60,13 +60,13 @@ def sum_histograms(
             np.int64,
         ),
         "part_channel": np.array([channels.index(key) for key in keys]),
-        "group": np.array([channel[0] for channel in channels]),
-        "sample": np.array([channel[1] for channel in channels]),
+        "group": np.array([group for group, _, _ in channels]),
+        "sample": np.array([sample for _, sample, _ in channels]),
         "counts": np.array(counts),
         "errors": errors,
         "membership": np.array(membership),
         "windows": np.array([each.window or (-np.inf, np.inf) for each in options]),
-        "zero_points": np.array(zero_points),
+        "zero_points": np.array([_zero_point(*each) for each in enumerate(options)]),
         "selections": np.array([_selection_on_grid(each) for each in options]),
     }
 
@@ -96,6 +96,12 @@ def _groups_by_label(labels: set[str], fit: FitOptions) -> dict[str, str]:
     if fit.wrong_labels and len(set(group_of.values()) - {""}) < 2:
         raise InputError("`wrong_labels` needs stars with at least two different labels.")
     return group_of
+
+
+def _zero_point(number: int, options: SampleOptions) -> tuple[float, float]:
+    usual_err = _ZERO_POINT_ERR if number else 0.0
+    err = options.zero_point_err
+    return options.zero_point, usual_err if err is None else err
 
 
 def _selection_on_grid(options: SampleOptions) -> np.ndarray:

@@ -78,12 +78,21 @@ def _all_stars(samples: Sequence[Arrays], names: Sequence[str], histograms: Arra
         },
         "cautions": [f"{name}: {text}" for name, one in each.items() for text in one["cautions"]],
     }
+    squares = np.concatenate([_squared_weights(one) for one in samples])
     return {
         "histogram_edges": edges,
         "histogram": np.histogram(feh, edges, weights=weights)[0],
+        "histogram_variance": np.histogram(feh, edges, weights=squares)[0],
         "sample": pack_json(sample),
         **{name: np.array(pooled(samples, name).sum()) for name in ("n_stars", "n_effective")},
     }
+
+
+def _squared_weights(sample: Arrays) -> np.ndarray:
+    """Return each node's sum of squared weights, from the typical weight in its cell."""
+    feh, _, weights = Nodes.of(sample, "star")
+    cell = np.digitize(feh, sample["histogram_edges"][1:-1])
+    return weights * sample["histogram_variance"][cell] / sample["histogram"][cell].clip(1e-300)
 
 
 def _each_star(samples: Sequence[Arrays]) -> dict[str, np.ndarray]:
@@ -107,9 +116,11 @@ def _likeliest_departures(evaluated: np.ndarray) -> np.ndarray:
     """
     found = []
     for channel, shares in zip(evaluated[0], evaluated["expected"].mean(axis=0), strict=True):
-        counts, share = channel["counts"], channel["shape_weight"]
-        weighted = np.linalg.solve(residual_covariance(counts, share), _residuals(counts, shares))
-        departures = departure_covariance(counts) / share @ (np.sqrt(counts) * weighted)
+        counts, precision = channel["counts"], channel["departure_precision"]
+        weighted = np.linalg.solve(
+            residual_covariance(counts, precision), _residuals(counts, shares)
+        )
+        departures = departure_covariance(counts) / precision @ (np.sqrt(counts) * weighted)
         found.append(departures - np.log(shares @ np.exp(departures)))
     return np.array(found)
 
@@ -118,12 +129,14 @@ def _predictive_p(evaluated: np.ndarray, rng: np.random.Generator) -> float:
     """Return the chance that the model with its departures gives histograms that fit as badly."""
     excess = np.zeros(len(evaluated) * _REPLICATIONS)
     for row, channel in enumerate(evaluated[0]):
-        counts, share = channel["counts"], channel["shape_weight"]
+        counts, precision = channel["counts"], channel["departure_precision"]
         shares = np.repeat(evaluated["expected"][:, row], _REPLICATIONS, axis=0)
-        departed = shares * np.exp(draw_departures(counts, rng, len(shares)) / np.sqrt(share))
+        departed = shares * np.exp(draw_departures(counts, rng, len(shares)) / np.sqrt(precision))
         size = max(1, round(channel["total"]))
         replicated = rng.multinomial(size, departed / departed.sum(axis=1, keepdims=True))
-        excess += _misfit(replicated.astype(float), shares, share) - _misfit(counts, shares, share)
+        excess += _misfit(replicated.astype(float), shares, precision) - _misfit(
+            counts, shares, precision
+        )
     return float(np.mean(excess >= 0))
 
 
@@ -132,7 +145,7 @@ def _residuals(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.sign(counts - expected) * np.sqrt(np.abs(deviances(counts, expected)))
 
 
-def _misfit(counts: np.ndarray, shares: np.ndarray, shape_weight: float) -> np.ndarray:
+def _misfit(counts: np.ndarray, shares: np.ndarray, departure_precision: float) -> np.ndarray:
     residuals = _residuals(counts, shares)
-    covariance = residual_covariance(counts, shape_weight)
+    covariance = residual_covariance(counts, departure_precision)
     return np.sum(residuals * np.linalg.solve(covariance, residuals[..., None])[..., 0], axis=-1)

@@ -1,7 +1,8 @@
 """The arrays that the flexible model's kernel works on.
 
 A state is one vector. It starts with the luminosity function. Then come the "nuisances", each with
-a standard normal prior. It ends with five numbers for each of the brightest galaxies of each group.
+a standard normal prior. It ends with five numbers for each of the brightest galaxies of each group,
+which are the "listed" ones. A group is the stars that the user gave one label.
 
 A channel is a set of stars that share a histogram: those of one sample and one group, with similar
 chances of membership. A plain fit has one group and one channel.
@@ -20,7 +21,8 @@ CELL_EDGES = np.r_[-np.inf, -4.995 + CELL_WIDTH * np.arange(31), np.inf]
 N_GRID, N_CELLS = len(GRID), len(CELL_EDGES) - 1
 
 # The start of a state. The luminosity function is height * slope * (L / L_host)^-slope per ln L.
-LN_HEIGHT, SLOPE, ZERO_POINT, RELATION_SLOPE, OUTLIERS, CONTAMINANT = range(6)
+# INTERCEPT and RELATION_SLOPE shift the luminosity-metallicity relation.
+LN_HEIGHT, SLOPE, INTERCEPT, RELATION_SLOPE, OUTLIERS, CONTAMINANT = range(6)
 # The contaminant, which is the stars that are not members, takes four places.
 GROUP_WEIGHTS = CONTAMINANT + 4
 
@@ -33,7 +35,7 @@ MODEL = np.dtype(
         ("n_groups", "i8"),
         ("per_group", "i8"),  # How many galaxies of each group a state lists.
         # Where these start in a state:
-        ("sample_offsets", "i8"),  # Each sample's zero point in [Fe/H].
+        ("sample_zero_points", "i8"),  # The error of each sample's [Fe/H] scale.
         ("sample_scales", "i8"),  # Each sample's number of stars for a unit of light.
         ("known_galaxies", "i8"),  # Which listed galaxy each known progenitor is.
         ("galaxies", "i8"),
@@ -85,16 +87,16 @@ CHANNEL = np.dtype(
         ("zero_point_err", "f8"),
         ("sample_size", "f8"),  # The number of stars in the whole sample.
         ("membership", "f8"),  # Its stars' mean chance of being members.
-        ("shape_weight", "f8"),  # The departures' covariance is divided by this.
+        ("departure_precision", "f8"),  # The departures' covariance is divided by this.
         ("mislabelled", "f8"),  # Stars of this sample and group that are from other groups.
-        # The group's own stars plus `background` are log-normal about `group_size`.
-        ("background", "f8"),
+        # The group's own stars plus `softening` are log-normal about `group_size`.
+        ("softening", "f8"),
         ("group_size", "f8"),
         ("size_precision", "f8"),  # One over the variance of that logarithm.
         ("total", "f8"),  # The sum of `counts`, which are scaled down by `priors.MOST_STARS`.
         ("counts", "f8", N_CELLS),
         ("log_counts", "f8", N_CELLS),
-        ("sample_shape", "f8", N_CELLS),  # The whole sample's histogram, summing to 1.
+        ("sample_shape", "f8", N_CELLS),  # Of all the sample's members, summing to 1.
         ("outlier_shape", "f8", N_CELLS),  # The histogram of stars that are uniform in [Fe/H].
         ("response", "f8", (N_CELLS, N_GRID)),  # The chance to be measured in each cell.
         ("whitening", "f8", (N_CELLS, N_CELLS)),  # It makes the residuals independent.

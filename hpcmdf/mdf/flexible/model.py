@@ -10,7 +10,7 @@ from hpcmdf.core.work import Arrays, unpack_json
 from hpcmdf.mdf.flexible import layout, priors
 from hpcmdf.mdf.flexible.channels import channels_of
 from hpcmdf.mdf.flexible.kernel import prior
-from hpcmdf.mdf.flexible.kernel.walk import MOVE_ODDS, walk
+from hpcmdf.mdf.flexible.kernel.walk import MOVE_ODDS, ONE_GROUP_MOVES, walk
 from hpcmdf.mdf.flexible.layout import LN_HEIGHT, LN_WIDTH, LOG_L, MEAN, PER_GALAXY, SLOPE
 from hpcmdf.mdf.progenitors import Progenitors
 from hpcmdf.mdf.relation import log_luminosity, magnitude
@@ -44,8 +44,8 @@ class FlexibleModel:
         self.settings, self.histograms = settings, dict(histograms)
         self.group_names: list[str] = unpack_json(histograms["group_names"])
         self._channels = channels_of(histograms, settings.wrong_labels)
-        self._models = _model_record(settings, len(self.group_names), len(histograms["windows"]))
-        self.constants = self._models.view(np.recarray)[0]
+        self._constants_array = _model_record(settings, len(self.group_names), histograms)
+        self.constants = self._constants_array.view(np.recarray)[0]
         self._groups = self._group_records()
         self._known = self._known_records()
         nuisances = self._nuisance_names()
@@ -74,7 +74,7 @@ class FlexibleModel:
     def log_prior(self, parameters: ArrayLike) -> float:
         """Return ln of the prior's density, up to a constant. It is -inf outside the prior."""
         log_prior = self.evaluate(self._state_of(parameters)).log_prior
-        return log_prior if log_prior > -np.inf else -np.inf
+        return -np.inf if np.isnan(log_prior) else log_prior
 
     def log_likelihood(self, parameters: ArrayLike) -> float:
         """Return ln L of the stars' histograms, relative to a model that matched them exactly."""
@@ -107,7 +107,13 @@ class FlexibleModel:
         components = np.zeros(m.n_groups * (m.per_group + 1) + 1, layout.COMPONENT)
         components["parameters"] = np.nan
         channels, states = self._channels.copy(), np.empty((draws, len(start)))
-        records = self._models.copy(), self._groups.copy(), channels, components, self._known
+        records = (
+            self._constants_array.copy(),
+            self._groups.copy(),
+            channels,
+            components,
+            self._known,
+        )
         target = float(floor), float(power), float(sharpness)
         log_prior, log_like = walk(
             *records, self._nuisances, self._move_odds, rng, start.copy(), steps, target, states
@@ -115,6 +121,7 @@ class FlexibleModel:
         return Walk(states, log_prior, log_like, channels, components)
 
     def evaluate(self, state: np.ndarray) -> Walk:
+        """Return ln prior, ln L and the expected histograms at one state."""
         return self.walk(_UNUSED_GENERATOR, state, 0)
 
     def galaxies(self, states: np.ndarray) -> np.ndarray:
@@ -132,9 +139,8 @@ class FlexibleModel:
         """Return which listed galaxy each known progenitor is, by (state, known progenitor)."""
         m, choices = self.constants, self._known["n_galaxies"]
         quantiles = ndtr(states[:, m.known_galaxies : m.galaxies])
-        return self._known["first_galaxy"] + np.minimum(quantiles * choices, choices - 1).astype(
-            int
-        )
+        chosen = np.minimum(quantiles * choices, choices - 1).astype(int)
+        return self._known["first_galaxy"] + chosen
 
     def progenitors(
         self, states: np.ndarray, rng: np.random.Generator
@@ -155,33 +161,43 @@ class FlexibleModel:
         m, points = self.constants, np.clip(cube.reshape(-1, self.ndim), 1e-15, 1 - 1e-15)
         states = np.zeros((len(points), self._state_size))
         states[:, self._free] = ndtri(points)
-        amplitude = np.exp(_ln_amplitude_at(points[:, 0], m.halo_chance))[:, None, None]
         low, high = ndtr(np.log(np.divide(priors.SLOPES, priors.SLOPE)) / priors.SLOPE_SCATTER)
         deviate = ndtri(low + points[:, 1] * (high - low))
         states[:, SLOPE] = priors.SLOPE * np.exp(priors.SLOPE_SCATTER * deviate)
-        slope, galaxies = states[:, SLOPE, None, None], self.galaxies(states)
-        states[:, LN_HEIGHT] = 0
-        weights = np.exp(self.ln_heights(states))[..., None]
-        shares = weights / weights.sum(axis=1, keepdims=True)
-
-        # Galaxies arrive from bright to faint, as a Poisson process. The first is the main one.
-        # When it arrives says nothing of the others, so that number is free to set the total light.
-        gaps = -np.log1p(-points[:, -galaxies[0].size :: PER_GALAXY]).reshape(galaxies.shape[:-1])
-        arrivals = np.cumsum(gaps, axis=2) / shares
-        first = arrivals.min(axis=(1, 2), keepdims=True)
-        numbers = amplitude + arrivals - first
-        ratios = (numbers / amplitude) ** (-1 / slope)
-        unlisted = shares * (numbers * ratios)[..., -1:] * slope / (1 - slope)
-        light = (ratios.sum(axis=2, keepdims=True) + unlisted).sum(axis=1, keepdims=True)
-        main = m.host_log_l_err * ndtri(-np.expm1(-first)) - np.log10(light)
-        log_l = galaxies[..., LOG_L] = m.host_log_l + main + np.log10(ratios)
-        height = amplitude * 10 ** (slope * main) / weights.sum(axis=1, keepdims=True)
-        states[:, LN_HEIGHT] = np.log(height).ravel()
-        typical = prior.typical_mean(m, states.T[..., None, None], log_l)
+        galaxies = self.galaxies(states)
+        quantiles = points[:, -galaxies[0].size :: PER_GALAXY].reshape(galaxies.shape[:-1])
+        self._set_luminosities(states, _ln_amplitude_at(points[:, 0], m.halo_chance), quantiles)
+        typical = prior.typical_mean(m, states.T[..., None, None], galaxies[..., LOG_L])
         galaxies[..., MEAN] = typical + m.scatter * galaxies[..., MEAN]
-        typical = prior.typical_ln_width(m, log_l)
+        typical = prior.typical_ln_width(m, galaxies[..., LOG_L])
         galaxies[..., LN_WIDTH] = typical + priors.WIDTH_SCATTER * galaxies[..., LN_WIDTH]
         return states.reshape(*cube.shape[:-1], -1)
+
+    def _set_luminosities(
+        self, states: np.ndarray, ln_amplitude: np.ndarray, quantiles: np.ndarray
+    ) -> None:
+        """Set each state's height and its galaxies' log L, from a uniform number for each galaxy.
+
+        Galaxies arrive from bright to faint, as a Poisson process of unit rate that the groups
+        share. One that arrives a time t after the first has L / L_1 = (1 + t / A)^(-1 / slope).
+        Arrays are by (state, group, galaxy).
+        """
+        m, slope = self.constants, states[:, SLOPE, None, None]
+        amplitude = np.exp(ln_amplitude)[:, None, None]
+        states[:, LN_HEIGHT] = 0  # For now, to find the groups' relative weights.
+        weights = np.exp(self.ln_heights(states))[..., None]
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        arrivals = np.cumsum(-np.log1p(-quantiles), axis=2) / shares
+        first = arrivals.min(axis=(1, 2), keepdims=True)
+        expected_brighter = amplitude + arrivals - first
+        over_main = (expected_brighter / amplitude) ** (-1 / slope)
+        unlisted = shares * (expected_brighter * over_main)[..., -1:] * slope / (1 - slope)
+        light = (over_main.sum(axis=2, keepdims=True) + unlisted).sum(axis=1, keepdims=True)
+        # The first arrival's time is used nowhere else, so it is free to draw the total light.
+        log_main_over_host = m.host_log_l_err * ndtri(-np.expm1(-first)) - np.log10(light)
+        self.galaxies(states)[..., LOG_L] = m.host_log_l + log_main_over_host + np.log10(over_main)
+        height = amplitude * 10 ** (slope * log_main_over_host) / weights.sum(axis=1, keepdims=True)
+        states[:, LN_HEIGHT] = np.log(height).ravel()
 
     def _state_of(self, parameters: ArrayLike) -> np.ndarray:
         state = np.zeros((*np.shape(parameters)[:-1], self._state_size))
@@ -195,7 +211,7 @@ class FlexibleModel:
     def _nuisance_names(self) -> dict[int, str]:
         """Name the nuisances that matter to these stars, by their places in a state."""
         m, zero_point_errs = self.constants, self.histograms["zero_points"][:, 1]
-        names = {layout.ZERO_POINT: "zero_point"} if m.intercept_err else {}
+        names = {layout.INTERCEPT: "zero_point"} if m.intercept_err else {}
         if m.relation_slope_err:
             names[layout.RELATION_SLOPE] = "relation_slope"
         names[layout.OUTLIERS] = "outliers"
@@ -207,7 +223,7 @@ class FlexibleModel:
                 names[place] = f"{prefix}weight"
         for sample, err in enumerate(zero_point_errs):
             if err:
-                names[m.sample_offsets + sample] = f"sample_{sample + 1}_zero_point"
+                names[m.sample_zero_points + sample] = f"sample_{sample + 1}_zero_point"
             if m.n_groups > 1:
                 names[m.sample_scales + sample] = f"sample_{sample + 1}_stars_per_light"
         for place, name in enumerate(self.settings.known, m.known_galaxies):
@@ -217,14 +233,14 @@ class FlexibleModel:
     def _odds_of_moves(self) -> np.ndarray:
         """Return the moves' cumulative chances.
 
-        The first three moves change only one group, so their odds grow with the number of galaxies.
+        The odds of the moves that change only one group grow with the number of galaxies.
         """
         odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
         odds["change_group_weight"] *= n_groups > 1
         odds["change_nuisance"] *= len(self._nuisances) - (n_groups > 1) * n_groups
         odds["jump_height"] *= n_groups == 1
         weights = np.array(list(odds.values()), float)
-        weights[:3] *= n_groups * self.constants.per_group / 10
+        weights[:ONE_GROUP_MOVES] *= n_groups * self.constants.per_group / 10
         cumulative = np.cumsum(weights)
         return cumulative / cumulative[-1]
 
@@ -234,7 +250,8 @@ class FlexibleModel:
         groups["last_channel"] = np.searchsorted(of_channel, range(len(groups)), "right") - 1
         groups["unlabelled"] = [len(groups) > 1 and not name for name in self.group_names]
         groups["n_stars"] = np.bincount(of_channel, self._channels["total"])
-        own = self._channels["group_size"] - 0.9 * self._channels["background"] + 1e-9
+        # A tenth of the softening is left in, so that a group of only mislabelled stars has a size.
+        own = self._channels["group_size"] - 0.9 * self._channels["softening"] + 1e-9
         sizes = np.bincount(of_channel, own) / np.bincount(of_channel)
         groups["likely_log_l"] = self.constants.host_log_l + np.log10(sizes / sizes.sum())
         # The kernel keeps a second copy of each group, for the proposal.
@@ -257,13 +274,13 @@ _UNUSED_GENERATOR = np.random.default_rng(0)
 """The kernel always takes a generator, although a walk of no steps draws nothing from it."""
 
 
-def _model_record(settings: FitSettings, n_groups: int, n_samples: int) -> np.ndarray:
+def _model_record(settings: FitSettings, n_groups: int, histograms: Arrays) -> np.ndarray:
     models, relation = np.zeros(1, layout.MODEL), settings.relation
     m = models.view(np.recarray)[0]
-    m.n_groups, m.per_group = n_groups, max(4, round(10 / np.sqrt(n_groups)))
-    m.per_group += max(0, len(settings.known) - 1) // min(n_groups, 2)
-    m.sample_offsets = layout.GROUP_WEIGHTS + n_groups
-    m.sample_scales = m.sample_offsets + n_samples
+    m.n_groups, n_samples = n_groups, len(histograms["windows"])
+    m.per_group = _listed_per_group(n_groups, histograms["known_groups"])
+    m.sample_zero_points = layout.GROUP_WEIGHTS + n_groups
+    m.sample_scales = m.sample_zero_points + n_samples
     m.known_galaxies = m.sample_scales + n_samples
     m.galaxies = m.known_galaxies + len(settings.known)
     m.host_log_l, m.host_log_l_err = log_luminosity(settings.m_v), settings.m_v_err / 2.5
@@ -273,6 +290,16 @@ def _model_record(settings: FitSettings, n_groups: int, n_samples: int) -> np.nd
     m.scatter = max(relation.scatter, _LEAST_SCATTER)
     m.ln_width_faint, m.ln_width_bright = np.log(relation.width_at(np.array(priors.WIDTH_LOG_L)))
     return models
+
+
+def _listed_per_group(n_groups: int, known_groups: np.ndarray) -> int:
+    """Return how many galaxies a state lists in each group: 10 if there is one, and at least 4.
+
+    Known progenitors add to that, since each must be a listed galaxy.
+    """
+    usual = max(4, round(10 / np.sqrt(n_groups)))
+    most_in_one = np.bincount(known_groups[known_groups >= 0]).max(initial=0)
+    return max(usual + max(0, len(known_groups) - 1) // min(n_groups, 2), most_in_one + 1)
 
 
 def _ln_amplitude_at(quantiles: np.ndarray, halo_chance: float) -> np.ndarray:

@@ -41,8 +41,8 @@ class Origins:
             cells = mdfs @ response(data, row, edges, self._zero_points[data["sample"][row]]).T
             if departures is not None:
                 cells *= np.exp(np.interp((edges[1:] + edges[:-1]) / 2, _CENTRES, departures[row]))
-            chances = self._prior_chances(data["membership"][row : row + 1])[0, :, None]
-            total = total + data["counts"][row].sum() * cells * chances
+            factors = self._membership_factors(data["membership"][row : row + 1])[0, :, None]
+            total = total + data["counts"][row].sum() * cells * factors
         return total
 
     def chances(self, samples: Sequence[Arrays]) -> np.ndarray:
@@ -64,13 +64,13 @@ class Origins:
                     near = np.exp(np.maximum(-0.5 * ((feh[some, None] - GRID) / spread) ** 2, -200))
                     near *= data["selections"][number] + 1e-12
                     odds = np.tensordot(near, self._mdfs[row], (1, 2))
-                    odds *= self._prior_chances(membership[some])[:, None]
+                    odds *= self._membership_factors(membership[some])[:, None]
                     odds /= odds[..., : len(ORIGINS)].sum(axis=2, keepdims=True)
                     chances[some] = odds.mean(axis=1)
             found.append(chances)
         return np.concatenate(found)
 
-    def _prior_chances(self, membership: np.ndarray) -> np.ndarray:
+    def _membership_factors(self, membership: np.ndarray) -> np.ndarray:
         """Return the factor that membership puts on each origin's MDF, by (star, origin)."""
         factors = np.repeat(membership[:, None], len(self.names), axis=1)
         factors[:, _OUTLIER], factors[:, _CONTAMINANT] = 1, 1 - membership
@@ -86,6 +86,7 @@ class Origins:
         group_of = np.repeat(np.arange(m.n_groups), m.per_group + 1)
         listed = np.arange(len(galaxies)).reshape(m.n_groups, -1)[:, :-1].ravel()
         brightest = listed[np.argsort(-model.galaxies(state)[..., LOG_L].ravel())]
+        # By (origin, component): 1 if the component is part of that origin.
         belongs = np.zeros((len(self.names), len(galaxies)))
         belongs[np.arange(BRIGHT_PROGENITORS), brightest[:BRIGHT_PROGENITORS]] = 1
         belongs[_FAINTER] = 1 - belongs.sum(axis=0)
@@ -99,6 +100,8 @@ class Origins:
             selected = channel["response"].sum(axis=0)
             seen, own = galaxies @ selected + 1e-30, group_of == group
             wrong, outliers = channel["mislabelled_share"], channel["outlier_share"]
+            # Rightly labelled stars come from this group's galaxies and the rest from all galaxies,
+            # each in proportion to the light that the sample sees of it.
             weights = (1 - wrong) * own / (seen @ own) + wrong / seen.sum()
             parts[:] = (1 - outliers) * (belongs * weights) @ galaxies
             parts[_CONTAMINANT] = (1 - outliers) * contaminant / (contaminant @ selected + 1e-30)

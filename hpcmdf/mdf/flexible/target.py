@@ -22,9 +22,9 @@ class FlexibleTarget:
         states = self.draw_prior(rng, size)
         return states, np.array([self.model.evaluate(state).log_like for state in states])
 
-    def proposal_scale(self, states: np.ndarray, heights: np.ndarray) -> float:
+    def proposal_scale(self, states: np.ndarray, above_floor: np.ndarray) -> float:
         # The further the live points are above the floor, the less tightly it confines them.
-        return min(1.0, float(np.mean(heights)) ** -0.5)
+        return min(1.0, float(np.mean(above_floor)) ** -0.5)
 
     def walk_above(
         self, rng: np.random.Generator, start: np.ndarray, steps: int, floor: float, scale: float
@@ -52,7 +52,8 @@ class FlexibleTarget:
             "relation": np.c_[
                 prior.typical_mean(m, states.T, 6), prior.relation_slope(m, states.T)
             ],
-            "sample_zero_point": expected + errors * states[:, m.sample_offsets : m.sample_scales],
+            "sample_zero_point": expected
+            + errors * states[:, m.sample_zero_points : m.sample_scales],
             MONITORED: drawn.n_brighter_than(drawn.bin_edges[:-1:2]),
         }
         if m.n_groups > 1:

@@ -25,22 +25,24 @@ class Mock(NamedTuple):
     """Galaxies at each M_V."""
 
 
-def generate(recipe: MockStars, model: FitSettings, rng: np.random.Generator) -> Mock:
-    """Every galaxy has an offset of its own, however many share its luminosity."""
-    candidates = (_generate_one(recipe, model, rng) for _ in range(recipe.richest_of))
+def generate(recipe: MockStars, settings: FitSettings, rng: np.random.Generator) -> Mock:
+    """Draw a mock's galaxies and stars, and keep the most metal-rich of `richest_of` tries."""
+    candidates = (_generate_one(recipe, settings, rng) for _ in range(recipe.richest_of))
     return max(candidates, key=lambda mock: mock.stars.feh.mean())
 
 
-def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generator) -> Mock:
-    relation = recipe.relation or model.relation
-    shape = recipe.shape or model.shape or "one-zone"
-    if recipe.galaxies is None and model.model == "flexible":
-        mock = _flexible_mock(recipe, model.model_copy(update={"relation": relation}), rng)
+def _generate_one(recipe: MockStars, settings: FitSettings, rng: np.random.Generator) -> Mock:
+    """Choose the galaxies, give each a mean [Fe/H] of its own, and draw stars by their light."""
+    relation = recipe.relation or settings.relation
+    shape = recipe.shape or settings.shape or "one-zone"
+    if recipe.galaxies is None and settings.model == "flexible":
+        mock = _flexible_mock(recipe, settings.model_copy(update={"relation": relation}), rng)
         if recipe.shape is None and not recipe.on_relation:
             return mock
+        # Its own stars follow the model's shapes and scatter, so keep only its luminosities.
         m_v, number = mock.m_v, mock.number
     elif recipe.galaxies is None:
-        m_v, number, relation = _draw_from_prior(model, relation, rng)
+        m_v, number, relation = _draw_from_deason_prior(settings, relation, rng)
     else:
         m_v = np.array([group.m_v for group in recipe.galaxies])
         number = np.array([group.number for group in recipe.galaxies])
@@ -56,7 +58,7 @@ def _generate_one(recipe: MockStars, model: FitSettings, rng: np.random.Generato
         one_zone_mdf(rng) if shape == "one-zone" else galaxy_mdf(shape, relation.width_at(one))
         for one in log_l
     ]
-    low, high = model.window or (-np.inf, np.inf)
+    low, high = settings.window or (-np.inf, np.inf)
 
     feh = np.empty(0)
     for _ in range(_MOST_BATCHES):
@@ -111,12 +113,12 @@ def _flexible_mock(recipe: MockStars, settings: FitSettings, rng: np.random.Gene
     return Mock(stars, np.append(drawn.centres, listed)[number > 0], number[number > 0])
 
 
-def _draw_from_prior(
-    model: FitSettings, relation: Relation, rng: np.random.Generator
+def _draw_from_deason_prior(
+    settings: FitSettings, relation: Relation, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, Relation]:
     from hpcmdf.mdf.deason.target import DeasonPrior
 
-    prior = DeasonPrior(model.model_copy(update={"relation": relation}))
+    prior = DeasonPrior(settings.model_copy(update={"relation": relation}))
     state = prior.draw_prior(rng, 1)
     drawn = prior.progenitors(state)
     intercept, slope = prior.relation_of(state)[0]

@@ -6,19 +6,19 @@ from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
 from hpcmdf.mdf.result import POOR_FIT, FitResult
 
-SHIFTED = 2.0
+MOST_SHIFT_SIGMAS = 2.0
 """A caution is given if the relation's zero point moves by this many of its standard errors."""
 
-OUTLIER = 3.5
+MOST_OFFSET_SIGMAS = 3.5
 """A caution is given if a bright galaxy lies this many standard deviations from the relation."""
 
-AS_GOOD = -3.0
+GAIN_IF_AS_GOOD = -3.0
 """Another shape of MDF fits the stars as well if its gain in mean ln L is above this."""
-BETTER = 5.0
+GAIN_IF_BETTER = 5.0
 """It fits them clearly better if its gain is at least this."""
-STRONG = 2.0
+FACTOR_IF_AS_GOOD = 2.0
 """A caution is given if another shape fits as well, and its count differs by this factor."""
-DRASTIC = 5.0
+FACTOR_IF_WORSE = 5.0
 """If its count differs by this factor, the caution is given even if that shape fits worse."""
 
 
@@ -62,7 +62,7 @@ def _shifts_relation(fit: FitResult) -> str | None:
     if not allowed:
         return None
     shift = float(np.mean(fit.array("relation")[:, 0])) - fit.settings["relation"]["intercept"]
-    if abs(shift) < SHIFTED * allowed:
+    if abs(shift) < MOST_SHIFT_SIGMAS * allowed:
         return None
     return (
         f"These stars move the relation's zero point by {shift:+.2f} dex, where its prior is "
@@ -72,7 +72,7 @@ def _shifts_relation(fit: FitResult) -> str | None:
 
 def _rests_on_outlier(fit: FitResult) -> str | None:
     offset = fit.array("largest_offset").item() if "largest_offset" in fit.data else 0.0
-    if abs(offset) < OUTLIER:
+    if abs(offset) < MOST_OFFSET_SIGMAS:
         return None
     return (
         f"The fit needs a bright galaxy whose mean [Fe/H] is {abs(offset):.1f} standard deviations "
@@ -92,14 +92,14 @@ def _rests_on_shape(fit: FitResult) -> str | None:
     factor = np.maximum(median, 1) / np.maximum(other, 1)
     factor = np.maximum(factor, 1 / factor) * ((other < low) | (other > high))
     worst = factor.argmax()
-    differs = factor[worst] >= (STRONG if gain > AS_GOOD else DRASTIC)
-    if not differs and gain < BETTER:
+    differs = factor[worst] >= (FACTOR_IF_AS_GOOD if gain > GAIN_IF_AS_GOOD else FACTOR_IF_WORSE)
+    if not differs and gain < GAIN_IF_BETTER:
         return None
     text = (
         "The answer depends on the shape assumed for one galaxy's MDF. In a short trial, "
         f"`shape: {rival['shape']}` fitted these stars "
     )
-    if AS_GOOD < gain < BETTER:
+    if GAIN_IF_AS_GOOD < gain < GAIN_IF_BETTER:
         text += "as well"
     else:
         text += f"{'better' if gain > 0 else 'worse'} (by {abs(gain):.0f} in ln L)"

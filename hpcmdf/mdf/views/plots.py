@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 
 
 BANDS = (68, 98)
-NONE = 0.1
+ZERO_COUNT_AT = 0.1
 """Where a count of zero is drawn on a logarithmic axis, as in the paper."""
 
 
 def counts_band(
     ax: Axes, m_v: np.ndarray, draws: np.ndarray, colour: str = DESTROYED, label: str | None = None
 ) -> None:
-    median_with_bands(ax, m_v, np.maximum(draws, NONE), colour, label, BANDS)
+    median_with_bands(ax, m_v, np.maximum(draws, ZERO_COUNT_AT), colour, label, BANDS)
 
 
 def cumulative(fit: FitResult, ax: Axes | None = None) -> Axes:
@@ -51,7 +51,7 @@ def differential(fit: FitResult, ax: Axes | None = None) -> Axes:
     if fit.has_truth:
         _truth(ax, m_v, -np.diff(fit.true_n_brighter_than(fit.posterior.bin_edges)))
     ax.set_ylabel("galaxies in each magnitude")
-    ax.set_ylim(bottom=0.9 * NONE)
+    ax.set_ylim(bottom=0.9 * ZERO_COUNT_AT)
     ax.legend(loc="upper right")
     return ax
 
@@ -97,7 +97,7 @@ def _components(ax: Axes, fit: FitResult, feh: np.ndarray, widths: np.ndarray) -
 def _posterior_over_prior(
     ax: Axes, fit: FitResult, m_v: np.ndarray, posterior: np.ndarray, prior: np.ndarray
 ) -> None:
-    low, high = np.maximum(percentiles(prior, (16, 84)), NONE)
+    low, high = np.maximum(percentiles(prior, (16, 84)), ZERO_COUNT_AT)
     ax.fill_between(m_v, low, high, color=MUTED, alpha=0.2, lw=0, label="prior (68%)")
     counts_band(ax, m_v, posterior, label="posterior")
     ax.axvline(fit.settings["m_v"], ymax=0.7, color=MUTED, ls="--", lw=1, label="host")

@@ -49,7 +49,8 @@ def progenitor_table(fit: FitResult) -> Table:
         | _with_ends({"galaxy_m_v": drawn["m_v"], "feh": drawn["feh"], "width": drawn["width"]})
         for name, drawn in fit.bright_progenitors().items()
         # The fit says nothing of a progenitor that is usually too faint to give one star.
-        if np.median(drawn["m_v"]) <= fit.one_star_m_v or name == "progenitor_1"
+        if np.median(drawn["m_v"]) <= fit.one_star_m_v
+        or name in ("progenitor_1", *fit.settings["known"])
     ]
     table = captioned(
         Table(rows),
@@ -72,7 +73,7 @@ def group_table(fit: FitResult, m_v: float) -> Table:
     table = captioned(
         Table(rows),
         f"{stamp_text(fit)}Each group's M_V, that of its brightest galaxy, its number of galaxies "
-        f"brighter than {m_v:g}, and the chance of a second with a tenth of the first's light.",
+        f"brighter than {m_v:g}, and the chance of a merger above 1:{1 / MERGER_RATIO:g} in light.",
     )
     headings = {"total_m_v": "$M_V$", "galaxy_m_v": "$M_{V,1}$", "count": f"$N(<{m_v:g})$"}
     return _headed(table, **headings)

@@ -82,9 +82,21 @@ def test_users_can_say_whether_their_stars_are_a_galaxy_or_a_halo():
     assert np.median(faint_halo.array("amplitude")) == pytest.approx(2.3, rel=0.25)
 
 
-def test_a_weighted_histograms_bars_follow_the_weights():
-    weights = np.where(np.median(DWARF) > DWARF, 3.0, 1.0)
-    fit = hpcmdf.fit_mdf(DWARF, m_v=-10, weights=weights, **QUICK)
+def test_a_group_has_room_for_all_its_known_progenitors():
+    known = {f"clump {number}": {"m_v": -12, "group": 0} for number in range(12)}
+    model = hpcmdf.mdf_model(DWARF, m_v=-17, groups=np.arange(200) % 10, known=known)
+    assert "0_galaxy_13_log_l" in model.parameter_names
+
+
+def test_a_known_progenitor_is_listed_however_faint():
+    fit = hpcmdf.fit_mdf(DWARF[:5], m_v=-10, known={"faint": {"m_v": -6}}, **QUICK)
+    assert "faint" in fit.progenitor_table()["progenitor"]
+
+
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_weighted_histograms_bars_follow_the_weights(names):
+    stars = {"feh": DWARF, "weights": np.where(np.median(DWARF) > DWARF, 3.0, 1.0)}
+    fit = hpcmdf.fit_mdf(samples={name: {"stars": stars} for name in names}, m_v=-10, **QUICK)
     (bars,) = fit.plot_mdf().containers[0].lines[2]
     heights = np.array([bar[:, 1] for bar in bars.get_segments()])
     star_weight = (np.diff(heights)[:, 0] / 2) ** 2 / heights.mean(axis=1)

@@ -98,7 +98,7 @@ def _channel_log_likelihood(
     Its stars are a mixture of the group's own, those mislabelled from other groups, contaminants
     that are not members, and outliers.
     """
-    shift = channel.zero_point + channel.zero_point_err * x[m.sample_offsets + channel.sample]
+    shift = channel.zero_point + channel.zero_point_err * x[m.sample_zero_points + channel.sample]
     light = _measure(m, channel, m.density[:], shift, channel.expected)
 
     log_like = channel.mislabelled_share = 0.0
@@ -106,7 +106,7 @@ def _channel_log_likelihood(
         scale = math.exp(priors.SAMPLE_SCALE_SCATTER * x[m.sample_scales + channel.sample])
         own = channel.sample_size * scale * light
         channel.mislabelled_share = channel.mislabelled / (own + channel.mislabelled)
-        misfit = math.log((own + channel.background) / channel.group_size)
+        misfit = math.log((own + channel.softening) / channel.group_size)
         log_like = -0.5 * channel.size_precision * misfit**2
 
     odds = priors.OUTLIER_SHARE[0] * math.exp(priors.OUTLIER_SHARE[1] * x[OUTLIERS])
@@ -171,6 +171,7 @@ def known_galaxy(m: Record, x: np.ndarray, known: np.ndarray, index: int) -> int
     """Return which listed galaxy this state takes a known progenitor to be.
 
     The state holds a standard normal value, whose quantile picks among the candidates evenly.
+    `FlexibleModel.known_galaxies` reads it in the same way, for many states at once.
     """
     quantile = 0.5 + 0.5 * math.erf(x[m.known_galaxies + index] / math.sqrt(2))
     choices = known[index].n_galaxies

@@ -1,7 +1,8 @@
 """The walk's proposals.
 
 A move edits `y`, a copy of the state `x`. It returns ln of its Hastings ratio, or `REFUSED` if the
-proposal must be rejected. `at` is the index in a state where a galaxy's numbers start.
+proposal must be rejected. `at` is the index in a state where a galaxy's numbers start. The plain
+numbers here are step sizes and chances, tuned for speed. They do not change the posterior.
 """
 
 import math
@@ -26,7 +27,6 @@ from hpcmdf.mdf.flexible.layout import (
     MEAN,
     PER_GALAXY,
     SLOPE,
-    TAIL_SHARE,
     TAIL_VARIANCE,
 )
 
@@ -50,7 +50,7 @@ def pick_galaxy(m: Record, x: np.ndarray, rng: np.random.Generator, group: int, 
 
 
 @inner
-def _rank_odds(m: Record, x: np.ndarray, group: int, at: int, tries: int) -> float:
+def _pick_chance(m: Record, x: np.ndarray, group: int, at: int, tries: int) -> float:
     """Return the chance that `pick_galaxy` picks the galaxy at `at`."""
     fainter = 0
     for number in range(m.per_group):
@@ -73,11 +73,10 @@ def reshape_galaxy(
     The larger it is, the smaller the step.
     """
     size = min(1.0, random_size(rng, 4.0, 2) / (1 + stiffness))
-    # `only` is the one value to change. `PER_GALAXY` means all four.
-    only = MEAN + int(rng.random() * 5) if size < 1 else PER_GALAXY
+    changes_all, only = size == 1 or rng.random() < 0.2, MEAN + int(rng.random() * 4)
     log_l, hastings = x[at + LOG_L], 0.0
     for value in range(MEAN, PER_GALAXY):
-        if only == PER_GALAXY or value == only:
+        if changes_all or value == only:
             centre, scale, step = 0.0, 1.0, size
             if value == MEAN:
                 centre, scale = typical_mean(m, x, log_l), m.scatter
@@ -114,7 +113,7 @@ def change_light(
         _move_along_relation(m, x, y, at, log_l)
     else:
         y[at + LOG_L] = log_l
-    return math.log(_rank_odds(m, y, group, at, tries) / _rank_odds(m, x, group, at, tries))
+    return math.log(_pick_chance(m, y, group, at, tries) / _pick_chance(m, x, group, at, tries))
 
 
 @inner
@@ -132,6 +131,8 @@ def carry_faint_galaxies(
     The stars say little about galaxies below `threshold` in log L, but their prior would often
     reject the change. So each is moved to keep the expected number of galaxies between it and the
     threshold. None may pass `main_log_l`, the log L of the brightest galaxy of all.
+
+    Returns ln of the Jacobian. `old` and `new` are slope * ln(L_threshold / L), before and after.
     """
     from_host = LN_10 * (threshold - m.host_log_l)
     old_slope, new_slope = x[SLOPE], y[SLOPE]
@@ -200,7 +201,7 @@ def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
     """Adjust a group's brightest galaxy, so that the group keeps its light, mean and variance.
 
     The stars measure those three best, so a move that changes them is seldom accepted. Returns ln
-    of the Jacobian, or `REFUSED`.
+    of the Jacobian, or `REFUSED`. Nothing is adjusted if the move changed that galaxy itself.
     """
     main = galaxy_at(m, group, 0)
     for number in range(1, m.per_group):
@@ -215,7 +216,7 @@ def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
         moved = y[at + LOG_L] != x[at + LOG_L] or y[at + MEAN] != x[at + MEAN]
         moved |= y[at + LN_WIDTH] != x[at + LN_WIDTH]
         if at == main:
-            if moved or y[at + TAIL_SHARE] != x[at + TAIL_SHARE]:
+            if moved:
                 return 0.0 if y[at + LOG_L] == x[at + LOG_L] else REFUSED
             continue
         next_brightest = max(next_brightest, y[at + LOG_L])
@@ -232,4 +233,6 @@ def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
     y[main + LOG_L] += brightening / LN_10
     y[main + MEAN] += first / light
     y[main + LN_WIDTH] += widening / 2
+    # The three moments are only shifted. Their Jacobian with respect to (ln L, mean, ln width) goes
+    # as light^3 * variance.
     return -3 * brightening - widening if y[main + LOG_L] > next_brightest else REFUSED

@@ -16,6 +16,7 @@ from hpcmdf.mdf.flexible import priors
 from hpcmdf.mdf.flexible.kernel.options import Record, also_python, inner
 from hpcmdf.mdf.flexible.layout import (
     GROUP_WEIGHTS,
+    INTERCEPT,
     LN_HEIGHT,
     LN_WIDTH,
     LOG_L,
@@ -25,7 +26,6 @@ from hpcmdf.mdf.flexible.layout import (
     SLOPE,
     TAIL_SHARE,
     TAIL_VARIANCE,
-    ZERO_POINT,
 )
 
 LN_10 = math.log(10)
@@ -51,7 +51,7 @@ def relation_slope(m: Record, x: np.ndarray) -> Any:
 @also_python
 def typical_mean(m: Record, x: np.ndarray, log_l: Any) -> Any:
     """Return the mean [Fe/H] that the luminosity-metallicity relation gives at this log L."""
-    return m.intercept + m.intercept_err * x[ZERO_POINT] + relation_slope(m, x) * (log_l - 6)
+    return m.intercept + m.intercept_err * x[INTERCEPT] + relation_slope(m, x) * (log_l - 6)
 
 
 @also_python
@@ -96,8 +96,8 @@ def update_group_prior(m: Record, x: np.ndarray, groups: np.ndarray, index: int)
     galaxies, times the chance that no other galaxy is brighter than the faintest of them.
     """
     group, slope = groups[index], x[SLOPE]
-    height = ln_height(x, index, group.unlabelled)
-    total = m.per_group * (height + math.log(slope))
+    own_ln_height = ln_height(x, index, group.unlabelled)
+    total = m.per_group * (own_ln_height + math.log(slope))
     light, brightest, faintest = 0.0, -np.inf, np.inf
     for number in range(m.per_group):
         at = galaxy_at(m, index, number)
@@ -108,8 +108,8 @@ def update_group_prior(m: Record, x: np.ndarray, groups: np.ndarray, index: int)
         width = (x[at + LN_WIDTH] - typical_ln_width(m, log_l)) / priors.WIDTH_SCATTER
         squares = offset**2 + width**2 + x[at + TAIL_VARIANCE] ** 2 + x[at + TAIL_SHARE] ** 2
         total -= 0.5 * squares + slope * LN_10 * (log_l - m.host_log_l)
-    group.height = math.exp(height)
-    expected = math.exp(height - slope * LN_10 * (faintest - m.host_log_l))
+    group.height = math.exp(own_ln_height)
+    expected = math.exp(own_ln_height - slope * LN_10 * (faintest - m.host_log_l))
     group.unlisted_light = expected * light_of(m, faintest) * slope / (1 - slope)
     group.light = light + group.unlisted_light
     group.brightest_log_l, group.faintest_log_l = brightest, faintest
@@ -138,6 +138,6 @@ def log_prior(m: Record, x: np.ndarray, groups: np.ndarray) -> float:
 
     squares = ((ln_slope - math.log(priors.SLOPE)) / priors.SLOPE_SCATTER) ** 2
     squares += (math.log(light) / (LN_10 * m.host_log_l_err)) ** 2
-    for nuisance in range(ZERO_POINT, m.galaxies):
+    for nuisance in range(INTERCEPT, m.galaxies):
         squares += x[nuisance] ** 2
     return total - ln_slope - 0.5 * squares

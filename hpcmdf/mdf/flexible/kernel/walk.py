@@ -23,12 +23,12 @@ MOVE_ODDS = {
     "jump_height": 8,
     "rescale_light": 1,
 }
-"""How often each move is tried, in the order of `_propose`. They set the speed, never the answer.
-
-The first three change one group, and the others all of them.
-"""
-_DEFERRED_ODDS = 1.0
-"""At most this much of a move's ln odds is left for the second stage of its test: see `walk`."""
+"""How often each move is tried. These and all the other numbers here set only the speed."""
+_RESHAPE, _LIGHT, _GROUP_WEIGHT, _FUNCTION, _NUISANCE, _JUMP, _RESCALE = range(len(MOVE_ODDS))
+ONE_GROUP_MOVES = 3
+"""The first this many moves change one group, and the others all of them."""
+_MOST_DEFERRED = 1.0
+"""At most this much of a move's ln ratio is left for the second stage of its test: see `walk`."""
 _BEST_PRECISION = 8.0
 """The stars measure a galaxy at most about this many times better than the prior does.
 
@@ -60,31 +60,32 @@ def _propose(
     # A galaxy counts as faint, and is carried along, if it is `depth` dex below its group's light.
     depth = 0.1 + 4 * rng.random() ** 3 + (0.5 if m.n_groups > 1 else 0.0)
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
-    if move == 0:
+    if move == _RESHAPE:
         at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
         precision = min(math.sqrt(groups[first].n_stars) / 2, _BEST_PRECISION) * sharpness
         stiffness = precision * light_of(m, x[at + LOG_L]) / groups[first].light
         if keeps_moments and x[at + LOG_L] < groups[first].brightest_log_l:
             stiffness /= 2
         hastings = moves.reshape_galaxy(m, x, y, rng, at, stiffness)
-    elif move == 1:
+    elif move == _LIGHT:
         hastings = moves.change_light(m, x, y, rng, first)
-    elif move == 2:
+    elif move == _GROUP_WEIGHT:
         moves.change_group_weight(y, rng, first)
         carries = True
-    elif move == 3:
+    elif move == _FUNCTION:
         pivot = groups[int(rng.random() * m.n_groups)].likely_log_l - depth
         hastings, carries = moves.change_luminosity_function(m, y, rng, pivot), True
-    elif move == 4:
+    elif move == _NUISANCE:
         nuisance = nuisances[int(rng.random() * len(nuisances))]
+        # The stars measure the contaminant and the samples' scales well, so those take small steps.
         halvings = 2 if nuisance <= OUTLIERS or nuisance >= m.known_galaxies else 6
         y[nuisance] += random_size(rng, 2.0, halvings) * rng.standard_normal()
         # The nuisances before `OUTLIERS` are the relation's, which move the galaxies.
         carries = keeps_moments = nuisance < OUTLIERS
-    elif move == 5:
+    elif move == _JUMP:
         moves.jump_height(y, rng)
         carries, keeps_moments, depth = True, True, 0.0
-    else:
+    elif move == _RESCALE:
         return moves.rescale_light(m, y, rng)
     for index in range(first, last + 1):
         if carries and hastings > REFUSED:
@@ -137,7 +138,7 @@ def walk(
             pick, move = rng.random(), np.int64(0)
             while pick >= move_odds[move]:
                 move += 1
-            if move < 3:
+            if move < ONE_GROUP_MOVES:
                 first = last = int(rng.random() * m.n_groups)
             hastings = _propose(m, x, y, groups, nuisances, rng, move, first, last, sharpness)
         accepted = False
@@ -145,12 +146,12 @@ def walk(
             for index in range(first, last + 1):
                 update_group_prior(m, y, proposed, index)
             new_prior = log_prior(m, y, proposed)
-            odds = hastings + new_prior - prior
+            ln_ratio = hastings + new_prior - prior
             # The likelihood is costly, so the test has two stages (delayed acceptance). The first
-            # uses the prior alone. The second uses the likelihood and the `deferred` odds, so that
+            # uses the prior alone. The second uses the likelihood and the `deferred` part, so that
             # a better fit can still outweigh a slightly worse prior.
-            deferred = min(max(odds, -_DEFERRED_ODDS), _DEFERRED_ODDS) if power else 0.0
-            if step == 0 or odds - deferred + rng.standard_exponential() > 0:
+            deferred = min(max(ln_ratio, -_MOST_DEFERRED), _MOST_DEFERRED) if power else 0.0
+            if step == 0 or ln_ratio - deferred + rng.standard_exponential() > 0:
                 for index in range(first, last + 1):
                     group = proposed[index]
                     group.log_like = group_log_likelihood(m, y, group, index, channels, components)

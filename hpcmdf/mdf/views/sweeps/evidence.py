@@ -148,7 +148,7 @@ def _dependence(rivals: Rivals) -> str | None:
 def _draw(rivals: Rivals, ax: Axes) -> None:
     for (model, fit), colour in zip(rivals.items(), cycle(COLOURS)):
         posterior = fit.posterior
-        draws = np.maximum(posterior.cumulative(), plots.NONE)
+        draws = np.maximum(posterior.cumulative(), plots.ZERO_COUNT_AT)
         median_with_bands(ax, posterior.bin_edges[:-1], draws, colour, literal(model), [68])
     label_luminosity_function(ax)
     ax.legend(loc="upper right")

@@ -199,7 +199,7 @@ def _draw(toys: Sequence[Series], figure: Figure) -> None:
                 ax.axvline(percentiles([reach(fit) for fit in fits], 50), color=MUTED, ls=":")
             ax.text(0.95, 0.95, f"{size:,} stars", ha="right", va="top", transform=ax.transAxes)
             corner_label(ax, *stamps(*fits))
-    grid[0, 0].set(yscale="log", ylim=(0.9 * plots.NONE, 2e4))
+    grid[0, 0].set(yscale="log", ylim=(0.9 * plots.ZERO_COUNT_AT, 2e4))
     grid[0, 0].xaxis.set_inverted(True)
     figure.supxlabel("$M_V$")
     figure.supylabel("galaxies in each magnitude")
