@@ -69,7 +69,7 @@ def _generate(
     return {**prepare(mock.stars, options), "true_m_v": mock.m_v, "true_number": mock.number}
 
 
-_READ = Step("mdf-stars", 2, _read)
+_READ = Step("mdf-stars", 3, _read)
 _GENERATE = Step("mdf-mock", 3, _generate)
 
 

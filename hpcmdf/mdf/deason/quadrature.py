@@ -14,14 +14,14 @@ from hpcmdf.mdf.deason.shapes import galaxy_mdf
 from hpcmdf.mdf.deason.target import densities_on_grid, target_for
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.mdf.stars.compression import Nodes, blur_of, compress, subset_rule, variance_of
+from hpcmdf.mdf.stars.compression import Nodes, broadening_of, compress, subset_rule, variance_of
 
 _SIZES = (15, 23, 31, 47, 63, 95, 127)
 """Each is one short of a multiple of 8, so that the node for the normalisation needs no padding."""
 _IMPOSSIBLE = 14
 """A star is refused if it is this many standard deviations above the most metal-rich galaxy."""
 _PILOTS = 4
-_PILOT_TOLERANCE = 0.03
+_PILOT_TOLERANCE = 0.03  # The most that a rule's error in ln L may scatter over the pilots' states.
 
 
 def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
@@ -64,11 +64,11 @@ def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:
     """Stop if a star is far richer than any galaxy could be. Its fit would take minutes."""
     relation, log_l = model.relation, log_luminosity(model.m_v)
     mdf = galaxy_mdf(model.shape or "gaussian", relation.width_at(log_l))
-    star = np.argmax(stars.feh - 5 * np.sqrt(stars.variance))
-    spread = relation.scatter**2 + model.intercept_err**2 + mdf.blur + stars.variance[star]
+    star = np.argmax(stars.feh - 5 * np.sqrt(stars.variance))  # The richest, given its error.
+    variance = relation.scatter**2 + model.intercept_err**2 + mdf.blur + stars.variance[star]
     richest = max(relation.mean_at(log_l), relation.mean_at(log_luminosity(model.bin_edges[0])))
     beyond = stars.feh[star] - richest - mdf.offsets[mdf.weights > 1e-9].max()
-    if beyond > _IMPOSSIBLE * np.sqrt(spread):
+    if beyond > _IMPOSSIBLE * np.sqrt(variance):
         raise InputError(
             f"No galaxy of `model: deason` could give the star at [Fe/H] = {stars.feh[star]:.2f}. "
             "Leave it out with `window`, or use `model: flexible`, which allows for outliers."
@@ -89,28 +89,30 @@ def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size:
     """
     from scipy.interpolate import make_interp_spline
 
+    # To save time, work on a grid: even in [Fe/H], and at Chebyshev points in broadening.
     # The spline's error, summed over the stars, goes as their number times the step to the sixth.
     step = min(0.1, 0.3 / stars.weight.sum() ** (1 / 6))
     low, high = stars.feh.min() - 3 * step, stars.feh.max() + 3 * step
     feh = np.linspace(low, high, min(int((high - low) / step) + 2, MAX_NODES - 8))
-    blur = blur_of(stars.variance)
-    middle, half = (blur.max() + blur.min()) / 2, np.ptp(blur) / 2
+    broadening = broadening_of(stars.variance)
+    middle, half = (broadening.max() + broadening.min()) / 2, np.ptp(broadening) / 2
     degree = int((0.5 + half) * np.log10(100 * stars.weight.sum())) + 2
     points = chebyshev.chebpts1(degree + 1)
     logs = np.log(densities_on_grid(model, states, feh, variance_of(middle + half * points)))
-    logs -= logs.mean(axis=(1, 2), keepdims=True)
+    logs -= logs.mean(axis=(1, 2), keepdims=True)  # Any rule sums a constant exactly.
     mean = logs.mean(axis=0)
 
+    # The components count each point of the grid by the number of stars near it.
     stars_near = np.histogram(stars.feh, len(feh), (low, high), weights=stars.weight)[0]
     weighted = ((logs - mean) * np.sqrt(stars_near)).reshape(len(states), -1)
     mixtures, strengths, _ = np.linalg.svd(weighted, full_matrices=False)
     mixtures = mixtures[:, strengths > 1e-10 * strengths[0]][:, : size - 1]
     modes = np.concatenate([mean[None], np.tensordot(mixtures.T, logs - mean, 1)])
 
-    shares = chebyshev.chebvander((blur - middle) / half, degree) @ np.linalg.inv(
-        chebyshev.chebvander(points, degree)
-    )
-    at_stars = np.zeros((len(modes), len(blur)))
+    # Interpolate to the stars: by a polynomial in broadening, and a spline in [Fe/H].
+    to_coefficients = np.linalg.inv(chebyshev.chebvander(points, degree))
+    shares = chebyshev.chebvander((broadening - middle) / half, degree) @ to_coefficients
+    at_stars = np.zeros((len(modes), len(broadening)))
     for share, values in zip(shares.T, modes.swapaxes(0, 1), strict=True):
         at_stars += share * make_interp_spline(feh, values, k=5, axis=1)(stars.feh)
     return at_stars

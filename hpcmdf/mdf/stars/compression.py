@@ -13,14 +13,13 @@ import numpy as np
 
 from hpcmdf.core.work import Arrays
 
-_CELL_DEX = 0.005
-_CELL_BLUR = 0.1
-"""`condense` merges stars in cells that are `_CELL_DEX` wide in [Fe/H] and this wide in blur."""
+_CELL_DEX, _CELL_BROADENING = 0.005, 0.1
+"""The size of the cells in which `condense` merges stars, in [Fe/H] and in `broadening_of`."""
 _TYPICAL_VARIANCE = 0.04
 """The variance of a typical galaxy's MDF, in dex². Errors far below it hardly matter."""
 _CHUNK = 1_000_000
 _FEH_DEGREES = (11, 5, 2, 0, 0, 0, 0, 0)
-"""Entry k is the highest degree in [Fe/H] that `subset_rule` pairs with degree k in blur."""
+"""Entry k is the highest degree in [Fe/H] that `subset_rule` pairs with degree k in broadening."""
 _CANDIDATES = 4000
 """`subset_rule` chooses among at most this many points."""
 
@@ -45,13 +44,16 @@ class Nodes(NamedTuple):
         return cls(*(arrays[f"{prefix}_{name}"] for name in cls._fields))
 
 
-def blur_of(variance: np.ndarray) -> np.ndarray:
-    """Return the "blur": a logarithmic measure of the error, in which ln L varies gently."""
+def broadening_of(variance: np.ndarray) -> np.ndarray:
+    """Return ln of the factor by which an error grows a typical MDF's variance.
+
+    ln L is smoother in this "broadening" than in the error itself.
+    """
     return np.log1p(variance / _TYPICAL_VARIANCE)
 
 
-def variance_of(blur: np.ndarray) -> np.ndarray:
-    return np.maximum(np.expm1(blur), 0) * _TYPICAL_VARIANCE
+def variance_of(broadening: np.ndarray) -> np.ndarray:
+    return np.maximum(np.expm1(broadening), 0) * _TYPICAL_VARIANCE
 
 
 def _merged(nodes: Nodes) -> Nodes:
@@ -63,14 +65,9 @@ def _merged(nodes: Nodes) -> Nodes:
 def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | None) -> Nodes:
     """Replace the stars by at most some thousands of nodes.
 
-    A small sample is kept as it is. Otherwise the stars in each tiny cell of [Fe/H] and blur become
-    four nodes with the same total weight, mean and covariance.
+    A small sample is kept as it is. Otherwise the stars in each tiny cell of [Fe/H] and broadening
+    become four nodes with the same total weight, mean and covariance.
     """
-    widest = 0.0 if feh_err is None else float(feh_err.max())
-    shape = (
-        int(np.ptp(feh) / _CELL_DEX) + 2,
-        int(blur_of(np.array(widest**2)) / _CELL_BLUR) + 2,
-    )
 
     def chunk(start: int) -> Nodes:
         part = slice(start, start + _CHUNK)
@@ -85,35 +82,33 @@ def condense(feh: np.ndarray, feh_err: np.ndarray | None, weights: np.ndarray | 
         return _merged(chunk(0))
 
     lowest = float(feh.min())
-    sums = np.zeros((6, shape[0] * shape[1]))
+    widest = 0.0 if feh_err is None else float(feh_err.max())
+    n_rows = int(np.ptp(feh) / _CELL_DEX) + 2
+    n_columns = int(broadening_of(np.array(widest**2)) / _CELL_BROADENING) + 2
+    sums = np.zeros((6, n_rows * n_columns))  # Moments of (x, y), a star's place within its cell.
     for start in range(0, len(feh), _CHUNK):
         stars = chunk(start)
         x, row = np.modf((stars.feh - lowest) / _CELL_DEX)
-        y, column = np.modf(blur_of(stars.variance) / _CELL_BLUR)
-        cell = (row * shape[1] + column).astype(np.intp)
+        y, column = np.modf(broadening_of(stars.variance) / _CELL_BROADENING)
+        cell = (row * n_columns + column).astype(np.intp)
         for total, term in zip(sums, (1, x, y, x * x, x * y, y * y), strict=True):
             total += np.bincount(cell, stars.weight * term, len(total))
 
     cell = np.flatnonzero(sums[0] > 0)
     x, y, xx, xy, yy = sums[1:, cell] / sums[0, cell]
-    # `spread_x`, `tilt` and `spread_y` are the Cholesky factor of each cell's covariance.
+    # `spread_x`, `shear` and `spread_y` are the Cholesky factor of each cell's covariance.
     spread_x = np.sqrt(np.maximum(xx - x * x, 0))
-    tilt = np.where(spread_x > 1e-6, (xy - x * y) / np.maximum(spread_x, 1e-6), 0)
-    spread_y = np.sqrt(np.maximum(yy - y * y - tilt**2, 0))
+    shear = np.where(spread_x > 1e-6, (xy - x * y) / np.maximum(spread_x, 1e-6), 0)
+    spread_y = np.sqrt(np.maximum(yy - y * y - shear**2, 0))
     spread_y[spread_y < 1e-6] = 0
-    along, across = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])[:, :, None]
-    row, column = np.divmod(cell, shape[1])
-    variance = variance_of((column + y + along * tilt + across * spread_y) * _CELL_BLUR)
+    along, across = np.array([[-1, -1, 1, 1], [-1, 1, -1, 1]])[:, :, None]  # The four nodes.
+    row, column = np.divmod(cell, n_columns)
+    variance = variance_of((column + y + along * shear + across * spread_y) * _CELL_BROADENING)
     if feh_err is not None and feh_err.min() == widest:
         # Rounding must not make equal errors seem to differ.
         variance[:] = widest**2
-    return _merged(
-        Nodes(
-            (lowest + (row + x + along * spread_x) * _CELL_DEX).ravel(),
-            variance.ravel(),
-            np.tile(sums[0, cell] / 4, 4),
-        )
-    )
+    node_feh = lowest + (row + x + along * spread_x) * _CELL_DEX
+    return _merged(Nodes(node_feh.ravel(), variance.ravel(), np.tile(sums[0, cell] / 4, 4)))
 
 
 def compress(stars: Nodes, size: int) -> Nodes:
@@ -126,8 +121,8 @@ def error_rule(stars: Nodes, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return at most `size` variances, with weights, that stand for all the stars' errors."""
     if not stars.errors_differ:
         return stars.variance[:1], stars.weight.sum(keepdims=True)
-    blur, weight = gauss_rule(blur_of(stars.variance), stars.weight, size)
-    return variance_of(blur), weight
+    broadening, weight = gauss_rule(broadening_of(stars.variance), stars.weight, size)
+    return variance_of(broadening), weight
 
 
 def _lanczos(
@@ -140,7 +135,7 @@ def _lanczos(
     """
     basis = np.zeros((size, len(values)))
     basis[0] = np.sqrt(weight / weight.sum())
-    diagonal, beside = [], []
+    diagonal, off_diagonal = [], []
     for k in range(size):
         vector = values * basis[k]
         diagonal.append(float(np.sum(vector * basis[k])))
@@ -151,15 +146,16 @@ def _lanczos(
         norm = float(np.sqrt(np.sum(vector**2)))
         if k + 1 == size or norm < 1e-9:
             break
-        beside.append(norm)
+        off_diagonal.append(norm)
         basis[k + 1] = vector / norm
-    return basis[: len(diagonal)], diagonal, beside
+    return basis[: len(diagonal)], diagonal, off_diagonal
 
 
 def gauss_rule(values: np.ndarray, weight: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return nodes and weights that match the sample's sums of powers below 2 * size."""
-    _, diagonal, beside = _lanczos(values, weight, size)
-    nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(beside, -1))
+    _, diagonal, off_diagonal = _lanczos(values, weight, size)
+    # The algorithm of Golub and Welsch.
+    nodes, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(off_diagonal, -1))
     return nodes, weight.sum() * vectors[0] ** 2
 
 
@@ -172,24 +168,26 @@ def subset_rule(stars: Nodes, functions: np.ndarray | None = None) -> Nodes:
     from scipy.optimize import nnls
     from threadpoolctl import threadpool_limits
 
-    root = np.sqrt(stars.weight / stars.weight.sum())
+    root_share = np.sqrt(stars.weight / stars.weight.sum())
     in_feh, _, _ = _lanczos(stars.feh, stars.weight, _FEH_DEGREES[0] + 1)
-    in_blur, _, _ = _lanczos(blur_of(stars.variance), stars.weight, len(_FEH_DEGREES))
+    in_broadening, _, _ = _lanczos(broadening_of(stars.variance), stars.weight, len(_FEH_DEGREES))
     terms = [
-        in_feh[: top + 1] * row / root for top, row in zip(_FEH_DEGREES, in_blur, strict=False)
+        in_feh[: top + 1] * row / root_share
+        for top, row in zip(_FEH_DEGREES, in_broadening, strict=False)
     ]
     if functions is not None:
-        terms.append(functions * root)
-    if len(root) <= sum(map(len, terms)):
+        terms.append(functions * root_share)
+    n_points = len(stars.feh)
+    if n_points <= sum(map(len, terms)):
         return stars
     basis, _ = np.linalg.qr(np.concatenate(terms).T)
     # Trying every point would be slow. A sample will do, if it favours the unusual points, which
     # are those of high leverage.
     leverage = np.cumsum(np.sum(basis**2, axis=1))
     evenly = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * leverage[-1]
-    tried = np.arange(len(root)) if len(root) <= _CANDIDATES else np.searchsorted(leverage, evenly)
+    tried = np.searchsorted(leverage, evenly) if n_points > _CANDIDATES else np.arange(n_points)
     with threadpool_limits(1):  # SciPy's own BLAS may have loaded after the caller set its limit.
-        share, _ = nnls(basis[tried].T, root @ basis, maxiter=100 * basis.shape[1])
-    kept = tried[share > 0]
-    weight = share[share > 0] * root[kept] * stars.weight.sum()
+        solution, _ = nnls(basis[tried].T, root_share @ basis, maxiter=100 * basis.shape[1])
+    kept = tried[solution > 0]
+    weight = solution[solution > 0] * root_share[kept] * stars.weight.sum()
     return Nodes(stars.feh[kept], stars.variance[kept], weight)

@@ -15,9 +15,10 @@ from hpcmdf.io.tables import Tally, numbers, require
 if TYPE_CHECKING:
     from astropy.table import Table
 
-_FARTHEST_TYPICAL_KPC = 200
-_NEAREST_TYPICAL_KPC = 0.05
+_NEAREST_TYPICAL_KPC, _FARTHEST_TYPICAL_KPC = 0.05, 200
 """A median distance outside these two limits suggests that the column is in another unit."""
+_MISSING = 999
+"""Positions and motions this large are markers, such as -9999, which would pass for retrograde."""
 
 
 class HaloSelection(Settings):
@@ -99,7 +100,7 @@ def select_halo(halo: HaloSelection, chunk: Table, keep: np.ndarray, tally: Tall
     keep = tally.limit(keep, "v_phi", v_phi, "<", halo.max_v_phi, "km/s")
     if halo.min_logg is not None or halo.max_logg is not None:
         logg = numbers(chunk, halo.logg, keep)
-        keep = tally.require(keep, np.abs(logg) < 9, "log g")
+        keep = tally.require(keep, np.abs(logg) < 9, "log g")  # Any more is a marker.
         keep = tally.limit(keep, "log g", logg, ">", halo.min_logg)
         keep = tally.limit(keep, "log g", logg, "<", halo.max_logg)
     return keep
@@ -126,20 +127,16 @@ def _distances(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarra
 
 def _sky_positions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
     position = np.array([numbers(chunk, name, keep, "deg") for name in (halo.ra, halo.dec)])
-    position[np.abs(position) >= 999] = np.nan
+    position[np.abs(position) >= _MISSING] = np.nan
     valid = ~(keep & (np.abs(position[1]) > 90))
     require(chunk, halo.dec, valid, "a declination in degrees", "Check `halo.dec`", position[1])
     return position
 
 
 def _motions(halo: HaloSelection, chunk: Table, keep: np.ndarray) -> np.ndarray:
-    """Return proper motions and radial velocities.
-
-    Markers such as -9999 become NaN, because they would otherwise pass for retrograde orbits.
-    """
     units = {halo.pmra: "mas/yr", halo.pmdec: "mas/yr", halo.radial_velocity: "km/s"}
     motion = np.array([numbers(chunk, name, keep, unit) for name, unit in units.items()])
-    motion[np.abs(motion) >= 999] = np.nan
+    motion[np.abs(motion) >= _MISSING] = np.nan
     return motion
 
 

@@ -11,14 +11,14 @@ from hpcmdf.mdf.settings import FitOptions
 from hpcmdf.mdf.stars.compression import Nodes, condense
 from hpcmdf.mdf.stars.stars import Stars
 
-MOST_STARS_LISTED = 5_000_000
+_MOST_STARS_LISTED = 5_000_000
 """Beyond this many stars, a fit keeps no table of each star's origin."""
 _MOST_LABELS = 1000
 _MEMBERSHIP_GRADES = (0.5, 0.9)
 """These chances of membership divide the stars into three grades, which are fitted apart."""
 _KIND_STEP = 0.02
 """The width of the bins of [Fe/H], error and membership that define a kind of star."""
-_MOST_CELLS = 50
+_MOST_BINS = 50
 """The histogram in the figures has at most about this many bins."""
 _BETWEEN_ROUNDED_VALUES = 0.005
 """The bins' edges are shifted by this, so that no [Fe/H] rounded to 0.01 falls on one."""
@@ -37,13 +37,13 @@ def prepare(stars: Stars, options: FitOptions) -> Arrays:
     weights = None if stars.weights is None else _scaled_weights(stars.weights)
     errors = stars.feh_err if options.convolve_errors else None
     edges = histogram_edges(stars.feh, len(stars.feh), options.window)
-    histogram, _ = np.histogram(stars.feh, edges, weights=weights)
-    squares = None if weights is None else weights**2
-    variance = histogram if squares is None else np.histogram(stars.feh, edges, weights=squares)[0]
+    histogram = variance = np.histogram(stars.feh, edges, weights=weights)[0]
+    if weights is not None:
+        variance = np.histogram(stars.feh, edges, weights=weights**2)[0]
     described = ("source", "mock", "rows", "dropped", "cautions")
     sample = {name: getattr(stars, name) for name in described}
     part_of_star, compressed = _compress_in_parts(stars, errors, weights)
-    if options.model == "flexible" and stars.id is not None and len(stars.id) <= MOST_STARS_LISTED:
+    if options.model == "flexible" and stars.id is not None and len(stars.id) <= _MOST_STARS_LISTED:
         compressed |= _kinds_of_star(stars, stars.id, errors, part_of_star)
     return {
         **compressed,
@@ -68,14 +68,13 @@ def _compress_in_parts(
                 f"`groups` has {len(labels):,} different labels in {stars.source}. "
                 "It should say which clump each star is in. For stars' names, use `id`."
             )
-    grades = len(_MEMBERSHIP_GRADES) + 1
-    keys = keys * grades + (
-        0 if stars.membership is None else np.digitize(stars.membership, _MEMBERSHIP_GRADES)
-    )
+    n_grades = len(_MEMBERSHIP_GRADES) + 1
+    grades = 0 if stars.membership is None else np.digitize(stars.membership, _MEMBERSHIP_GRADES)
+    keys = keys * n_grades + grades
     present = np.flatnonzero(np.bincount(keys))
     nodes, parts = [], []
     for key in present.tolist():
-        chosen = keys == key if len(present) > 1 else slice(None)
+        chosen = keys == key if len(present) > 1 else slice(None)  # A slice copies nothing.
         own_errors, own_weights, chances = (
             None if values is None else values[chosen]
             for values in (errors, weights, stars.membership)
@@ -83,7 +82,7 @@ def _compress_in_parts(
         nodes.append(condense(stars.feh[chosen], own_errors, own_weights))
         size = float(nodes[-1].weight.sum())
         members = size if chances is None else size * np.average(chances, weights=own_weights)
-        label, grade = str(labels[key // grades]), key % grades
+        label, grade = str(labels[key // n_grades]), key % n_grades
         parts.append({"label": label, "grade": grade, "size": size, "members": float(members)})
     return np.searchsorted(present, keys), {
         **Nodes(*np.hstack(nodes)).arrays("star"),
@@ -105,7 +104,7 @@ def _kinds_of_star(
     keys = part_of_star.astype(np.int64)
     for values in columns:
         bins = np.clip(np.floor(np.divide(values, _KIND_STEP)), -2000, 2000)
-        keys = keys * 4096 + bins.astype(int)
+        keys = keys * 4096 + bins.astype(int)  # Packs the bins into one integer, 12 bits each.
     kind = np.searchsorted(np.unique(keys), keys)
     sums = [np.bincount(kind, np.broadcast_to(v, kind.shape)) for v in (*columns, part_of_star)]
     return {
@@ -127,7 +126,7 @@ def histogram_edges(
     """Return the edges of the histogram that the figures show."""
     width = 0.1 if n_stars >= 300 else 0.2
     low, high = feh.min() - 2 * width, feh.max() + 2 * width
-    width *= np.ceil((high - low) / width / _MOST_CELLS)
+    width *= np.ceil((high - low) / width / _MOST_BINS)
     edges = np.arange(np.floor(low / width), np.ceil(high / width) + 1) * width
     edges += _BETWEEN_ROUNDED_VALUES
     if window:

@@ -31,6 +31,7 @@ MAX_STARS = 100_000_000
 
 _SURVEY_IDS = r"(gaia)?(e?dr\d)?sourceid|gaia(e?dr\d)?(id)?|apogeeid|targetid|objid|2mass(id)?"
 _OTHER_IDS = r"(star|object|obj)?(id|name)|star|designation"
+"""Usual names of a column of IDs. Unlike a survey's, the other IDs may be shared by two stars."""
 _NO_ID = [*BLANKS, "0", "-1", "-99", "-999", "-9999"]
 """Catalogues write these for a star that has no ID."""
 
@@ -40,7 +41,7 @@ class _StarRows:
     """The values that were asked for, before any star is dropped for lacking one."""
 
     values: dict[str, np.ndarray]
-    """Arrays named as in `PER_STAR`, with row numbers in "row" and IDs as integers in "key"."""
+    """Arrays named as in `PER_STAR`, with row numbers in "row" and `_keys_of` the IDs in "key"."""
     labels: Mapping[str, str]
     """Where each array came from, in words for an error message."""
     id_column: str | None = None
@@ -105,8 +106,8 @@ def _read_table(source: StarTable, tally: Tally) -> _StarRows:
     if source.repeats != "all" and (ids := source.id or _id_column(available)):
         columns["key"] = ids
     labels = {name: f"{source.file}, column {column!r}" for name, column in columns.items()}
-    # If both settings name one column, each cell holds a value with its error.
-    in_cells = match_column(available, str(source.feh_err)) == match_column(available, feh)
+    # If `feh` and `feh_err` name one column, each cell holds a value with its error.
+    errors_in_cells = match_column(available, str(source.feh_err)) == match_column(available, feh)
     parts, count = defaultdict(list), 0
     needed = [*columns.values(), *(source.halo.columns if source.halo else [])]
     for chunk, keep in source.cut(reader, needed, tally):
@@ -119,8 +120,10 @@ def _read_table(source: StarTable, tally: Tally) -> _StarRows:
                 found[name] = _keys_of(chunk[column])
             elif chunk[column].ndim > 1:
                 raise InputError(f"{labels[name]} has several values a row. Name one with one.")
-            elif name == "feh" or (name == "feh_err" and in_cells):
-                found[name] = measured.values if name == "feh" else measured.errors
+            elif name == "feh":
+                found[name] = measured.values
+            elif name == "feh_err" and errors_in_cells:
+                found[name] = measured.errors
             else:
                 found[name] = values_of(name, chunk[column], labels[name], keep, found["row"])
         if chunk[feh].dtype.kind != "f" and np.any(keep & measured.limits):
@@ -171,23 +174,22 @@ def _settle_repeats(
     if "key" not in rows.values or source.repeats == "all":
         return ()
     keys, column = rows.values["key"], rows.id_column or "id"
-    again = _repeated(keys, rows.values.get("feh_err"))
-    if not again.any():
+    surplus = _repeated(keys, rows.values.get("feh_err"))
+    if not surplus.any():
         return ()
-    first, second = rows.values["row"][keys == keys[again.argmax()]][:2]
+    first, second = rows.values["row"][keys == keys[surplus.argmax()]][:2]
     found = (
-        f"{again.sum():,} of the {len(keys):,} rows kept repeat another's {column}, as data rows "
+        f"{surplus.sum():,} of the {len(keys):,} rows kept repeat another's {column}, as data rows "
         f"{first} and {second} do."
     )
-    # Two stars may share an ID in a column that we guessed, unless it is a survey's. Rows that
-    # share both the ID and [Fe/H] are surely copies, so look for those.
+    # Two stars may share a name, but rows that share its [Fe/H] too are surely copies.
     copies = _repeated((keys ^ rows.values["feh"].view(np.int64)) * (keys != 0))
     # A column that mostly repeats names something else, such as the stars' galaxy.
-    is_name = again.mean() < 0.7
-    is_sure = source.id is not None or _is_survey_id(column)
+    is_name = surplus.mean() < 0.7
+    is_sure = source.id is not None or re.fullmatch(_SURVEY_IDS, letters(column))
     if not (source.repeats or is_sure or (is_name and copies.mean() > 0.01)):
-        return (f"{found} Set `repeats: one` to keep one row a star.",) * bool(is_name)
-    rows.cut(tally.cut(np.ones(len(keys), bool), ~again, f"repeated {column}"))
+        return (f"{found} Set `repeats: one` to keep one row a star.",) if is_name else ()
+    rows.cut(tally.cut(np.ones(len(keys), bool), ~surplus, f"repeated {column}"))
     advice = "One row a star is kept, as with `repeats: one`. Set `repeats: all` to keep them all."
     return () if source.repeats else (f"{found} {advice}",)
 
@@ -198,11 +200,6 @@ def _id_column(names: Sequence[str]) -> str | None:
     return next((name for name in found if names.count(name) == 1), None)
 
 
-def _is_survey_id(name: str) -> bool:
-    """Return whether a column holds a survey's IDs. Other names may be reused for another star."""
-    return bool(re.fullmatch(_SURVEY_IDS, letters(name)))
-
-
 def _keys_of(ids: Any) -> np.ndarray:
     """Return integers that are equal where the IDs are. A missing ID gets 0."""
     data = np.asarray(ids)
@@ -211,16 +208,15 @@ def _keys_of(ids: Any) -> np.ndarray:
     if data.dtype.kind == "i" and not np.ma.is_masked(ids):
         return np.maximum(data, 0, dtype=np.int64)
     if data.dtype.kind in "iuf":
-        # A float holds a long ID only roughly, so that two stars could share it.
-        known = (
-            (data > 0) & (data < 2**53) & (data % 1 == 0) if data.dtype.kind == "f" else data > 0
-        )
-        return np.where(known & ~np.ma.getmask(ids), data, 0).astype(np.int64, copy=False)
+        known = (data > 0) & ~np.ma.getmask(ids)
+        if data.dtype.kind == "f":  # A float holds a long ID only roughly, so two could share it.
+            known &= (data < 2**53) & (data % 1 == 0)
+        return np.where(known, data, 0).astype(np.int64, copy=False)
     text = as_text(ids)
     # A random weighted sum of the characters hashes every ID at once.
     codes = text.view(np.uint32).reshape(len(text), text.itemsize // 4)
     weights = np.random.default_rng(0).integers(2**63, size=codes.shape[1])
-    return np.where(np.isin(text, _NO_ID + [word.upper() for word in _NO_ID]), 0, codes @ weights)
+    return np.where(np.isin(np.strings.lower(text), _NO_ID), 0, codes @ weights)
 
 
 def _repeated(keys: np.ndarray, errors: np.ndarray | None = None) -> np.ndarray:

@@ -28,6 +28,7 @@ def values_of(setting: str, cells: Any, label: str, *place: np.ndarray) -> np.nd
     if setting != "id":
         return measurements(cells, label, *place).values
     data = np.asarray(cells)
+    # A float holds whole numbers exactly only up to 2 to the power of its significant bits.
     if data.dtype.kind == "f" and np.any(np.abs(data) > 2.0 ** (np.finfo(data.dtype).nmant + 1)):
         raise InputError(
             f"{label} holds IDs as floats, which have lost their last digits. "
@@ -56,12 +57,12 @@ def _one_for_each_star(cells: Any, info: ValidationInfo) -> np.ndarray:
     return values
 
 
-def _summary(values: np.ndarray) -> str:
+def _digest(values: np.ndarray) -> str:
     return f"{len(values)} values, SHA-256 {hashlib.sha256(values.tobytes()).hexdigest()}"
 
 
 PerStar = Annotated[
-    np.ndarray, PlainValidator(_one_for_each_star), PlainSerializer(_summary, when_used="json")
+    np.ndarray, PlainValidator(_one_for_each_star), PlainSerializer(_digest, when_used="json")
 ]
 
 

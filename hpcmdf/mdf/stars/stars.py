@@ -52,7 +52,7 @@ class Stars:
         dropped = {**self.dropped, reason: self.dropped.get(reason, 0) + lost}
         if lost == len(mask):
             raise none_left(self.source, Tally(self.rows, dropped))
-        arrays = {name: getattr(self, name) for name in PER_STAR if lost}
+        arrays = {name: getattr(self, name) for name in PER_STAR} if lost else {}
         kept = {name: array[mask] for name, array in arrays.items() if array is not None}
         return replace(self, dropped=dropped, **kept)
 
@@ -103,7 +103,7 @@ def require_errors(errors: np.ndarray, label: str) -> None:
 
 
 def _typical(values: np.ndarray) -> float:
-    """Return the median, of an even sample if there are very many values."""
+    """Return the median, of an evenly spaced sample if there are very many values."""
     return np.median(values[:: 1 + len(values) // 100_000])
 
 

@@ -30,7 +30,7 @@ NO_COLUMN = "none"
 _ERROR_MARK = "(e|d|er|err|error|sig|sigma|std|unc|uncertainty|[mp]?err|err[mp]|e[mp])"
 """Words that mark a column as an error when they come before or after its name, as in e_FeH."""
 _NOT_THE_VALUE = rf"{_ERROR_MARK}feh.*|.*feh\d?{_ERROR_MARK}\d?|.*(flag|err|sig|unc).*|[fnoql]feh.*"
-"""Names that mention [Fe/H] but hold something else, such as its error or a flag."""
+"""Names that mention [Fe/H] but hold something else: its error, or a flag such as CDS's f_FeH."""
 _FEH_NAMES = (r"(feh|feonh)\d?", r".*feh.*", r"mh|met|metallicity|.*mhgsp.*")
 """Patterns for the name of the [Fe/H] column, from the most likely to the least."""
 _STAR_OR_SYSTEM_NAMES = r"(object|obj|target)(name)?|name"
@@ -117,20 +117,19 @@ def _choose(question: str, candidates: Sequence[str], option: str, ask: Ask | No
 
 def _feh_candidates(names: Sequence[str]) -> list[str]:
     values = [name for name in names if not re.fullmatch(_NOT_THE_VALUE, letters(name))]
-    tiers = (_named(values, pattern) for pattern in _FEH_NAMES)
-    return next(filter(None, tiers), [])
+    return _named(values, *_FEH_NAMES)
 
 
 def _error_candidates(names: Sequence[str], feh: str) -> list[str]:
-    whole = letters(feh)
-    stem = whole.rstrip("0123456789")
-    beside = f"{_ERROR_MARK}{whole}|{whole}{_ERROR_MARK}|{stem}{_ERROR_MARK}{whole[len(stem) :]}"
+    name = letters(feh)
+    stem = name.rstrip("0123456789")  # The error of feh2 may be feherr2.
+    its_own = f"{_ERROR_MARK}{name}|{name}{_ERROR_MARK}|{stem}{_ERROR_MARK}{name[len(stem) :]}"
     of_iron = f"{_ERROR_MARK}fe(h|1|i)?|fe(h|1|i)?{_ERROR_MARK}"
-    tiers = (beside, f"{_ERROR_MARK}feh?", of_iron, "err|error|sigma|unc|uncertainty")
-    return next(filter(None, (_named(names, pattern) for pattern in tiers)), [])
+    return _named(names, its_own, f"{_ERROR_MARK}feh?", of_iron, "err|error|sigma|unc|uncertainty")
 
 
 def _has_errors_in_cells(source: TableFile, feh: str) -> bool:
+    """Return whether the column's cells are written like -1.5 ± 0.1."""
     cells = next(source.chunks([feh], Tally()))[0][feh]
     return bool(np.isfinite(measurements(cells, f"{source.file}, column {feh!r}").errors).any())
 
@@ -140,11 +139,13 @@ def _about_repeats(chosen: dict[str, Any]) -> list[str]:
     stars = read_stars(validate(StarTable, chosen))
     if any(reason.startswith("repeated") for reason in stars.dropped):
         return ["      repeats: one  # Some stars have several rows. Keep the best of each."]
-    return ["      # repeats: one  # Some names are in several rows."] * len(stars.cautions)
+    return ["      # repeats: one  # Some names are in several rows."] if stars.cautions else []
 
 
-def _named(names: Sequence[str], pattern: str) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, letters(name))]
+def _named(names: Sequence[str], *patterns: str) -> list[str]:
+    """Return the names that match the first pattern that any name matches."""
+    found = ([name for name in names if re.fullmatch(each, letters(name))] for each in patterns)
+    return next(filter(None, found), [])
 
 
 def _suggested_cuts(stars: StarTable, names: Sequence[str]) -> list[str]:
@@ -161,6 +162,7 @@ def _suggested_cuts(stars: StarTable, names: Sequence[str]) -> list[str]:
     for name in systems:
         found, counts = np.unique(labels(stars.read([name])[0][name]), return_counts=True)
         is_certain = not re.fullmatch(_STAR_OR_SYSTEM_NAMES, letters(name))
+        # Otherwise it names systems only if its names average several rows each.
         if len(found) > 1 and (is_certain or counts.sum() >= 3 * len(found)):
             order = np.argsort(-counts, kind="stable")[:_SYSTEMS_SHOWN]
             listing = ", ".join(f"{found[index]} ({counts[index]:,})" for index in order)
@@ -189,11 +191,11 @@ def _holds_known_systems(cells: Any) -> bool:
 def _membership_rule(stars: StarTable, name: str) -> str | None:
     """Return the cut on a column that keeps its members, if there is one that keeps some stars."""
     cells = stars.read([name])[0][name]
-    rules: list[Any] = (
-        [{"above": 50 if np.nanmax(cells) > 10 else 0.5}] if cells.dtype.kind == "f" else []
-    )
     words = np.unique(labels(cells)).tolist()
-    rules += [word for word in words if re.fullmatch(_MEMBER_WORDS, word, re.IGNORECASE)]
+    rules: list[Any] = [word for word in words if re.fullmatch(_MEMBER_WORDS, word, re.IGNORECASE)]
+    # Integers of many different values are percentages, and not flags.
+    if cells.dtype.kind == "f" or (cells.dtype.kind in "iu" and len(words) > 10):
+        rules.insert(0, {"above": 50 if np.nanmax(cells) > 10 else 0.5})
     for rule in rules:
         with suppress(InputError):
             read_stars(validate(StarTable, {**dict(stars), "where": {name: rule}}))

@@ -185,6 +185,12 @@ def test_repeated_stars_count_once_unless_all_are_wanted(tmp_path, ids):
     assert from_arrays(feh=FEH[:5], id=ids, repeats="one").dropped == {"repeated id": 1}
 
 
+@pytest.mark.parametrize("blank", ["NaN", "None", "NULL", "-99"])
+def test_stars_without_an_id_are_not_repeats(tmp_path, blank):
+    (tmp_path / "t.csv").write_text(f"APOGEE_ID,feh\n2M1,-1\n{blank},-2\n{blank},-3\n")
+    assert from_file(tmp_path / "t.csv", "feh").feh.tolist() == [-1, -2, -3]
+
+
 def test_a_repeated_name_is_certain_only_in_a_copied_row(tmp_path):
     (tmp_path / "t.csv").write_text("name,feh\na,-1\nb,-2\na,-1.5\n")
     assert "repeat another's name" in from_file(tmp_path / "t.csv", "feh").cautions[0]

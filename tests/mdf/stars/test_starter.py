@@ -116,3 +116,8 @@ def test_any_column_that_names_several_systems_is_noticed(tmp_path, column, cell
     text = starter_config(tmp_path / "t.csv")
     assert (f'"{column}":  # Fill in' in text) == asks
     assert 'feh_err: "e_fe"' in text
+
+
+def test_whole_percentages_are_not_taken_for_flags(tmp_path):
+    (tmp_path / "t.csv").write_text("Pmem,feh\n" + "".join(f"{p},-1\n" for p in range(100)))
+    assert '"Pmem": {above: 50}' in starter_config(tmp_path / "t.csv")
