@@ -41,8 +41,8 @@ def join_replicas(context: Context, model: FitSettings, round_number: int, cure:
     from_prior = target.progenitors(target.draw_prior(context.rng, _PRIOR_DRAWS))
     trials = []
     if not unpack_json(prepared["sample"])["mock"]:
-        own = np.median(target.evaluate(states)[:, 0])
-        trials = _try_other_shapes(model, finer, own, context.rng)
+        log_like = np.median(target.evaluate(states)[:, 0])
+        trials = _try_other_shapes(model, finer, log_like, context.rng)
     fit = {
         **{name: prepared[name] for name in prepared if name in DATASETS},
         **{name: pooled(replicas, name) for name in ("counts", "main_m_v", "relation")},
@@ -65,12 +65,12 @@ def _expected_histograms(model: FitSettings, prepared: Arrays, states: np.ndarra
     """
     edges = prepared["histogram_edges"]
     widths = np.diff(edges)
-    variances, stars = error_rule(Nodes.of(prepared, "star"), 3)
+    variances, n_stars = error_rule(Nodes.of(prepared, "star"), 3)
     # Two Gauss-Legendre points in each cell, for each size of error.
     points = edges[:-1, None] + widths[:, None] * (0.5 + np.array([-1, 1]) / np.sqrt(12))
     at_points = densities_on_grid(model, states, points.ravel(), variances)
     shares = at_points.reshape(len(states), len(variances), len(widths), 2).sum(axis=3) * widths
-    return np.einsum("svc,v->sc", shares / shares.sum(axis=2, keepdims=True), stars)
+    return np.einsum("svc,v->sc", shares / shares.sum(axis=2, keepdims=True), n_stars)
 
 
 def _try_other_shapes(

@@ -21,7 +21,7 @@ from hpcmdf.mdf.deason.target import DeasonTarget
 
 _SEEDS = 2000
 """The number of sets of offsets among which the sampler's last coordinate chooses."""
-_NOISE = 0.01
+_NOISE = 0.01  # The standard deviation of the noise that is added to ln L.
 
 
 @cache
@@ -53,6 +53,7 @@ class _LogLikelihood:
 
 
 def paper_run(context: Context, target: DeasonTarget, effort: Effort) -> Arrays:
+    """Run one replica, and return its evidence and its posterior draws."""
     log_likelihood = _LogLikelihood(target)
     evidence, cubes, rng = dynamic_run(context, log_likelihood, target.n_bins + 3, effort)
     # The default method has the light's term in its prior, normalised. Match that, so that the two

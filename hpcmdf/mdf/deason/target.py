@@ -4,6 +4,7 @@ It fills in the walker (see `kernel.state`), tabulates every galaxy's MDF at the
 calls the compiled code, which does the arithmetic.
 """
 
+import math
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
@@ -26,7 +27,7 @@ _SIGMAS = 6.0
 _BRIGHT_SHARE = 0.15
 """Nested runs let a galaxy be an outlier if it has more than this share of the host's light."""
 
-_LEAST_DENSITY = 1e-200
+_LEAST_DENSITY = 1e-200  # Keeps ln L finite.
 _SPLINE_VARIANCE = SPACING**2 / 4
 """The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
 _VECTOR = 8
@@ -34,7 +35,7 @@ _VECTOR = 8
 
 
 class DeasonPrior:
-    """The model without its stars."""
+    """The model without its stars. `kernel.state` gives the rows and columns of a state."""
 
     def __init__(self, model: FitSettings) -> None:
         self.model = model
@@ -78,6 +79,7 @@ class DeasonPrior:
         """Estimate ln of the prior mean of exp(-misfit^2 / 2), the term for the summed light."""
         w = self._walker
         tries = draw_prior(self._walkers.copy(), rng, self.empty_states(size))
+        # The tries leave out what would far outshine the host. These are the shares that remain.
         counts_tried = count_cdf(w["max_count"][: self.n_bins])
         main_tried = (w["top_log_l"] - self.edges[0]) / np.ptp(self.edges)
         return float(np.log(size / tries * main_tried) + np.log(counts_tried).sum())
@@ -108,21 +110,21 @@ class DeasonTarget(DeasonPrior):
     def __init__(self, model: FitSettings, nodes: Nodes) -> None:
         super().__init__(model)
         self.nodes = nodes
-        self.n_star_nodes = len(nodes.feh)
         self.n_stars = float(nodes.weight.sum())
+        # The likelihood divides by the light inside the window, which depends on a star's error.
         if model.window:
-            variances, shares = error_rule(nodes, 4)
+            variances, n_stars_each = error_rule(nodes, 4)
         else:
-            variances, shares = np.zeros(1), np.array([self.n_stars])
-        weight = np.concatenate([nodes.weight, -shares])
+            variances, n_stars_each = np.zeros(1), np.array([self.n_stars])
+        weight = np.concatenate([nodes.weight, -n_stars_each])
         means = self._grid_of_means(nodes)
         self._table = tabulate(model, nodes, variances, means)
         w = self._walker
-        w["n_stars"], w["n_star_nodes"] = self.n_stars, self.n_star_nodes
+        w["n_stars"], w["n_star_nodes"] = self.n_stars, len(nodes.feh)
         w["mean_feh"] = np.average(nodes.feh, weights=nodes.weight)
         w["n_nodes"], w["lowest_mean"] = self._table.shape[2], means[0]
         w["weight"][: len(weight)] = weight
-        w["root_weight"][: self.n_star_nodes] = np.sqrt(nodes.weight)
+        w["root_weight"][: len(nodes.feh)] = np.sqrt(nodes.weight)
         usable = w["bin_light"][: w["n_usable_bins"]]
         w["bin_choices"] = _bin_choices(usable / w["host_light"], self.n_stars)
         marginalised = model.intercept_err > 0 or model.slope_err > 0
@@ -139,7 +141,7 @@ class DeasonTarget(DeasonPrior):
 
     def evaluate(self, states: np.ndarray, densities: bool = False) -> np.ndarray:
         """Return a row for each state: ln L, the light's misfit and, if asked, nodes' densities."""
-        out = np.empty((len(states), 2 + (self.n_star_nodes if densities else 0)))
+        out = np.empty((len(states), 2 + (len(self.nodes.feh) if densities else 0)))
         evaluate(self._walkers.copy(), self._table, states, out)
         return out
 
@@ -160,8 +162,8 @@ class DeasonTarget(DeasonPrior):
         if refit_share is None:
             refit_share = _refit_share(sharpness * self.n_stars)
         states, log_likes = self.empty_states(draws), np.empty(draws)
-        target = (float(floor), float(power), float(sharpness), float(refit_share))
-        walk(self._walkers.copy(), self._table, rng, start, steps, target, states, log_likes)
+        tuning = (float(floor), float(power), float(sharpness), float(refit_share))
+        walk(self._walkers.copy(), self._table, rng, start, steps, tuning, states, log_likes)
         return states, log_likes
 
     def live_points(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -208,11 +210,16 @@ class DeasonTarget(DeasonPrior):
         model = self.model
         ends = np.array([self.edges[0], self._walker["top_log_l"]])
         variance = model.relation.scatter**2 + model.intercept_err**2
-        reach = _SIGMAS * np.sqrt(variance + (model.slope_err * (ends - 6)) ** 2)
+        margin = _SIGMAS * np.sqrt(variance + (model.slope_err * (ends - 6)) ** 2)
         centre = model.relation.mean_at(ends)
-        low = min((centre - reach).min(), nodes.feh.min())
-        high = max((centre + reach).max(), nodes.feh.max())
+        low = min((centre - margin).min(), nodes.feh.min())
+        high = max((centre + margin).max(), nodes.feh.max())
         return np.arange(np.floor(low / SPACING) - 2, np.ceil(high / SPACING) + 3) * SPACING
+
+
+def target_for(model: FitSettings, nodes: Nodes) -> DeasonTarget:
+    """Return the target. It is cached, so that a process tabulates it once for all replicas."""
+    return _from_recipe(model, np.array(nodes).tobytes())
 
 
 @lru_cache(maxsize=3)
@@ -232,17 +239,13 @@ def densities_on_grid(
     return np.stack(tables, axis=1)
 
 
-def target_for(model: FitSettings, nodes: Nodes) -> DeasonTarget:
-    """Return the target. It is cached, so that a process tabulates it once for all replicas."""
-    return _from_recipe(model, np.array(nodes).tobytes())
-
-
 def _bin_choices(shares: np.ndarray, n_stars: float) -> np.ndarray:
     """Return the tables from which a move picks a bin: one without a refit, and one with.
 
     `shares` is one galaxy's share of the host's light in each bin. Mixing is slowest where single
     galaxies matter to the likelihood, so those bins are listed more often.
     """
+    # The constants here set only the speed of mixing, never the answer.
     leverage = np.where(shares < 1.3, shares, 0.02) * np.sqrt(n_stars)
     can_matter = np.minimum(1, shares * layout.MAX_COUNT * np.sqrt(n_stars) / 30)
     quantiles = (np.arange(layout.BIN_CHOICES) + 0.5) / layout.BIN_CHOICES
@@ -277,12 +280,10 @@ def tabulate(
     at_centres = mdfs[per_bin // 2 :: per_bin]
     wanted = [(mdf, 0.0) for mdf in mdfs] + [(mdf, model.relation.scatter**2) for mdf in at_centres]
     n_columns = len(nodes.feh) + len(variances)
-    table = np.ones((len(wanted), len(means), -(-n_columns // _VECTOR) * _VECTOR))
-    done: dict[tuple[Comb, float], np.ndarray] = {}
+    table = np.ones((len(wanted), len(means), math.ceil(n_columns / _VECTOR) * _VECTOR))
+    distinct = {key: _profile(*key, nodes, variances, model.window, means) for key in set(wanted)}
     for profile, key in zip(table, wanted, strict=True):
-        if key not in done:
-            done[key] = _profile(*key, nodes, variances, model.window, means)
-        profile[:, :n_columns] = done[key]
+        profile[:, :n_columns] = distinct[key]
     return table
 
 
@@ -295,6 +296,7 @@ def _profile(
     means: np.ndarray,
 ) -> np.ndarray:
     """Return one MDF's part of the table, by (mean [Fe/H], column). `blur` is an added variance."""
+    # Teeth and means share one spacing, so one grid holds every tooth at every mean.
     places = np.arange(len(means) + len(mdf.offsets) - 1)[:, None]
     teeth = means[0] + mdf.offsets[0] + SPACING * places
     blur += mdf.blur - _SPLINE_VARIANCE

@@ -25,7 +25,7 @@ If the stars fix an offset to within 1/k, the ridge is straight for only about 1
 """
 _MAIN_DEX = 0.25
 """The change in log L that alters the MDF about as much as a unit of offset does."""
-_COUNT_DAMPING = 3.0
+_COUNT_DAMPING = 3.0  # Holds a count to within about 1/sqrt(3) of itself.
 
 
 @inner
@@ -72,10 +72,10 @@ def _factorise(w: Walker, first: bool) -> None:
                 total += w.score[i, node] * w.score[j, node]
             total *= w.sharpness
             if i == j:
-                if w.refitted[i, 1] > 0:
+                if w.refitted[i, 1] > 0:  # An offset. The other cases are log L and a count.
                     if first:
                         w.damping[i] = _CURVATURE * math.sqrt(total)
-                    total += 1
+                    total += 1  # The offset's standard normal prior.
                 elif first and w.refitted[i, 0] == w.n_bins:
                     w.damping[i] = (1 + _CURVATURE * math.sqrt(total) * _MAIN_DEX) / _MAIN_DEX**2
                 elif first:
@@ -83,7 +83,7 @@ def _factorise(w: Walker, first: bool) -> None:
                 total += w.damping[i]
             total += w.light_slope[i] * w.light_slope[j]
             w.cholesky[i, j] = total
-    for j in range(w.n_refitted):
+    for j in range(w.n_refitted):  # Factorise in place.
         pivot = w.cholesky[j, j] = 1 / math.sqrt(w.cholesky[j, j])
         for i in range(j + 1, w.n_refitted):
             factor = w.cholesky[i, j] = w.cholesky[i, j] * pivot
@@ -131,7 +131,7 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
             return False
         light = trial_light(w)
         misfit = light_misfit(w, light)
-        height = w.sharpness * trial_log_likelihood(w, table) - 0.5 * misfit**2
+        log_posterior = w.sharpness * trial_log_likelihood(w, table) - 0.5 * misfit**2
         _fill_scores(w, table, light)
         _factorise(w, iteration == 0)
         gain = 0.0
@@ -141,13 +141,13 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
             if w.refitted[i, 1] > 0:
                 # Weaken the prior's pull by just enough that, if the stars say nothing of this
                 # offset, the damped proposal leaves its prior unchanged.
-                share = 1 + damping - math.sqrt(damping * (1 + damping))
-                pull -= share * w.start[i] + w.centre[i]
-            for j in range(i):
+                prior_pull = 1 + damping - math.sqrt(damping * (1 + damping))
+                pull -= prior_pull * w.start[i] + w.centre[i]
+            for j in range(i):  # Forward substitution. `unwhiten` then completes the solve.
                 pull -= w.cholesky[i, j] * w.step[j]
             w.step[i] = pull * w.cholesky[i, i]
             gain += 0.5 * w.step[i] ** 2
-        if not height + 1.15 * gain > goal - _HOPELESS:
+        if not log_posterior + 1.15 * gain > goal - _HOPELESS:  # `gain` is only a prediction.
             return False
         unwhiten(w, w.step)
         for i in range(w.n_refitted):

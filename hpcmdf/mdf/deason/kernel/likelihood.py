@@ -47,9 +47,9 @@ def _add_profile(
     profile: int,
     mean: float,
     value: float,
-    slope: float,
+    by_mean: float,
 ) -> None:
-    """Add to `out` a profile times `value`, and its derivative by the mean times `slope`.
+    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`.
 
     A quadratic B-spline interpolates between the tabulated means.
     """
@@ -57,9 +57,9 @@ def _add_profile(
     k = int(place + 0.5)
     up = place - k + 0.5
     down = 1 - up
-    slope /= SPACING
-    low = down * (0.5 * down * value - slope)
-    high = up * (0.5 * up * value + slope)
+    by_mean /= SPACING
+    low = down * (0.5 * down * value - by_mean)
+    high = up * (0.5 * up * value + by_mean)
     middle = value - low - high
     for node in range(w.n_nodes):
         out[node] += (
@@ -76,6 +76,7 @@ def relation_slope(w: Walker, state: np.ndarray) -> float:
 
 @inner
 def galaxy_mean(w: Walker, state: np.ndarray, log_l: float, offset: float) -> float:
+    """Return a galaxy's mean [Fe/H]. The relation's intercept is at log L = 6."""
     intercept = w.intercept + w.intercept_err * state[w.n_bins + 1, 1]
     return intercept + relation_slope(w, state) * (log_l - 6) + w.scatter * offset
 
@@ -100,10 +101,10 @@ def _add_main(
     up = place - profile
     mean = galaxy_mean(w, state, log_l, state[w.n_bins, 1])
     value = light * (value + by_log_l * math.log(10))
-    slope = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
-    narrowing = light * by_log_l / _PROFILE_DEX
-    _add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, slope * (1 - up))
-    _add_profile(w, table, out, profile + 1, mean, value * up + narrowing, slope * up)
+    by_mean = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
+    narrowing = light * by_log_l / _PROFILE_DEX  # The MDF's width changes with log L too.
+    _add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, by_mean * (1 - up))
+    _add_profile(w, table, out, profile + 1, mean, value * up + narrowing, by_mean * up)
 
 
 @inner
@@ -120,9 +121,8 @@ def add_slot(
 ) -> None:
     """Add a slot's density to `out`, times `value`.
 
-    Also add the density's derivatives by the slot's offset and by its amount, times `by_offset` and
-    `by_amount`. The amount is the main progenitor's log L, or the number of galaxies in a bin's
-    rest.
+    Also add the density's derivatives by the slot's offset and by its row's amount (the count or
+    log L), times `by_offset` and `by_amount`.
     """
     if row == w.n_bins:
         _add_main(w, table, out, state, value, by_offset, by_amount)
@@ -131,17 +131,19 @@ def add_slot(
     if slot > state[row, 0]:
         return
     light = w.bin_light[row]
-    shrink = 1 / math.sqrt(number) if slot == REST else 1.0
+    shrink = 1 / math.sqrt(number) if slot == REST else 1.0  # A mean of many scatters less.
     mean = galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
     value *= light
-    slope = light * by_offset * w.scatter * shrink
-    _add_profile(w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, slope)
+    by_mean = light * by_offset * w.scatter * shrink
+    _add_profile(
+        w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, by_mean
+    )
     if number > 1:
         # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
         # variance. Blurring all but one of them by the scatter gives just that.
         blurred = PROFILES_PER_BIN * w.n_bins + 1 + row
         value = value * (number - 1) + light * by_amount
-        _add_profile(w, table, out, blurred, mean, value, slope * (number - 1))
+        _add_profile(w, table, out, blurred, mean, value, by_mean * (number - 1))
 
 
 @inner
@@ -168,9 +170,10 @@ def trial_log_likelihood(w: Walker, table: np.ndarray) -> float:
             old, new = w.state[row, 0], w.trial[row, 0]
             is_main = row == w.n_bins
             slots = 1 if is_main else int(min(max(old, new), REST))
-            unchanged = slots if old == new else 0 if is_main else int(min(old, new, OWN))
+            # In these first slots only the offset can differ, and not the light.
+            same_light = slots if old == new else 0 if is_main else int(min(old, new, OWN))
             for slot in range(1, slots + 1):
-                if slot > unchanged or w.trial[row, slot] != w.state[row, slot]:
+                if slot > same_light or w.trial[row, slot] != w.state[row, slot]:
                     add_slot(w, table, out, w.trial, row, slot, 1.0, 0.0, 0.0)
                     add_slot(w, table, out, w.state, row, slot, -1.0, 0.0, 0.0)
         for node in range(w.n_nodes):

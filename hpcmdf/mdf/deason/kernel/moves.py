@@ -3,6 +3,9 @@
 A move edits the trial state of the walker `w`, which state.py defines, and returns ln of its
 Hastings ratio, or `REFUSED`. The file has four parts: the random choices that moves share, and the
 moves of the main progenitor, of the bins' counts, and of the galaxies' mean [Fe/H].
+
+Most bare numbers here are odds and step sizes, which set only the speed. Dividing by
+`1 << random_index(rng, n)` halves a step up to n - 1 times, so that several scales are tried.
 """
 
 import math
@@ -27,9 +30,9 @@ from hpcmdf.mdf.deason.kernel.state import (
 
 REFUSED = -np.inf
 
-_LOGITS = -2.0, 4.0
+_LOGIT_RANGE = -2.0, 4.0
 """`_redraw_main` draws the logit of a bright galaxy's share of the light in this range."""
-_NEAR_STARS = 0.2
+_FEH_SCATTER = 0.2
 """It draws that galaxy's mean [Fe/H] about the stars' mean, with this scatter in dex."""
 
 _FEWEST_RESCALED = 4
@@ -80,7 +83,7 @@ def _absorb_in_bin(w: Walker, rng: np.random.Generator, row: int, excess: float)
         return np.inf
     shuffle(w, rng, row)
     old = w.state[row, 0]
-    new = np.floor(old + rng.random() - excess / w.bin_light[row])
+    new = np.floor(old + rng.random() - excess / w.bin_light[row])  # Rounds without bias.
     return (old - new) * w.bin_light[row] if set_count(w, rng, row, new) else np.inf
 
 
@@ -134,7 +137,7 @@ def _offsets_near_stars(w: Walker, log_l: float) -> tuple[float, float]:
     """Return the mean and spread of offsets that put a galaxy near the stars' mean [Fe/H]."""
     if w.scatter == 0:
         return 0.0, 1.0
-    return (w.mean_feh - galaxy_mean(w, w.state, log_l, 0.0)) / w.scatter, _NEAR_STARS / w.scatter
+    return (w.mean_feh - galaxy_mean(w, w.state, log_l, 0.0)) / w.scatter, _FEH_SCATTER / w.scatter
 
 
 @inner
@@ -143,10 +146,10 @@ def _log_redraw_density(w: Walker, state: np.ndarray, light: float) -> float:
     log_l, offset = state[w.n_bins, 0], state[w.n_bins, 1]
     density = math.exp(-0.5 * offset**2) / (w.top_log_l - w.faint_log_l)
     share = luminosity(log_l) / light
-    if _LOGITS[0] < math.log(share / (1 - share)) < _LOGITS[1]:
+    if _LOGIT_RANGE[0] < math.log(share / (1 - share)) < _LOGIT_RANGE[1]:
         centre, spread = _offsets_near_stars(w, log_l)
-        of_light = math.log(10) / ((1 - share) * (_LOGITS[1] - _LOGITS[0]))
-        density += of_light * math.exp(-0.5 * ((offset - centre) / spread) ** 2) / spread
+        log_l_density = math.log(10) / ((1 - share) * (_LOGIT_RANGE[1] - _LOGIT_RANGE[0]))
+        density += log_l_density * math.exp(-0.5 * ((offset - centre) / spread) ** 2) / spread
     return math.log(density)
 
 
@@ -161,7 +164,7 @@ def _redraw_main(w: Walker, rng: np.random.Generator, light: float) -> float:
     if rng.random() < 0.5:
         log_l = w.faint_log_l + rng.random() * (w.top_log_l - w.faint_log_l)
     else:
-        logit = _LOGITS[0] + rng.random() * (_LOGITS[1] - _LOGITS[0])
+        logit = _LOGIT_RANGE[0] + rng.random() * (_LOGIT_RANGE[1] - _LOGIT_RANGE[0])
         log_l = math.log10(light / (1 + math.exp(-logit)))
         centre, spread = _offsets_near_stars(w, log_l)
         offset = centre + spread * offset
@@ -221,10 +224,10 @@ def swap_main(w: Walker, rng: np.random.Generator) -> float:
     small galaxies. A refit chooses the two galaxies' new values itself.
     """
     main, home = w.n_bins, main_bin(w, w.state)
-    choices = _sparse_bins(w, w.state, home, np.inf)[0]
-    if choices == 0 or w.state[home, 0] >= OWN:
+    total_odds = _sparse_bins(w, w.state, home, np.inf)[0]
+    if total_odds == 0 or w.state[home, 0] >= OWN:
         return REFUSED
-    row = _sparse_bins(w, w.state, home, rng.random() * choices)[1]
+    row = _sparse_bins(w, w.state, home, rng.random() * total_odds)[1]
     shuffle(w, rng, row)
     leaving, arriving = int(w.state[row, 0]), int(w.state[home, 0]) + 1
     if not (set_count(w, rng, home, float(arriving)) and set_count(w, rng, row, leaving - 1.0)):
@@ -232,19 +235,19 @@ def swap_main(w: Walker, rng: np.random.Generator) -> float:
     touch(w, main)
     w.promoted, w.demoted = row, home
     w.state[home, arriving] = w.trial[row, leaving] = 0.0
-    forward = choices / _promotion_odds(w, row)
+    forward = total_odds / _promotion_odds(w, row)
     backward = _sparse_bins(w, w.trial, row, np.inf)[0] / _promotion_odds(w, home)
     if not w.refitting:
         # The better the stars measure a galaxy, the less its light can change. So a bright one is
-        # drawn close to its bin's centre.
+        # drawn close to its bin's centre: the density goes as 1 / (core + |distance|).
         precision = math.sqrt(w.sharpness * w.n_stars) / w.host_light
         core = 1 / (1 + precision * w.bin_light[row])
         home_core = 1 / (1 + precision * w.bin_light[home])
-        reach, home_reach = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
-        distance = core * math.expm1(rng.random() * reach) * (2 * random_index(rng, 2) - 1)
+        span, home_span = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
+        distance = core * math.expm1(rng.random() * span) * (2 * random_index(rng, 2) - 1)
         trade_places(w, w.state, w.trial, row, home, distance)
-        forward *= reach * (core + abs(distance))
-        backward *= home_reach * (home_core + abs(w.state[main, 0] - bin_log_l(w, home)))
+        forward *= span * (core + abs(distance))
+        backward *= home_span * (home_core + abs(w.state[main, 0] - bin_log_l(w, home)))
     return math.log(forward / backward)
 
 
@@ -273,7 +276,7 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
     if kind < 0.25:
         new = draw_count(w, rng, row)
         hastings = log_count_prior(old) - log_count_prior(min(new, w.max_count[row]))
-    elif kind < 0.65 and row >= w.n_usable_bins - 10:
+    elif kind < 0.65 and row >= w.n_usable_bins - 10:  # In a bright bin, add or remove one.
         new, hastings = old + 2 * random_index(rng, 2) - 1, 0.0
     else:
         factor = _random_factor(rng)
@@ -282,7 +285,7 @@ def recount(w: Walker, rng: np.random.Generator) -> float:
         return REFUSED
 
     excess = (new - old) * w.bin_light[row]
-    kind = rng.random()
+    kind = rng.random()  # Now choose what, if anything, takes up the excess.
     if kind < 0.3:
         return hastings
     if kind < 0.55:
@@ -383,12 +386,10 @@ def shift_offset(w: Walker, rng: np.random.Generator) -> float:
 
 @inner
 def shift_relation(w: Walker, rng: np.random.Generator) -> float:
-    """Move the relation. Faint galaxies move with it, and bright ones keep their mean [Fe/H].
-
-    The bin that divides the two, `carried`, is chosen at random.
-    """
+    """Move the relation. Faint galaxies move with it, and bright ones keep their mean [Fe/H]."""
     relation = w.n_bins + 1
-    carried = random_index(rng, w.n_usable_bins + 1) if w.scatter > 0 else w.n_bins
+    # The faintest row whose galaxies keep their mean.
+    first_kept = random_index(rng, w.n_usable_bins + 1) if w.scatter > 0 else w.n_bins
     size = _step_size(w, rng, 1.0 / (1 << 2 * random_index(rng, 4)))
     by_intercept = size * rng.standard_normal() * min(1.0, 0.1 / max(w.intercept_err, 1e-9))
     by_slope = size * rng.standard_normal() * min(1.0, 0.05 / max(w.slope_err, 1e-9))
@@ -401,13 +402,13 @@ def shift_relation(w: Walker, rng: np.random.Generator) -> float:
     w.trial[relation, 2] += by_slope
     if w.scatter == 0:
         return 0.0
-    for row in range(carried, w.n_bins + 1):
+    for row in range(first_kept, w.n_bins + 1):
         is_main = row == w.n_bins
         log_l = w.state[row, 0] if is_main else bin_log_l(w, row)
         count = 1.0 if is_main else w.state[row, 0]
         rise = by_intercept * w.intercept_err + by_slope * w.slope_err * (log_l - 6)
         for slot in range(1, int(min(count, REST)) + 1):
             touch(w, row)
-            spread = math.sqrt(count - OWN) if slot == REST else 1.0
-            w.trial[row, slot] -= rise * spread / w.scatter
+            root_number = math.sqrt(count - OWN) if slot == REST else 1.0
+            w.trial[row, slot] -= rise * root_number / w.scatter
     return 0.0

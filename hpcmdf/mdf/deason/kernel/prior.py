@@ -18,7 +18,7 @@ from numba.extending import register_jitable
 from hpcmdf.mdf.deason.kernel.state import COLUMNS, MAX_COUNT, OWN, Walker, entry, inner
 
 _WIDE_SHARE = 0.3
-_WIDTH = 5.0
+_WIDENING = 5.0
 """In the wide prior, `_WIDE_SHARE` of the bright galaxies have this many times the scatter."""
 
 
@@ -127,10 +127,9 @@ def draw_prior(walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray
 
 
 @inner
-def _log_ratio(offset: float) -> float:
-    """Return ln of the tilt for one galaxy's offset."""
-    exponent = 0.5 * offset**2 * (1 - 1 / _WIDTH**2)
-    return -exponent - math.log((1 - _WIDE_SHARE) * math.exp(-exponent) + _WIDE_SHARE / _WIDTH)
+def _log_tilt_of_offset(offset: float) -> float:
+    exponent = 0.5 * offset**2 * (1 - 1 / _WIDENING**2)
+    return -exponent - math.log((1 - _WIDE_SHARE) * math.exp(-exponent) + _WIDE_SHARE / _WIDENING)
 
 
 @inner
@@ -150,7 +149,7 @@ def log_tilt(w: Walker, state: np.ndarray) -> float:
     total = 0.0
     for row in range(w.first_bright_bin, w.n_bins + 1):
         for slot in range(1, _bright_galaxies(w, state, row) + 1):
-            total += _log_ratio(state[row, slot])
+            total += _log_tilt_of_offset(state[row, slot])
     return total
 
 
@@ -164,5 +163,5 @@ def widen(
         for row in range(w.first_bright_bin, w.n_bins + 1):
             for slot in range(1, _bright_galaxies(w, state, row) + 1):
                 if rng.random() < _WIDE_SHARE:
-                    state[row, slot] *= _WIDTH
+                    state[row, slot] *= _WIDENING
         tilts[i] = log_tilt(w, state)

@@ -7,7 +7,8 @@ search costs speed, but never biases the walk.
 
 Two sets of values are refitted: "surviving" ones, which exist before and after the move, and the
 offsets of "newborn" galaxies, which it added. The choice is the same in both directions of a move,
-which keeps the walk reversible. The walker `w` is defined in state.py.
+which keeps the walk reversible, and the bare numbers in it set only the speed. The walker `w` is
+defined in state.py.
 """
 
 import math
@@ -39,6 +40,7 @@ _MOST_SURVIVING = MAX_REFITTED - _MOST_NEWBORN
 
 @inner
 def _choose(w: Walker, row: int, slot: int, most: int) -> None:
+    """Add a value to the list of those refitted, unless the list has `most` already."""
     if w.n_refitted < most:
         touch(w, row)
         w.refitted[w.n_refitted, 0], w.refitted[w.n_refitted, 1] = row, slot
@@ -68,10 +70,10 @@ def _choose_surviving(w: Walker, rng: np.random.Generator) -> None:
     """
     main, resolved, edited = w.n_bins, _faintest_resolved(w), w.touched_mask
     top, ceiling = w.n_usable_bins - 1, 0.2 * w.host_light
-    w.least_refitted = ceiling * math.exp(
+    w.least_refitted = ceiling * math.exp(  # Log-uniform, from 10 * resolved up to the ceiling.
         rng.random() * min(0.0, math.log(10 * resolved / ceiling))
     )
-    if rng.random() < 0.2:
+    if rng.random() < 0.2:  # Sometimes start lower down, so that faint bins get a turn.
         top = random_index(rng, w.n_usable_bins)
         w.least_refitted *= 0.1
     w.n_refitted = 0
@@ -83,7 +85,7 @@ def _choose_surviving(w: Walker, rng: np.random.Generator) -> None:
         _choose(w, main, 1, _MOST_SURVIVING)
         if w.trial[main, 0] == w.state[main, 0]:
             _choose(w, main, 0, _MOST_SURVIVING)
-    offsets = 2 + random_index(rng, 4)
+    offsets_left = 2 + random_index(rng, 4)
     # Where the stars resolve each galaxy, rounding a count would undo the refit.
     coarsest = resolved * (4 << random_index(rng, 4))
     for row in range(top, -1, -1):
@@ -95,8 +97,8 @@ def _choose_surviving(w: Walker, rng: np.random.Generator) -> None:
         if light * (10 if populous else 1) > resolved:
             first = REST if populous and light < 30 * resolved else max(1, last - 1)
             for slot in range(first, last + 1):
-                if offsets > 0 and w.trial[row, slot] == w.state[row, slot]:
-                    offsets -= 1
+                if offsets_left > 0 and w.trial[row, slot] == w.state[row, slot]:
+                    offsets_left -= 1
                     _choose(w, row, slot, _MOST_SURVIVING)
         # The odds of an edit depend on the counts that it touched, so those must stay.
         if populous and light < coarsest and not edited >> row & 1:
@@ -119,7 +121,7 @@ def _choose_swapped(w: Walker, before: np.ndarray, row: int, home: int) -> None:
 
 
 @inner
-def _lost(w: Walker, before: np.ndarray) -> tuple[float, float]:
+def _removed_galaxies(w: Walker, before: np.ndarray) -> tuple[float, float]:
     """Return the summed light, and light times mean [Fe/H], of the single galaxies removed."""
     light, metals = 0.0, 0.0
     for i in range(w.n_touched):
@@ -152,7 +154,7 @@ def _choose_newborn(
                 _choose(w, row, slot, w.n_surviving + _MOST_NEWBORN)
     if w.n_refitted == w.n_surviving:
         return
-    light, metals = _lost(w, before)
+    light, metals = _removed_galaxies(w, before)
     for i in range(w.n_surviving, w.n_refitted):
         row = w.refitted[i, 0]
         w.start[i] = rng.standard_normal()
@@ -167,6 +169,7 @@ def propose_refit(w: Walker, table: np.ndarray, rng: np.random.Generator) -> flo
     _choose_surviving(w, rng)
     for i in range(w.n_surviving):
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
+        # A count is made a real number by a uniform jitter, and is rounded again below.
         jitter = rng.random() - 0.5 if slot == 0 and row < w.n_bins else 0.0
         w.start[i] = w.trial[row, slot] + jitter
     _choose_newborn(w, rng, w.state, w.promoted, w.demoted)

@@ -9,8 +9,9 @@ A state is an array of `n_bins + 2` rows by `COLUMNS`:
     row n_bins + 1   the relation: unused, offset of the intercept, offset of the slope
 
 An offset is a galaxy's distance from the relation, in units of its scatter, with a standard normal
-prior. The relation gives mean [Fe/H] from log L, which is log10 of luminosity. A slot is a column
-of a bin's row: the first 8 galaxies have one each, and any others, the "rest", share the last.
+prior. The relation gives mean [Fe/H] from log L, which is log10 of luminosity. A slot is a column.
+Slot 0 holds a row's "amount": its count, or the main progenitor's log L. A bin's first 8 galaxies
+have a slot each, and any others, the "rest", share the last.
 
 A move edits the copy of the state in `trial`, and marks with `touch` the rows that it changed. In
 the kernel's functions, `w` is always the walker.
@@ -30,11 +31,11 @@ REST = OWN + 1
 COLUMNS = REST + 1
 MAX_COUNT = 9999
 MAX_NODES = 520
-MAX_REFITTED = 16
-BIN_DEX = 0.4
-PROFILES_PER_BIN = 8
+MAX_REFITTED = 16  # The most values that one refit adjusts.
+BIN_DEX = 0.4  # The width of a bin in log L, which is 1 mag.
+PROFILES_PER_BIN = 8  # The luminosities in each bin at which a galaxy's MDF is tabulated.
 N_MOVES = 8
-BIN_CHOICES = 1024
+BIN_CHOICES = 1024  # The length of the lists from which moves pick a bin.
 
 _ROWS = MAX_BINS + 2
 
@@ -76,7 +77,7 @@ WALKER = np.dtype(
         ("density", "f8", MAX_NODES),  # The state's summed MDF at each node.
         ("trial_density", "f8", MAX_NODES),
         ("peak_density", "f8", MAX_NODES),  # Its highest value since it was summed afresh.
-        ("light", "f8"),
+        ("light", "f8"),  # The state's summed luminosity.
         ("log_like", "f8"),
         ("widened", "i8"),  # Whether the wide prior of nested runs is in use.
         ("tilt", "f8"),  # What the wide prior adds to the state's ln L.
@@ -87,14 +88,14 @@ WALKER = np.dtype(
         ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
         ("least_refitted", "f8"),  # A bin with less light than this is left alone.
-        ("n_surviving", "i8"),
+        ("n_surviving", "i8"),  # The values listed first, which exist before and after the move.
         ("n_refitted", "i8"),
         ("refitted", "i8", (MAX_REFITTED, 2)),  # The row and slot of each refitted value.
-        ("start", "f8", MAX_REFITTED),
+        ("start", "f8", MAX_REFITTED),  # The values from which the search begins.
         ("centre", "f8", MAX_REFITTED),  # The Gaussian's mean, measured from `start`.
-        ("step", "f8", MAX_REFITTED),
-        ("shift", "f8", MAX_REFITTED),  # The draw from it, also measured from `start`.
-        ("damping", "f8", MAX_REFITTED),
+        ("step", "f8", MAX_REFITTED),  # The gradient of ln L, and then the Gauss-Newton step.
+        ("shift", "f8", MAX_REFITTED),  # The draw from the Gaussian, also measured from `start`.
+        ("damping", "f8", MAX_REFITTED),  # From here to `root_weight`, see `gauss_newton`.
         ("light_slope", "f8", MAX_REFITTED),
         ("cholesky", "f8", (MAX_REFITTED, MAX_REFITTED)),
         ("score", "f8", (MAX_REFITTED, MAX_NODES)),
@@ -108,8 +109,8 @@ WALKER = np.dtype(
 Walker = Any
 """One record of `WALKER`."""
 
-inner = jit.inner(allocates=False, fast_math=True)
-entry = jit.kernel(allocates=False, fast_math=True)
+inner = jit.inner(allocates=False, fast_math=True)  # For functions that only compiled code calls.
+entry = jit.kernel(allocates=False, fast_math=True)  # For those that Python calls.
 
 
 @inner
@@ -133,11 +134,11 @@ def touch(w: Walker, row: int) -> None:
 
 
 @inner
-def copy_touched(w: Walker, source: np.ndarray, target: np.ndarray) -> None:
+def copy_touched(w: Walker, source: np.ndarray, destination: np.ndarray) -> None:
     for i in range(w.n_touched):
         row = w.touched[i]
         for column in range(COLUMNS):
-            target[row, column] = source[row, column]
+            destination[row, column] = source[row, column]
 
 
 @inner
@@ -164,7 +165,7 @@ def set_count(w: Walker, rng: np.random.Generator, row: int, count: float) -> bo
 
 @inner
 def shuffle(w: Walker, rng: np.random.Generator, row: int) -> None:
-    """Swap a random galaxy into the bin's last single slot, so that any may be the one removed."""
+    """Swap a random galaxy into the last filled slot before `REST`, so that any may be removed."""
     last = int(min(w.state[row, 0], OWN))
     if last > 1:
         slot = 1 + random_index(rng, last)

@@ -34,9 +34,9 @@ MOVE_ODDS = {  # Without a refit, and with one.
 }
 """How often each move is tried, in the order of `_edit`. They set the speed, never the answer."""
 
-_REFRESH_EVERY = 1024
+_REFRESH_EVERY = 1024  # Steps after which the density is summed afresh.
 _HOPELESS = 30.0
-"""Edits that change ln prior by more than this, either way, are not evaluated."""
+"""Moves whose ln of prior and Hastings ratios is beyond this, either way, are not evaluated."""
 
 
 @inner
@@ -69,30 +69,31 @@ def _try_move(
 ) -> bool:
     """Propose a move, perhaps with a refit, and return whether it is accepted."""
     refitting = w.refitting = rng.random() < w.refit_share
-    odds = _edit(w, rng)
-    if refitting and odds > REFUSED:
-        odds += propose_refit(w, table, rng)
-    if odds == REFUSED:
+    log_ratio = _edit(w, rng)
+    if refitting and log_ratio > REFUSED:
+        log_ratio += propose_refit(w, table, rng)
+    if log_ratio == REFUSED:
         return False
     light = trial_light(w)
+    # The tilt can change only if the move touched a row from the first bright bin on.
     tilt = log_tilt(w, w.trial) if w.widened and w.touched_mask >> w.first_bright_bin else w.tilt
-    odds += log_prior_ratio(w, light) - (tilt - w.tilt)
-    if odds == REFUSED or not (refitting or abs(odds) < _HOPELESS):
+    log_ratio += log_prior_ratio(w, light) - (tilt - w.tilt)
+    if log_ratio == REFUSED or not (refitting or abs(log_ratio) < _HOPELESS):
         return False
-    # This adds -ln u for a uniform u, so the Metropolis test becomes `odds > 0`.
-    odds += rng.standard_exponential()
-    if power == 0 and not refitting and odds <= 0:
+    # This adds -ln u for a uniform u, so the Metropolis test becomes `log_ratio > 0`.
+    log_ratio += rng.standard_exponential()
+    if power == 0 and not refitting and log_ratio <= 0:  # The likelihood could not save it.
         return False
     log_like = trial_log_likelihood(w, table)
     if not log_like + tilt > floor:
         return False
-    odds += power * (log_like - w.log_like)
+    log_ratio += power * (log_like - w.log_like)
     if refitting:
-        if not odds + reverse_refit(w, table, rng, log_like, light) > 0:
+        if not log_ratio + reverse_refit(w, table, rng, log_like, light) > 0:
             return False
         # The reverse search overwrote `trial_density`.
         log_like = trial_log_likelihood(w, table)
-    elif not odds > 0:
+    elif not log_ratio > 0:
         return False
 
     w.light, w.log_like, w.tilt = light, log_like, tilt
@@ -109,17 +110,17 @@ def walk(
     rng: np.random.Generator,
     start: np.ndarray,
     steps: int,
-    target: tuple[float, float, float, float],
+    tuning: tuple[float, float, float, float],
     states: np.ndarray,
     log_likes: np.ndarray,
 ) -> None:
     """Walk from `start`, and record a state and its ln L after every `steps` steps.
 
-    `target` is (floor, power, sharpness, refit share). Steps are sized for L^sharpness, and the
+    `tuning` is (floor, power, sharpness, refit share). Steps are sized for L^sharpness, and the
     refit share is the fraction of moves that are followed by a refit.
     """
     w = walkers[0]
-    floor, power, w.sharpness, w.refit_share = target
+    floor, power, w.sharpness, w.refit_share = tuning
     for row in range(w.n_bins + 2):
         for column in range(COLUMNS):
             w.state[row, column] = w.trial[row, column] = start[row, column]

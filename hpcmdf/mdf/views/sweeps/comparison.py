@@ -1,4 +1,4 @@
-"""What a sweep of fits shows as a whole: evidence, calibration or a forecast."""
+"""Joins the sections on coverage, evidence and forecasts. Each is empty if it does not apply."""
 
 from collections.abc import Sequence
 

@@ -16,9 +16,8 @@ from hpcmdf.plotting import MUTED, corner_label, literal
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 LEVELS = (68, 90)
-PLACES = ("host + 3", "host + 6", "0")
+TESTED_M_V = ("host + 3", "host + 6", "0")
 """The M_V at which counts are tested: 3 and 6 magnitudes fainter than the host, and 0."""
 TIE_SEED = 0
 """Ties in rank are broken at random. A fixed seed keeps the report the same each time."""
@@ -54,7 +53,7 @@ def coverage_section(cases: Sequence[SweptFit]) -> Section:
 
 
 def _ranks(fits: Sequence[FitResult]) -> np.ndarray:
-    """Return the truth's rank among the posterior draws, for each mock (rows) at each of `PLACES`.
+    """Return the truth's rank among the posterior draws, by (mock, each of `TESTED_M_V`).
 
     Fits that did not converge stay in, because dropping them could hide a bias.
     """
@@ -70,8 +69,8 @@ def _ranks(fits: Sequence[FitResult]) -> np.ndarray:
 def _rows(study: str, fits: Sequence[FitResult], ranks: np.ndarray) -> list[dict[str, Any]]:
     converged = float(np.mean([fit.converged for fit in fits]))
     rows = []
-    for place, rank in zip(PLACES, ranks.T, strict=True):
-        row: dict[str, Any] = {"study": study, "mocks": len(fits), "m_v": place}
+    for m_v, rank in zip(TESTED_M_V, ranks.T, strict=True):
+        row: dict[str, Any] = {"study": study, "mocks": len(fits), "m_v": m_v}
         for level in LEVELS:
             row[f"covered_{level}"] = is_covered(rank, level).mean()
             row[f"err_{level}"] = coverage_error(level, len(fits))
@@ -94,12 +93,12 @@ def _finding(study: str, rows: Sequence[Mapping[str, Any]]) -> str:
 
 
 def _draw(ranks: Mapping[str, np.ndarray], marks: Sequence[str], figure: Figure) -> None:
-    axes = figure.subplots(1, len(PLACES), sharey=True)
-    for place, ax in enumerate(axes):
+    axes = figure.subplots(1, len(TESTED_M_V), sharey=True)
+    for column, (ax, m_v) in enumerate(zip(axes, TESTED_M_V, strict=True)):
         ax.plot([0, 1], [0, 1], color=MUTED, ls="--", lw=1)
         for study, rank in ranks.items():
-            ax.ecdf(rank[:, place], label=literal(study))
-        ax.set(xlabel=f"rank of the truth at $M_V$ = {PLACES[place]}", xlim=(0, 1), ylim=(0, 1))
+            ax.ecdf(rank[:, column], label=literal(study))
+        ax.set(xlabel=f"rank of the truth at $M_V$ = {m_v}", xlim=(0, 1), ylim=(0, 1))
     axes[0].set_ylabel("share of mocks below")
     axes[0].legend(loc="upper left", fontsize="x-small")
     corner_label(axes[-1], *marks)

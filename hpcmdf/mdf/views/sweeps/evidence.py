@@ -24,7 +24,6 @@ from hpcmdf.plotting import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-
 MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
 """Fits that differ only in these settings are rivals, whose evidence can be compared."""
 
@@ -76,12 +75,11 @@ def _same_stars(fits: Sequence[FitResult]) -> bool:
 
 
 def _ranked(group: Sequence[SweptFit]) -> Rivals:
-    return {
-        label(
-            {name: value for name, value in values.items() if is_among(name, MODEL_SETTINGS)}
-        ): fit
-        for values, fit in sorted(group, key=lambda case: -case[1].log_evidence)
-    }
+    rivals = {}
+    for values, fit in sorted(group, key=lambda case: -case[1].log_evidence):
+        model = {name: value for name, value in values.items() if is_among(name, MODEL_SETTINGS)}
+        rivals[label(model)] = fit
+    return rivals
 
 
 def _difference(fit: FitResult, best: FitResult) -> tuple[float, float]:
@@ -121,17 +119,11 @@ def _preference(rivals: Rivals) -> str:
     return text
 
 
-def _limits(rivals: Rivals) -> tuple[np.ndarray, np.ndarray]:
-    """Return the magnitudes, and N(<M_V) by (model, percentile, magnitude)."""
-    m_v = next(iter(rivals.values())).posterior.bin_edges[:-1] + 0.0
-    return m_v, np.array([percentiles(fit.n_brighter_than(m_v)) for fit in rivals.values()])
-
-
 def _most_telling_m_v(rivals: Rivals) -> float:
     """Return the magnitude at which the models' 68% intervals lie furthest apart."""
-    m_v, limits = _limits(rivals)
-    highest_low, lowest_high = limits[:, 0].max(axis=0), limits[:, 2].min(axis=0)
-    return float(m_v[np.argmax(highest_low / np.maximum(lowest_high, 1))])
+    m_v = next(iter(rivals.values())).posterior.bin_edges[:-1] + 0.0  # Never print "-0".
+    lows, _, highs = np.stack([percentiles(fit.n_brighter_than(m_v)) for fit in rivals.values()], 1)
+    return float(m_v[np.argmax(lows.max(axis=0) / np.maximum(highs.min(axis=0), 1))])
 
 
 def _dependence(rivals: Rivals) -> str | None:

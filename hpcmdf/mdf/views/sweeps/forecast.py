@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,13 +24,22 @@ from hpcmdf.plotting import MUTED, OBSERVED, corner_label
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 NEAR = 1.5
 """A population's galaxies are looked for within this many magnitudes of its M_V."""
 COUNTED_WITHIN = 3
 """A population is counted if the 68% interval of its number is within this factor of the truth."""
 ENOUGH = 0.8
 """The share of mocks in which a population must be found, for a sample to be large enough."""
+
+CAPTIONS = {
+    "reach": "Toy mocks of one galaxy. The reach is the faintest M_V down to which the median "
+    "count is still 1: its median over the mocks, and its extremes. A galaxy at one_star_m_v "
+    "gives one star to the sample.",
+    "detection": "Toy mocks with a faint population, which gives its_stars to the sample. It is "
+    "detected if the 90% interval of the faint light lies above that of the same toy without it, "
+    "and counted if the 68% interval of its number is within a factor of 3 of the truth. "
+    "Both are shares of the mocks.",
+}
 
 Galaxies = tuple[tuple[float, int], ...]
 """A toy's pairs of M_V and number of galaxies, from bright to faint."""
@@ -38,8 +48,8 @@ BySize = Mapping[int, Sequence[FitResult]]
 
 
 @dataclass(frozen=True)
-class Series:
-    """Mocks of one toy at several sample sizes."""
+class Toy:
+    """A toy's galaxies, and the fits of its mocks."""
 
     galaxies: Galaxies
     fits: BySize
@@ -73,7 +83,7 @@ def detects(fit: FitResult, m_v: float, controls: Sequence[FitResult]) -> bool:
     return bool(percentiles(fit.posterior.luminosity(m_v - NEAR), 5) > percentiles(without, 95))
 
 
-def counts(fit: FitResult, m_v: float) -> bool:
+def counts_well(fit: FitResult, m_v: float) -> bool:
     """Return whether the 68% interval of the number near `m_v` is close enough to the truth."""
     ends = [m_v - NEAR, m_v + NEAR]
     truth = np.diff(fit.true_n_brighter_than(ends))[0]
@@ -90,7 +100,7 @@ def forecast_section(cases: Sequence[SweptFit]) -> Section:
     rows: dict[str, list[dict[str, Any]]] = {"reach": [], "detection": []}
     across = ["stars.mock", "stars.n_stars", "stars.galaxies"]
     for number, (shared, group) in enumerate(grouped(cases, across).items(), start=1):
-        toys = _series([fit for _, fit in group])
+        toys = _toys([fit for _, fit in group])
         for toy in toys:
             name = f"{toy.name} ({shared})" if shared else toy.name
             found = [_row(name, toy, size) for size in toy.fits]
@@ -111,36 +121,25 @@ def forecast_section(cases: Sequence[SweptFit]) -> Section:
     return Section(findings, charts, tables)
 
 
-CAPTIONS = {
-    "reach": "Toy mocks of one galaxy. The reach is the faintest M_V down to which the median "
-    "count is still 1: its median over the mocks, and its extremes. A galaxy at one_star_m_v "
-    "gives one star to the sample.",
-    "detection": "Toy mocks with a faint population, which gives its_stars to the sample. It is "
-    "detected if the 90% interval of the faint light lies above that of the same toy without it, "
-    "and counted if the 68% interval of its number is within a factor of 3 of the truth. "
-    "Both are shares of the mocks.",
-}
-
-
-def _series(fits: Sequence[FitResult]) -> list[Series]:
+def _toys(fits: Sequence[FitResult]) -> list[Toy]:
     toys: dict[Galaxies, dict[int, list[FitResult]]] = {}
     for fit in sorted(fits, key=_size):
         numbers: Counter[float] = Counter()
         for m_v, number in zip(fit.array("true_m_v"), fit.array("true_number"), strict=True):
             numbers[float(m_v)] += int(number)
         toys.setdefault(tuple(sorted(numbers.items())), {}).setdefault(_size(fit), []).append(fit)
-    return [Series(galaxies, toys[galaxies], toys.get(galaxies[:-1], {})) for galaxies in toys]
+    return [Toy(galaxies, toys[galaxies], toys.get(galaxies[:-1], {})) for galaxies in toys]
 
 
 def _size(fit: FitResult) -> int:
     return fit.settings["stars"]["n_stars"]
 
 
-def _sizes(toys: Sequence[Series]) -> list[int]:
+def _sizes(toys: Sequence[Toy]) -> list[int]:
     return sorted({size for toy in toys for size in toy.fits})
 
 
-def _row(name: str, toy: Series, size: int) -> dict[str, Any]:
+def _row(name: str, toy: Toy, size: int) -> dict[str, Any]:
     fits = toy.fits[size]
     m_v = toy.galaxies[-1][0]
     row: dict[str, Any] = {"galaxies": name, "n_stars": size, "mocks": len(fits)}
@@ -153,40 +152,36 @@ def _row(name: str, toy: Series, size: int) -> dict[str, Any]:
         controls = toy.controls.get(size)
         row["its_stars"] = size * light[-1] / sum(light)
         row["detected"] = np.mean([detects(f, m_v, controls) for f in fits]) if controls else np.nan
-        row["counted"] = np.mean([counts(fit, m_v) for fit in fits])
+        row["counted"] = np.mean([counts_well(fit, m_v) for fit in fits])
     return row | {"converged": np.mean([fit.converged for fit in fits])}
 
 
-def _start(rows: Sequence[Mapping[str, Any]]) -> str:
+def _opening(rows: Sequence[Mapping[str, Any]]) -> str:
     unsure = "" if all(row["converged"] == 1 for row in rows) else " (some not converged)"
     return f"In mocks of {rows[0]['galaxies']}{unsure}"
 
 
 def _reach_finding(rows: Sequence[Mapping[str, Any]]) -> str:
     reaches = ", ".join(f"{row['reach']:g} with {row['n_stars']:,} stars" for row in rows)
-    return f"{_start(rows)}, the fit probes down to M_V = {reaches}."
+    return f"{_opening(rows)}, the fit probes down to M_V = {reaches}."
 
 
 def _detection_finding(rows: Sequence[Mapping[str, Any]]) -> str:
     def needed(test: str) -> str:
         if all(np.isnan(row[test]) for row in rows):
             return f"cannot be called {test} without mocks of the same toy that lack it"
-        enough = None
-        for row in reversed(rows):
-            if not row[test] >= ENOUGH:
-                break
-            enough = row["n_stars"]
-        if enough is None:
+        enough = list(takewhile(lambda row: row[test] >= ENOUGH, reversed(rows)))
+        if not enough:
             return f"is not {test} with {rows[-1]['n_stars']:,} stars"
-        return f"is {test} from {enough:,} stars up"
+        return f"is {test} from {enough[-1]['n_stars']:,} stars up"
 
     return (
-        f"{_start(rows)}, the faintest population {needed('detected')}, and {needed('counted')} "
+        f"{_opening(rows)}, the faintest population {needed('detected')}, and {needed('counted')} "
         f"(in {ENOUGH:.0%} of mocks or more)."
     )
 
 
-def _draw(toys: Sequence[Series], figure: Figure) -> None:
+def _draw(toys: Sequence[Toy], figure: Figure) -> None:
     sizes = _sizes(toys)
     grid = figure.subplots(len(toys), len(sizes), sharex=True, sharey=True, squeeze=False)
     for toy, axes in zip(toys, grid, strict=True):

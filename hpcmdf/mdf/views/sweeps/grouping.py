@@ -14,6 +14,7 @@ MOST_DESCRIBED = 12
 
 
 def is_among(name: str, settings: Collection[str]) -> bool:
+    """Return whether a dotted name is one of these settings, or lies within one."""
     return any(name == setting or name.startswith(f"{setting}.") for setting in settings)
 
 
