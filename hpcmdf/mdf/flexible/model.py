@@ -298,7 +298,7 @@ def _listed_per_group(n_groups: int, known_groups: np.ndarray) -> int:
     Known progenitors add to that, since each must be a listed galaxy.
     """
     usual = max(4, round(10 / np.sqrt(n_groups)))
-    most_in_one = np.bincount(known_groups[known_groups >= 0]).max(initial=0)
+    most_in_one = int(np.bincount(known_groups[known_groups >= 0]).max(initial=0))
     return max(usual + max(0, len(known_groups) - 1) // min(n_groups, 2), most_in_one + 1)
 
 
