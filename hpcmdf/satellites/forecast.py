@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Dataset
+from hpcmdf.satellites.observed.catalogue import has_position
 from hpcmdf.satellites.observed.sample import SatelliteSample, assumed_sizes, chance_to_see
 from hpcmdf.satellites.surveys.survey import Coverage, best_chance, regions
 
@@ -20,7 +21,6 @@ type Axis = Literal["m_v", "distance", "size"]
 UNITS: dict[Axis, str] = {"m_v": "mag", "distance": "kpc", "size": "pc"}
 TOGETHER = "together"
 """The name of all the planned surveys as one, when there are several."""
-
 
 FORECAST_DATASETS = {
     "forecast_name": Dataset("", "Each planned survey and, if there are several, all together"),
@@ -81,37 +81,37 @@ def forecast_arrays(
     )
     centres = grid.centres()
     coverages = [*past, *planned]
-    chances = [np.float32(1) * coverage.efficiency(*centres) for coverage in coverages]
-    covering, region = regions(coverages)
     shape = np.broadcast_shapes(*(axis.shape for axis in centres))
+    by_cell = [np.broadcast_to(coverage.efficiency(*centres), shape) for coverage in coverages]
+    covering, region = regions(coverages)
 
-    def found_by(surveys: np.ndarray) -> np.ndarray:
+    def sky_mean(chances: Sequence[np.ndarray], surveys: np.ndarray) -> np.ndarray:
         """Return the chance, averaged over the sky, that any of the marked surveys finds one."""
         distinct, group = np.unique(covering & surveys, axis=0, return_inverse=True)
-        shares = np.bincount(group[region]) / len(region)
-        parts = (
-            share * best_chance(chances, row) for share, row in zip(shares, distinct, strict=True)
-        )
-        return np.broadcast_to(sum(parts), shape)
+        parts = zip(np.bincount(group[region]) / len(region), distinct, strict=True)
+        return np.asarray(sum(share * best_chance(chances, row) for share, row in parts))
 
     is_past = np.arange(len(coverages)) < len(past)
     forecasts = list(np.eye(len(coverages), dtype=bool)[~is_past])
     names = [coverage.survey.name for coverage in planned]
     known = np.concatenate([sample.satellites, sample.left_out])
-    seen = [chance_to_see(coverage, known) * known["p_galaxy"] for coverage in planned]
+    measured = known["m_v"], known["distance"], assumed_sizes(known)
+    seen = [chance_to_see(coverage, known) for coverage in planned]
     if len(planned) > 1:
         forecasts.append(~is_past)
         names.append(TOGETHER)
-        seen.append(np.max(seen, 0))
-    already = found_by(is_past)
-    new = np.array([found_by(is_past | surveys) - already for surveys in forecasts], np.float32)
+        # A satellite with no position may lie in any of the footprints.
+        anywhere = sky_mean([coverage.efficiency(*measured) for coverage in coverages], ~is_past)
+        seen.append(np.where(has_position(known), np.max(seen, 0), anywhere))
+    already = sky_mean(by_cell, is_past)
+    new = [sky_mean(by_cell, is_past | surveys) - already for surveys in forecasts]
     return {
         "forecast_name": np.array([name.encode() for name in names]),
         "forecast_area": np.array([coverage.area for coverage in planned]),
         **{f"forecast_{axis}": getattr(grid, axis) for axis in UNITS},
         "forecast_missed": (1 - already).astype(np.float32).clip(0),
-        "forecast_new": new.clip(0),
-        "forecast_known": np.c_[known["m_v"], known["distance"], assumed_sizes(known)],
+        "forecast_new": np.array(new, np.float32).clip(0),
+        "forecast_known": np.column_stack(measured),
         "forecast_known_used": np.arange(len(known)) < len(sample.satellites),
-        "forecast_known_seen": np.array(seen),
+        "forecast_known_seen": np.array(seen) * known["p_galaxy"],
     }

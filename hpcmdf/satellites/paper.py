@@ -1,7 +1,4 @@
-"""The constants and tables of Newton et al. (2018), whose method the census follows.
-
-The paper is "The total satellite population of the Milky Way".
-"""
+"""Constants and tables of Newton et al. (2018), "the paper", whose method the census follows."""
 
 CITATION = "Newton, Cautun, Jenkins, Frenk & Helly (2018), MNRAS 479, 2853"
 TOLLERUD_CITATION = "Tollerud, Bullock, Strigari & Willman (2008), ApJ 688, 277"
@@ -12,6 +9,8 @@ OBSERVERS = 6
 """Each host is seen from this many places, at that distance along each axis in each direction."""
 CONCENTRATION, ALPHA = 4.9, 0.24
 """The c200 and alpha of the Einasto profile that the paper fits to its tracers."""
+V_PEAK = 10
+"""Its tracers are the subhaloes whose circular velocity has reached this many km/s."""
 LAST_MAGNITUDE = 0.2
 """The authors' program ends its count at this M_V, with a step in which no satellite is found."""
 ULTRAFAINT, HYPERFAINT = (-8.0, -3.0), (-3.0, 0.0)

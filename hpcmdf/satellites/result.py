@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 type Range = tuple[Any, Any] | None
 
-
 _BIN_EDGES: dict[Axis, Sequence[float]] = {
     "m_v": (-8, -6, -4, -2),
     "distance": (50, 100, 150, 200, 250, 400, 600, 1000),
@@ -91,7 +90,7 @@ class SatelliteCounts(Result):
     @property
     def forecast_names(self) -> list[str]:
         """The planned surveys and, if there are several, "together"."""
-        if "new" in self.data:
+        if "new" in self.data:  # Version 0.1.0 had just one planned survey.
             return [self.settings["forecast"]["name"]]
         stored = self.data.get("observed/forecast_name", np.empty(0))
         return [name.decode() for name in stored[()]]
@@ -177,10 +176,8 @@ class SatelliteCounts(Result):
         for name in map(bytes.decode, self._forecast("name")):
             for ranges in bins:
                 ends = {f"{by}_from": ranges[by][0], f"{by}_to": ranges[by][1]} if by else {}
-                new = self.new_interval(name, **ranges)
-                rows.append(
-                    {"survey": name, **ends, **new, "known": self._known_seen(name, ranges)}
-                )
+                new, known = self.new_interval(name, **ranges), self._known_seen(name, ranges)
+                rows.append({"survey": name, **ends, **new, "known": known})
         caption = (
             f"Satellites that each planned survey would add to the {self.n_known} that are known,"
             " and how many of the known ones it would see."
@@ -199,7 +196,7 @@ class SatelliteCounts(Result):
         return -1 if survey is None else names.index(survey.lower())
 
     def _bounds(self, ranges: dict[str, Range]) -> np.ndarray:
-        """Return the low and high ends (columns) of the range on each axis (rows)."""
+        """Return the ends (columns) of each axis's range, no fainter or farther than the grid."""
         bounds = np.tile([-np.inf, np.inf], (len(UNITS), 1))
         bounds[:2, 1] = self.forecast_grid.m_v[-1], self.forecast_grid.distance[-1]
         for ends, (axis, unit) in zip(bounds, UNITS.items(), strict=True):

@@ -27,14 +27,14 @@ _AXIS_LABELS = {"m_v": "$M_V$", "distance": "Distance (kpc)", "size": "Half-ligh
 _AXIS_WORDS = {"m_v": "magnitude", "distance": "distance from the Sun", "size": "size"}
 
 _DASHES = ("-", "--")
-MOST_CURVES = 12
+MOST_CURVES, MOST_BANDS = 12, 4
 
 type Cases = Sequence[tuple[Mapping[str, Any], Any]]
 """The results of a sweep, each with its swept values."""
 
 
 def survey_title(name: str) -> str:
-    """Return a survey's name for display, with an acronym in capitals, as in DES-Y6."""
+    """Return a survey's name for display, taking short words as acronyms, as in DES-Y6."""
     return "-".join(
         word.upper() if word.islower() and len(word) <= (3 if place else 5) else word
         for place, word in enumerate(name.split("-"))
@@ -78,7 +78,7 @@ class SatelliteViews(SatelliteCounts):
 
     @classmethod
     def compare(cls, cases: Cases) -> Section:
-        bands = ", with its 68% interval" if len(cases) <= 4 else ""
+        bands = ", with its 68% interval" if len(cases) <= MOST_BANDS else ""
         chart = sweep_chart(f"The median count in each case{bands}.", _draw_counts, cases)
         return Section(charts={"luminosity-functions": chart})
 
@@ -164,7 +164,7 @@ def sweep_chart(caption: str, draw: Callable[[Cases, Axes], object], cases: Case
     return Chart.of_axes(caption + shown, partial(draw, cases))
 
 
-def _label(at: Mapping[str, Any]) -> str:
+def _label(swept: Mapping[str, Any]) -> str:
     """Return a short label for a case, from its swept values."""
 
     def short(value: Any) -> str:
@@ -174,10 +174,10 @@ def _label(at: Mapping[str, Any]) -> str:
             return " + ".join(map(short, value))
         return f"{value:g}" if isinstance(value, float) else str(value).rpartition("/")[2]
 
-    obvious = ("surveys", "hosts", "method", "hosts.table")
+    need_no_name = ("surveys", "hosts", "method", "hosts.table")
     text = ", ".join(
-        short(value) if key in obvious else f"{key.rpartition('.')[2]} {short(value)}"
-        for key, value in at.items()
+        short(value) if key in need_no_name else f"{key.rpartition('.')[2]} {short(value)}"
+        for key, value in swept.items()
     )
     return plotting.literal(text if len(text) < 50 else text[:47] + "...")
 
@@ -185,8 +185,8 @@ def _label(at: Mapping[str, Any]) -> str:
 def styled(cases: Cases) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Yield each result that is to be drawn, with the label, colour and dashes of its line."""
     styles = product(_DASHES, plotting.COLOURS)
-    for (at, result), (dashes, colour) in zip(cases[:MOST_CURVES], styles, strict=False):
-        label = _label(at) or " + ".join(result.survey_titles)
+    for (swept, result), (dashes, colour) in zip(cases[:MOST_CURVES], styles, strict=False):
+        label = _label(swept) or " + ".join(result.survey_titles)
         yield result, {"label": label, "color": colour, "ls": dashes}
 
 
@@ -195,10 +195,10 @@ def _draw_counts(cases: Cases, ax: Axes) -> None:
         m_v, counts = result.plotted_counts()
         low, median, high = percentiles(counts)
         ax.plot(m_v, median, **style)
-        if len(cases) <= 4:
+        if len(cases) <= MOST_BANDS:
             ax.fill_between(m_v, low, high, color=style["color"], alpha=0.15, lw=0)
     bottom = ax.dataLim.y0
-    if len(cases) <= 4:
+    if len(cases) <= MOST_BANDS:
         ax.fill_between([], [], color=plotting.MUTED, alpha=0.15, lw=0, label="68% intervals")
     plotting.label_luminosity_function(ax)
     ax.set_ylim(bottom=max(0.7, 0.8 * bottom))

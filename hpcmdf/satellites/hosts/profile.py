@@ -50,6 +50,7 @@ def virial_overdensity(omega_m: float) -> float:
 def surviving_fraction(r_over_r200: np.ndarray) -> np.ndarray:
     """Return the share of subhaloes that survive a disc (equation 13 of Newton et al. 2018).
 
+    It is the fitted density of subhaloes in simulations with baryons, over that in those without.
     It is taken to be constant inside 0.001 R200 and outside 2 R200.
     """
     chi = np.clip(r_over_r200, 1e-3, 2)
@@ -83,16 +84,16 @@ class Einasto:
         share /= share.sum()
         volumes = np.diff(_FIT_EDGES**3)
         centres = 0.75 * np.diff(_FIT_EDGES**4) / volumes
-        # At each alpha, ln n = -slope * depth is linear in the slope at the edge, so the
-        # likelihood is concave in it and Newton's method finds the peak.
-        depth = (centres**_FIT_ALPHAS - 1) / _FIT_ALPHAS
-        observed = depth @ share
-        slope = np.full(len(depth), 2.0)
+        # At each alpha, ln n = -slope * basis is linear in the slope at the edge, so the
+        # likelihood is concave in it and Newton-Raphson steps find the peak.
+        basis = (centres**_FIT_ALPHAS - 1) / _FIT_ALPHAS
+        observed = basis @ share
+        slope = np.full(len(basis), 2.0)
         for _ in range(10):
-            model = volumes * np.exp(-slope[:, np.newaxis] * depth)
+            model = volumes * np.exp(-slope[:, np.newaxis] * basis)
             model /= model.sum(axis=1, keepdims=True)
-            mean = (model * depth).sum(axis=1)
-            variance = (model * depth**2).sum(axis=1) - mean**2
+            mean = (model * basis).sum(axis=1)
+            variance = (model * basis**2).sum(axis=1) - mean**2
             slope = np.clip(slope + np.clip((mean - observed) / variance, -1, 1), 0.05, 20)
         best = np.argmax(np.log(model) @ share)
         alpha = float(_FIT_ALPHAS[best, 0])

@@ -44,11 +44,8 @@ class HostArrays:
         digest = hashlib.sha256()
         for positions in self.arrays:
             digest.update(np.ascontiguousarray(positions).data)
-        return {
-            "arrays": len(self.arrays),
-            "tracers": sum(map(len, self.arrays)),
-            "sha256": digest.hexdigest(),
-        }
+        tracers = sum(map(len, self.arrays))
+        return {"arrays": len(self.arrays), "tracers": tracers, "sha256": digest.hexdigest()}
 
 
 def _in_memory(hosts: Any) -> bool:
@@ -83,7 +80,7 @@ class HostSettings(Settings):
     """The hosts that are used when none is given."""
     halo_mass: Annotated[SolarMasses, Field(ge=1e10, le=1e14)] | None = 1e12
     """The Milky Way's M200, to which hosts are rescaled. null leaves catalogues as they are."""
-    v_peak: KmPerSecond = Field(10, ge=0)
+    v_peak: KmPerSecond = Field(paper.V_PEAK, ge=0)
     """A catalogue's subhaloes are tracers if their peak circular velocity is at least this."""
     depletion: bool | None = None
     """Thin the tracers as a disc would (equation 13 of Newton et al.).
@@ -119,7 +116,7 @@ class HostSettings(Settings):
     @model_validator(mode="after")
     def _settings_suit_the_hosts(self) -> Self:
         if isinstance(self.hosts, HostArrays) and (
-            self.halo_mass or self.depletion or self.v_peak != 10
+            self.halo_mass or self.depletion or self.v_peak != paper.V_PEAK
         ):
             raise ValueError(
                 "arrays are used as they are; halo_mass, depletion and v_peak need hosts in a file"
@@ -128,6 +125,6 @@ class HostSettings(Settings):
             raise ValueError(
                 "synthetic hosts need a halo_mass, and their profile is a depleted one"
             )
-        if not self.hosts and self.v_peak != 10:
+        if not self.hosts and self.v_peak != paper.V_PEAK:
             raise ValueError("synthetic hosts stand for v_peak >= 10 km/s; other cuts need `hosts`")
         return self

@@ -2,11 +2,10 @@
 
 A host is synthetic, given as an array, or read from a catalogue. In each case `prepare` depletes
 its subhaloes, fits their profile and fills any missing outer shell. `host_rounds` plans those
-units.
+units. Tracers are kept to `edge`: the outer radius plus the Sun's distance from the centre.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -74,20 +73,19 @@ def prepare(
     tracers[:, :3] = positions.take(order, axis=0)
     if deplete:
         tracers[:, 3] = surviving_fraction(radii / r200)
-    within = np.concatenate([[0], np.cumsum(tracers[:, 3], dtype=float)])
-    own = within[np.searchsorted(radii, RADII.astype(np.float32), "right")]
+    survivors = np.concatenate([[0], np.cumsum(tracers[:, 3], dtype=float)])
+    within = survivors[np.searchsorted(radii, RADII.astype(np.float32), "right")]
 
     extent = float(radii[-1])
-    profile = Einasto.fit(radii, within, extent)
-    missing = within[-1] * (1 / profile.fraction_within(extent, edge) - 1)
-    # A shell that should hold only a few tracers may be empty by chance.
+    profile = Einasto.fit(radii, survivors, extent)
+    missing = survivors[-1] * (1 / profile.fraction_within(extent, edge) - 1)
+    # A shell that should hold only a few tracers may be empty by chance (for 7, 1 in 1,000).
     filled = round(missing) if fill_shell and missing > 7 else 0
     if filled:
         shell = isotropic(_even_sample(profile, extent, edge, filled), rng)
         tracers = np.vstack([tracers, np.c_[shell, np.ones(filled)]], dtype=np.float32)
         shell_share = profile.fraction_within(np.clip(RADII, extent, edge), edge)
-        own += (shell_share - profile.fraction_within(extent, edge)) * (within[-1] + filled)
-    reach = edge if fill_shell else extent
+        within += (shell_share - profile.fraction_within(extent, edge)) * (survivors[-1] + filled)
     return {
         "name": np.array([name.encode()]),
         "tracers": tracers,
@@ -97,8 +95,8 @@ def prepare(
         "r200": np.array([r200]),
         "depleted": np.array([deplete]),
         "einasto": np.array([[profile.alpha, profile.scale_radius]]),
-        "fitted_radii": profile.radius_of(_CUBE_STEPS, reach)[np.newaxis],
-        "within": own[np.newaxis],
+        "fitted_radii": profile.radius_of(_CUBE_STEPS, edge if fill_shell else extent)[np.newaxis],
+        "within": within[np.newaxis],
     }
 
 
@@ -132,6 +130,7 @@ def _refuse_even_spread(name: str, host: Arrays) -> None:
     own = host["own"][0]
     inner = np.mean(np.linalg.norm(host["tracers"][:own, :3], axis=1) < host["extent"][0] / 2)
     # An even spread has an eighth within half the radius, and real haloes have over a third.
+    # So stop at three standard errors below a quarter.
     if inner + 3 * np.sqrt(0.25 * 0.75 / own) < 0.25:
         raise InputError(
             f"The tracers of host {name!r} do not cluster about it. Their positions seem to be in"
@@ -193,6 +192,7 @@ def host_rounds(settings: HostSettings, alongside: Sequence[Unit]) -> RoundsOf[S
         ]
         return (yield [*alongside, *hosts])
     if not settings.hosts:
+        # A host does not depend on how many there are, so a rerun with more of them reuses it.
         shape = settings.synthetic.model_copy(update={"hosts": 1})
         hosts = [
             Unit(SYNTHETIC, f"host/{number}", (shape, number, settings.halo_mass, edge))
@@ -202,13 +202,12 @@ def host_rounds(settings: HostSettings, alongside: Sequence[Unit]) -> RoundsOf[S
 
     readings = catalogue_units(settings)
     finished = yield [*alongside, *(unit for unit, _ in readings)]
-    hosts = [
-        Unit(FROM_CATALOGUE, "", (number, settings.halo_mass, deplete, edge, fill), (read.unit,))
-        for read, (_, deplete) in zip(finished[len(alongside) :], readings, strict=True)
-        for number in range(len(read.arrays["names"]))
-    ]
-    keyed = [replace(host, key=f"host/{number}") for number, host in enumerate(hosts)]
-    return [*finished[: len(alongside)], *(yield keyed)]
+    hosts = []
+    for read, (_, deplete) in zip(finished[len(alongside) :], readings, strict=True):
+        for number in range(len(read.arrays["names"])):
+            arguments = (number, settings.halo_mass, deplete, edge, fill)
+            hosts.append(Unit(FROM_CATALOGUE, f"host/{len(hosts)}", arguments, (read.unit,)))
+    return [*finished[: len(alongside)], *(yield hosts)]
 
 
 def likely_hosts(settings: HostSettings) -> int:

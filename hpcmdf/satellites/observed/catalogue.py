@@ -197,22 +197,28 @@ SatelliteTables = Annotated[
 
 def of_paper() -> np.ndarray:
     """Return the satellites of Newton et al.'s Table 3, as `SATELLITE` records."""
-    rows = [
-        (name, {survey} - {""}, m_v, 0, distance, 0, np.nan, np.nan, np.nan, p_lmc, 1, 0, False)
-        for survey, satellites in paper.SATELLITES.items()
-        for name, m_v, distance, p_lmc in satellites
-    ]
-    return np.array(rows, SATELLITE)
+    rows = [(*row, {survey} - {""}) for survey, found in paper.SATELLITES.items() for row in found]
+    satellites = _blank_records(len(rows))
+    satellites[["name", "m_v", "distance", "p_lmc", "surveys"]] = rows
+    return satellites
+
+
+def _blank_records(count: int) -> np.ndarray:
+    satellites = np.zeros(count, SATELLITE)
+    for field, (_, _, _, blank) in _NUMBERS.items():
+        satellites[field] = blank
+    return satellites
+
+
+def has_position(satellites: np.ndarray) -> np.ndarray:
+    return np.isfinite(satellites["ra"] + satellites["dec"])
 
 
 def citations(source: SatelliteTable) -> list[str]:
     """Return the published catalogues that the table is recognised as, by its columns."""
     columns = _columns(source)
-    found = {
-        "Pace (2024), the Local Volume Database": columns["confirmed"],
-        TAN: columns["in_census"],
-    }
-    return [citation for citation, column in found.items() if column]
+    cited = {"confirmed": "Pace (2024), the Local Volume Database", "in_census": TAN}
+    return [citation for flag, citation in cited.items() if columns[flag]]
 
 
 def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, int]]:
@@ -221,14 +227,12 @@ def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, in
     table, tally = source.read([name for names in columns.values() for name in names])
     if len(table) > MOST_SATELLITES:
         raise InputError(f"{source.place} has over {MOST_SATELLITES:,} satellites, the limit.")
-    satellites = np.zeros(len(table), SATELLITE)
+    satellites = _blank_records(len(table))
     _apply_flags(satellites, table, columns, source)
-    for field, (_, _, _, blank) in _NUMBERS.items():
+    for field in _NUMBERS:
         if columns[field]:
             sides = [_checked(table, name, field) for name in columns[field]]
             satellites[field] = np.mean(sides, axis=0)
-        elif np.isnan(blank):
-            satellites[field] = blank
     satellites["candidate"] |= satellites["p_galaxy"] < 1
     satellites["name"] = [f"row {number}" for number in tables.row_numbers(table)]
     for name in columns["name"]:
@@ -258,7 +262,7 @@ def _columns(source: SatelliteTable) -> dict[str, list[str]]:
         errors = columns[f"{field}_err"]
         for name in columns[field]:
             errors = errors or present(f"{name}_err", f"e_{name}")[:1]
-            errors = errors or present(f"{name}_em", f"{name}_ep")
+            errors = errors or present(f"{name}_em", f"{name}_ep")  # The minus and plus sides.
         columns[f"{field}_err"] = errors if source.draw_errors else []
     if source.candidates != 1 and (
         columns["p_galaxy"] or not columns["confirmed"] + columns["class"]
@@ -285,6 +289,7 @@ def _apply_flags(
             f"{source.place} holds the whole Local Volume Database, with star clusters and other "
             "galaxies' satellites. Choose the Milky Way's with `where: {table: dwarf_mw}`."
         )
+    # The DELVE census's classes: "pd" is a probable dwarf, "a" ambiguous, and "sc" a star cluster.
     candidate = ~np.isin(words["confirmed"], _YES) | np.isin(words["class"], ["pd", "a"])
     satellites["candidate"] = candidate
     satellites["p_galaxy"] = np.where(candidate, source.candidates, 1) * (words["class"] != "sc")

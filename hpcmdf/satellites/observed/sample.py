@@ -86,9 +86,10 @@ class SatelliteSample:
             self.satellites, self.found_by = self.satellites[~unwanted], self.found_by[~unwanted]
 
     def keep_within(self, outer_radius: float, faintest: float) -> None:
-        """Drop those that are too far or too faint, unless their errors could carry them in."""
+        """Drop those that are too far or too faint by more than four times their errors."""
         self.drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
         self.drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
+        # A classical satellite counts once and exactly, whoever found it.
         for name in ("m_v_err", "distance_err", "p_lmc"):
             self.satellites[name][self.classical] = 0
         self.satellites["surveys"][self.classical] = set()
@@ -100,8 +101,7 @@ class SatelliteSample:
 
     def keep_found(self, coverages: Sequence[Coverage]) -> None:
         """Fill in `found_by`, and keep the classical satellites and those that were found."""
-        unplaced = self.by_position & np.isnan(self.satellites["ra"] + self.satellites["dec"])
-        self._leave_out(unplaced, NO_POSITION)
+        self._leave_out(self.by_position & ~catalogue.has_position(self.satellites), NO_POSITION)
         self.found_by = np.transpose([self._found_by(coverage) for coverage in coverages])
         kept = self.classical | self.found_by.any(axis=1)
         elsewhere = ~kept & np.array([bool(each) for each in self.satellites["surveys"]], bool)
@@ -170,7 +170,7 @@ def chance_to_see(coverage: Coverage, rows: np.ndarray) -> np.ndarray:
     A satellite with no position is taken to be anywhere on the sky.
     """
     inside = np.full(len(rows), coverage.area / WHOLE_SKY)
-    if (placed := np.isfinite(rows["ra"] + rows["dec"])).any():
+    if (placed := catalogue.has_position(rows)).any():
         inside[placed] = coverage.covers(unit_vectors(rows["ra"][placed], rows["dec"][placed]))
     return inside * coverage.efficiency(rows["m_v"], rows["distance"], assumed_sizes(rows))
 

@@ -118,8 +118,7 @@ def _radii(satellites: np.ndarray) -> np.ndarray:
 
     A satellite with no coordinates is put at right angles to the centre, as seen from the Sun.
     """
-    cosines = np.nan_to_num(centre_cosines(satellites))
-    return galactocentric(satellites["distance"], cosines)
+    return galactocentric(satellites["distance"], np.nan_to_num(centre_cosines(satellites)))
 
 
 def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarray:
@@ -137,7 +136,7 @@ def _outside(sample: SatelliteSample, coverages: Sequence[Coverage]) -> np.ndarr
 
 def _overlooked(left_out: np.ndarray, coverages: Sequence[Coverage]) -> list[str]:
     """Name the unused satellites that one of the surveys would almost surely have found."""
-    rows = left_out[np.isfinite(left_out["ra"] + left_out["dec"])]
+    rows = left_out[catalogue.has_position(left_out)]
     chances = [chance_to_see(coverage, rows) for coverage in coverages if coverage.survey.placed]
     return rows["name"][np.max([np.zeros(len(rows)), *chances], axis=0) > _ALMOST_SURE].tolist()
 
@@ -163,9 +162,9 @@ def selection_tables(domain: Domain, priors: Priors, selections: Sequence[Covera
     distance_edges = np.geomspace(nearest, farthest, _DISTANCE_BINS + 1)
     distance = np.exp(midpoints(np.log(distance_edges)))
 
-    grid = np.ix_(distance, m_v, 10 ** midpoints(log_size_edges))
-    cells = np.broadcast_shapes(*map(np.shape, grid))
-    chances = [np.broadcast_to(s.efficiency(grid[1], grid[0], grid[2]), cells) for s in selections]
+    distance, m_v, size = np.ix_(distance, m_v, 10 ** midpoints(log_size_edges))
+    cells = np.broadcast_shapes(distance.shape, m_v.shape, size.shape)
+    chances = [np.broadcast_to(each.efficiency(m_v, distance, size), cells) for each in selections]
     by_distance = domain.share_by_distance(cores, distance_edges)
     covering, region = regions(selections)
     selection = sum(
@@ -268,7 +267,8 @@ def _log_densities(
 ) -> np.ndarray:
     """Return ln(density) by (core, satellite), averaged over what is unknown of each position.
 
-    A satellite with no coordinates is anywhere in the surveys that found it.
+    A satellite with no coordinates is anywhere in the surveys that found it, or if it is classical,
+    anywhere at all. Distance errors are log-normal, so the volume goes as the stretch cubed.
     """
     rows = sample.satellites
     rings = sample.found_by @ np.array([_by_ring(each.covered) for each in selections]) + 1e-9
@@ -306,4 +306,4 @@ def _read(context: Context, inputs: Inputs, planned: tuple[Survey, ...]) -> Arra
     }
 
 
-READ = Step("read a population's surveys and satellites", 2, _read)
+READ = Step("read a population's surveys and satellites", 3, _read)

@@ -1,7 +1,7 @@
 """The compiled likelihood of a population fit and a Metropolis walk over it, called by `target`.
 
 The satellites that are found are a Poisson process. With the total integrated out, ln L is the sum
-of the log density at each satellite, less `constants[0]` times the log of the share that is found.
+of the log density at each satellite, less `gamma_shape` times the log of the share that is found.
 A state is a point in the unit cube: the quantiles of the priors on the five `model.Parameters`.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hpcmdf.core.jit import inner, kernel
-from hpcmdf.satellites.population.model import PIVOT_MAGNITUDE
+from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
 
 _LN_10 = math.log(10)
 _TINY = 1e-280
@@ -93,12 +93,13 @@ def log_likelihood(
     rate, core, size_slope, scatter = _LN_10 * shape[0], shape[1], shape[3], shape[4]
     intercept = shape[2] - size_slope * PIVOT_MAGNITUDE
 
-    node = 0
-    while node < len(tables.cores) - 2 and tables.cores[node + 1] < core:
-        node += 1
-    part = (core - tables.cores[node]) / (tables.cores[node + 1] - tables.cores[node])
-    low, high = tables.selection[node], tables.selection[node + 1]
+    index = 0  # The last tabulated core below this one.
+    while index < len(tables.cores) - 2 and tables.cores[index + 1] < core:
+        index += 1
+    part = (core - tables.cores[index]) / (tables.cores[index + 1] - tables.cores[index])
+    low, high = tables.selection[index], tables.selection[index + 1]
 
+    # dN/dM_V goes as exp(rate M_V). Every satellite between the first two edges is found.
     edges, sizes = tables.magnitude_edges, tables.log_size_edges
     whole = math.exp(rate * edges[-1]) - math.exp(rate * edges[0])
     previous = math.exp(rate * edges[1])
@@ -111,10 +112,9 @@ def log_likelihood(
         found += share * chance
         missed[row] = share * (1 - chance)
 
-    total = tables.constants[1] - tables.constants[0] * math.log(found + _TINY)
-    total += tables.log_radial[node] + part * (
-        tables.log_radial[node + 1] - tables.log_radial[node]
-    )
+    gamma_shape, constant, log_radial = tables.constants[0], tables.constants[1], tables.log_radial
+    total = constant - gamma_shape * math.log(found + _TINY)
+    total += log_radial[index] + part * (log_radial[index + 1] - log_radial[index])
     log_norm, next_unsized = math.log(rate / whole), 0
     for row in range(len(tables.measured)):
         weight, m_v, log_size, m_v_var, size_var, covariance = tables.measured[row]

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hpcmdf.satellites.paper import SOLAR_RADIUS
+from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
 from hpcmdf.satellites.surveys.sky import even_directions
 
-PIVOT_MAGNITUDE = -6.0
 RING_COSINES = 1 - (2 * np.arange(25) + 1) / 25
 """The sky is summed in rings of equal area about the Galactic centre, at these cosines from it."""
 
@@ -38,8 +38,6 @@ class Parameters(NamedTuple):
 
 
 class SimulatedSky(NamedTuple):
-    """Simulated satellites."""
-
     m_v: np.ndarray
     radius: np.ndarray
     """From the Galactic centre, in kpc."""
@@ -96,6 +94,7 @@ class Domain:
 
     def share_by_distance(self, cores: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """Return the share of the population by (core, bin of distance from the Sun, ring)."""
+        # Each ring's lines of sight cross the inner and outer radii at the distances `ends`.
         along, across = SOLAR_RADIUS * RING_COSINES, SOLAR_RADIUS**2 * (1 - RING_COSINES**2)
         ends = (along + np.sqrt(r**2 - across) for r in (self.inner_radius, self.outer_radius))
         inside = edges[:, np.newaxis].clip(*ends)

@@ -94,10 +94,9 @@ def size_relation(fit: PopulationPosterior, ax: Axes) -> Axes:
     (m_v, _), domain = fit.plotted_counts(), fit.domain
     line = 10 ** fit.shape.mean_log_size(m_v)
     plotting.median_with_bands(ax, m_v, line, plotting.SURVIVING, "Fitted line")
-    scatter = 10 ** np.outer([1, -1], np.median(fit.shape.size_scatter))
-    upper, _ = ax.plot(
-        m_v, (np.median(line, axis=0) * scatter).T, "--", color=plotting.SURVIVING, lw=1
-    )
+    scatter = 10 ** (np.array([1, -1]) * np.median(fit.shape.size_scatter))
+    limits = np.outer(np.median(line, axis=0), scatter)
+    upper, _ = ax.plot(m_v, limits, "--", color=plotting.SURVIVING, lw=1)
     upper.set_label(r"Scatter ($1\sigma$)")
     shown = slice(1500)
     predicted = (fit.data[f"predicted_{name}"][shown] for name in ("m_v", "size"))

@@ -68,21 +68,15 @@ def predict(
     which_sky, *columns = map(np.concatenate, zip(*finds, strict=True))
     found, by_survey = SimulatedSky(*columns), np.concatenate(found_by)
 
-    weights = observed["measured"][:, 0]
-    features = {
-        "surveys": (by_survey, observed["found_by"]),
-        "directions": (
-            even_directions()[found.direction],
-            unit_vectors(observed["ra"], observed["dec"]),
-        ),
-    }
+    weights = observed["measured"][:, 0]  # The chance of being a galaxy that is not the LMC's.
+    directions = even_directions()[found.direction], unit_vectors(observed["ra"], observed["dec"])
+    features = {"surveys": (by_survey, observed["found_by"]), "directions": directions}
     for check, name in {"magnitudes": "m_v", "radii": "radius", "sizes": "size"}.items():
         predicted = getattr(found, name)
         deciles = np.percentile(predicted, np.arange(10, 100, 10))
-        features[check] = tuple(
-            np.heaviside(deciles - values[:, np.newaxis], 1)
-            for values in (predicted, observed[name])
-        )
+        # The features say which deciles a value is below. Unlike `<`, `heaviside` keeps a NaN.
+        gaps = (deciles - values[:, np.newaxis] for values in (predicted, observed[name]))
+        features[check] = tuple(np.heaviside(gap, 1) for gap in gaps)
     p_values = {check: _p_value(*pair, which_sky, weights) for check, pair in features.items()}
     return {
         "predicted_sky": which_sky.astype(np.int16),
@@ -108,7 +102,7 @@ def _p_value(
     if (count := weights[known].sum()) < 5:
         return None
     usual = predicted.mean(axis=0)
-    own = np.sum((weights[known] @ (observed[known] - usual)) ** 2) / count
+    real = np.sum((weights[known] @ (observed[known] - usual)) ** 2) / count
     counts = np.bincount(which_sky, minlength=SKIES).clip(1)
     simulated = np.sum(_sum_by_sky(predicted - usual, which_sky) ** 2, axis=1) / counts
-    return float((1 + np.sum(simulated >= own - 1e-9)) / (1 + SKIES))
+    return float((1 + np.sum(simulated >= real - 1e-9)) / (1 + SKIES))

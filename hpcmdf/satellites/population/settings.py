@@ -11,14 +11,13 @@ from hpcmdf.inference.settings import Sampler
 from hpcmdf.satellites.observed.catalogue import SatelliteTables
 from hpcmdf.satellites.paper import SOLAR_RADIUS
 from hpcmdf.satellites.population.model import Domain, Parameters
+from hpcmdf.satellites.surveys.responses import DELVE_SIZES
 from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, PlannedSurveys, Surveys, require_centres
 
 CORE_OFFSET = 10.0
 """The calibrated prior is uniform in log(core + this), in kpc, as smaller cores look alike."""
 LARGEST_TOTAL = 10_000
 """The prior on the total is normalised up to this many satellites. It affects only ln Z."""
-USUAL_SIZES = {"size": 117.0, "size_slope": -0.128, "size_scatter": 0.276}
-"""The fit to the DELVE census, which is assumed for a table that has no sizes."""
 
 _STEPS = np.linspace(0, 1, 257)
 
@@ -72,10 +71,10 @@ class Priors(Settings):
         return float(np.log((LARGEST_TOTAL**rise - 1) / rise))
 
     def with_usual_sizes(self) -> Priors:
-        """Return these priors, with each of those on sizes fixed unless the user changed it."""
+        """Return these priors with the sizes fixed at DELVE's, but for any that the user set."""
         usual = {
             name: (value, value)
-            for name, value in USUAL_SIZES.items()
+            for name, value in zip(("size", "size_slope", "size_scatter"), DELVE_SIZES, strict=True)
             if getattr(self, name) == getattr(Priors(), name)
         }
         return self.model_copy(update=usual)
@@ -86,7 +85,7 @@ class Priors(Settings):
         def uniform(low: float, high: float) -> np.ndarray:
             return low + (high - low) * _STEPS
 
-        def scale(low: float, high: float, offset: float = 0) -> np.ndarray:
+        def log_uniform_unless_flat(low: float, high: float, offset: float = 0) -> np.ndarray:
             if self.flat or low == high:
                 return uniform(low, high)
             return np.exp(uniform(np.log(low + offset), np.log(high + offset))) - offset
@@ -94,10 +93,10 @@ class Priors(Settings):
         return np.array(
             Parameters(
                 slope=uniform(*self.slope),
-                core=scale(*self.core, CORE_OFFSET),
+                core=log_uniform_unless_flat(*self.core, CORE_OFFSET),
                 log_size=uniform(*np.log10(self.size)),
                 size_slope=uniform(*self.size_slope),
-                size_scatter=scale(*self.size_scatter),
+                size_scatter=log_uniform_unless_flat(*self.size_scatter),
             )
         )
 

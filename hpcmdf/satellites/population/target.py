@@ -22,9 +22,8 @@ class PopulationTarget:
 
     def __init__(self, arrays: Arrays) -> None:
         # Copies are writable and contiguous, so that the kernel is compiled for one type only.
-        self.tables = kernel.Tables(
-            *(np.array(arrays[n], order="C") for n in kernel.Tables._fields)
-        )
+        copies = (np.array(arrays[name], order="C") for name in kernel.Tables._fields)
+        self.tables = kernel.Tables(*copies)
         self.spread = np.eye(DIMENSIONS) / 10
         """A square root of the posterior's covariance, which shapes the chain's jumps."""
 

@@ -17,7 +17,7 @@ from hpcmdf.plotting import axes_or_new
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.observed.sample import LIKELY
 from hpcmdf.satellites.population import plots
-from hpcmdf.satellites.population.result import PopulationPosterior
+from hpcmdf.satellites.population.result import FAILING_P, PopulationPosterior
 from hpcmdf.satellites.surveys.responses import TAN
 from hpcmdf.satellites.views import SatelliteViews, left_out_cautions
 
@@ -111,12 +111,10 @@ class PopulationFit(PopulationPosterior, SatelliteViews):
         astropy.table.Table
             A row for each, with its `median` and its 68% interval from `p16` to `p84`.
         """
-        names = [_PARAMETER_NAMES[name] for name in self.shape._fields]
-        fitted = [name in self.free_parameters for name in self.shape._fields]
         columns = {
-            "parameter": names,
+            "parameter": [_PARAMETER_NAMES[name] for name in self.shape._fields],
             **interval_columns(np.transpose(self.shape)),
-            "fitted": fitted,
+            "fitted": [name in self.free_parameters for name in self.shape._fields],
         }
         return captioned(columns, "The shape of the population.", ".3f")
 
@@ -190,7 +188,9 @@ class PopulationFit(PopulationPosterior, SatelliteViews):
             )
         }
         has_sizes = not self.observed("sizes_assumed")[0]
-        for quantity, name in list(_DISTRIBUTIONS.items())[: 2 + has_sizes]:
+        for quantity, name in _DISTRIBUTIONS.items():
+            if quantity == "size" and not has_sizes:
+                continue
             caption = (
                 f"The {name.replace('-', ' ')} of all the satellites, and of those that the surveys"
                 " find, as predicted and as observed."
@@ -253,8 +253,9 @@ def _fit_cautions(fit: PopulationFit) -> Iterator[str]:
         yield f"Not converged. {fit.verdict}"
     for check in fit.failed_checks:
         yield (
-            f"The model does not reproduce the satellites' {check} (p < 0.005), so the count's"
-            " interval is too narrow. Check that the surveys are those that found this sample."
+            f"The model does not reproduce the satellites' {check} (p < {FAILING_P}), so the"
+            " count's interval is too narrow. Check that the surveys are those that found this"
+            " sample."
         )
     for name in fit.pressing_on_prior:
         key = name.removeprefix("log_")

@@ -92,7 +92,7 @@ def realization_seconds(observed: Arrays, host: Arrays, method: str) -> float:
 
 
 def plan(settings: CensusSettings) -> Sequence[Task]:
-    each = costs.newton(200, 200, all_sharp=True)
+    each = costs.newton(200, 200, all_sharp=True)  # No file is read yet, so take typical numbers.
     if settings.method == "tollerud":
         each = costs.tollerud(settings.synthetic.tracers, 30, all_sharp=True)
     viewpoints = likely_hosts(settings) * paper.OBSERVERS
@@ -119,6 +119,7 @@ def outline(settings: CensusSettings, compute: Callable[[Unit], Arrays]) -> Outl
         f"{realizations * len(hosts):,} realizations:"
         f" {len(hosts)} x {paper.OBSERVERS} observers x {settings.pointings:,} pointings",
     ]
+    # A count takes 2 bytes and a drawn magnitude 4, both in the shards and in the archive.
     columns = len(observed.arrays["m_v"]) - classical + 2
     row_bytes = columns * (6 if has_errors(observed.arrays) else 2)
     return Outline(lines, seconds, 2 * row_bytes * realizations * len(hosts))

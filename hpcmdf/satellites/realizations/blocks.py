@@ -66,10 +66,10 @@ def draw_satellites(
     # A satellite that is farther than it seems is also brighter. Its distance is drawn only if
     # it may lie beyond the outer radius. For the others, one error in M_V covers both.
     modulus_err = np.float32(MODULUS_PER_E_FOLD) * distance_err / distance
-    room = MODULUS_PER_E_FOLD * np.log(outer_radius / distance)
+    room = MODULUS_PER_E_FOLD * np.log(outer_radius / distance)  # In magnitudes, to the edge.
     near_edge = room < 5 * modulus_err
     # Each set of errors is used again with the opposite sign, which halves their cost.
-    half = rng.standard_normal((-(-size // 2), len(m_v)), np.float32)
+    half = rng.standard_normal(((size + 1) // 2, len(m_v)), np.float32)
     drawn = np.vstack([half, -half])[:size]
     drawn *= np.append(np.hypot(m_v_err, modulus_err * ~near_edge), np.float32(0))
     drawn += m_v

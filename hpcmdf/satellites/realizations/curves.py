@@ -28,7 +28,7 @@ class Curves:
     """A row for each realization. A 0 between the first and last columns is a gap to skip."""
     m_v: Stored
     """The columns' magnitudes, with one row for all realizations or one for each."""
-    floor: np.ndarray
+    sure_m_v: np.ndarray
     """The sorted magnitudes of the satellites that surely exist.
 
     No curve falls below their cumulative number. At magnitudes brighter than the first column, that
@@ -49,7 +49,7 @@ class Curves:
         """Yield each slice of the realizations, with its counts by (magnitude, realization)."""
         # Magnitudes are compared as they are stored, so a limit at a satellite's M_V counts it.
         magnitudes = np.round(np.atleast_1d(magnitudes), 6).astype(np.float32)
-        least = np.searchsorted(self.floor, magnitudes, "right")[:, np.newaxis]
+        least = np.searchsorted(self.sure_m_v, magnitudes, "right")[:, np.newaxis]
         together = max(1, ROWS_AT_ONCE * 8 // max(8, len(magnitudes)))
         for start in range(0, len(self), together):
             rows = slice(start, min(start + together, len(self)))
@@ -58,7 +58,7 @@ class Curves:
 
     def percentiles(self, magnitudes: np.ndarray, percents: Sequence[float]) -> np.ndarray:
         """Return percentiles (columns) over all the realizations, at each magnitude."""
-        # Sorting is several times quicker than taking percentiles, so take them once, of ranks.
+        # Sorting is several times quicker than np.percentile, so find where each falls once sorted.
         ranks = percentiles(np.arange(len(self), dtype=np.uint32), percents)
         together, parts = max(1, VALUES_AT_ONCE // len(self)), []
         for start in range(0, len(magnitudes), together):
@@ -76,13 +76,14 @@ class Curves:
             starts = range(0, stored.shape[0], chunk)
             return np.concatenate([stored[i : i + chunk][::step].copy() for i in starts])
 
-        return Curves(thin(self.counts), thin(self.m_v), self.floor)
+        return Curves(thin(self.counts), thin(self.m_v), self.sure_m_v)
 
 
 def _interpolate(counts: np.ndarray, m_v: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
     """Return each row's count (columns) at each magnitude, which is 0 before the first point."""
     width = counts.shape[1]
     magnitudes = magnitudes[:, np.newaxis]
+    # By (magnitude, row), how many of the row's points are at least that bright.
     reached = np.array([np.einsum("ij->i", m_v <= each, dtype=int) for each in magnitudes])
     row_starts = np.arange(len(counts)) * width
 
@@ -136,7 +137,5 @@ class BrokenPowerLaw:
         return 10 ** np.where(m_v < self.break_m_v, *sides)
 
     def __str__(self) -> str:
-        bright, faint = (
-            f"{slope:.3f} M_V + {at_0:.2f}" for slope, at_0 in (self.bright, self.faint)
-        )
+        bright, faint = ("{:.3f} M_V + {:.2f}".format(*line) for line in (self.bright, self.faint))
         return f"log10 N = {bright} brighter than M_V = {self.break_m_v:.1f}, and {faint} beyond"

@@ -131,7 +131,7 @@ class Completeness:
         if faintest >= paper.LAST_MAGNITUDE:
             return faintest
         m_v = np.linspace(faintest, paper.LAST_MAGNITUDE, 19)
-        usable = int(np.cumprod(self._typical(m_v) >= LEAST_SEEN_UNASKED).sum())
+        usable = np.logical_and.accumulate(self._typical(m_v) >= LEAST_SEEN_UNASKED).sum()
         return float(m_v[max(usable - 1, 0)])
 
 
@@ -164,8 +164,8 @@ def _radial_weights(sample: SatelliteSample, chances: Sequence[survey_maps.Chanc
     satellites = sample.satellites
     chance = _chance_to_find_again(sample, chances, satellites["distance"])
     np.fill_diagonal(chance, 1)
-    own = satellites["p_galaxy"] * (1 - satellites["p_lmc"])
-    return own / np.maximum(own @ chance, 1e-9)
+    weight = satellites["p_galaxy"] * (1 - satellites["p_lmc"])
+    return weight / np.maximum(weight @ chance, 1e-9)
 
 
 def _refuse_default_surveys_if_wrong(scope: Scope, sample: SatelliteSample) -> None:
@@ -218,10 +218,9 @@ def _prepare_inputs(
     sample.keep_found(coverages)
     _refuse_default_surveys_if_wrong(scope, sample)
     coverages = sample.selections(coverages)
-    by_size = planned or any(coverage.depends_on_size for coverage in coverages)
-    completeness = Completeness(
-        scope, coverages, _sizes(scope, sample, coverages) if by_size else None
-    )
+    needs_sizes = planned or any(coverage.depends_on_size for coverage in coverages)
+    sizes = _sizes(scope, sample, coverages) if needs_sizes else None
+    completeness = Completeness(scope, coverages, sizes)
     last = completeness.limits[1]
     sample.keep_within(scope.outer_radius, last)
 
@@ -245,4 +244,4 @@ def _prepare_inputs(
     }
 
 
-INPUTS = Step("surveys and satellites", 2, _prepare_inputs)
+INPUTS = Step("surveys and satellites", 3, _prepare_inputs)

@@ -64,9 +64,9 @@ def _profiles(census: CensusCounts) -> tuple[np.ndarray, np.ndarray, np.ndarray,
 
     Densities are relative to the mean within R200, which is taken as 200 kpc if it is not known.
     """
-    r200 = float(np.nan_to_num(np.mean(census.of_hosts("r200")), nan=200))
-    r200 = min(r200, census.settings["outer_radius"])
-    shown = slice(28, np.searchsorted(RADII, census.settings["outer_radius"]), 4)
+    outer_radius = census.settings["outer_radius"]
+    r200 = min(float(np.nan_to_num(np.mean(census.of_hosts("r200")), nan=200)), outer_radius)
+    shown = slice(28, np.searchsorted(RADII, outer_radius), 4)  # From 5 kpc, every 0.1 dex.
     edges, within = RADII[shown], census.of_hosts("within")
     inside = np.array([np.interp(r200, RADII, row) for row in within])[:, np.newaxis]
     volumes = np.diff((edges / r200) ** 3)
@@ -118,14 +118,8 @@ def radial_distribution(census: CensusCounts, ax: Axes) -> Axes:
     rng = np.random.default_rng(census.seed)
     samples = rng.binomial(size, fraction, (4000, len(radii))) + rng.uniform(-0.5, 0.5, (4000, 1))
     plotting.median_with_bands(ax, radii, np.clip(samples / size, 0, 1), SURVIVING, "Tracers")
-    ax.plot(
-        [0, *observed.distance, outer],
-        [0, *observed.fraction, 1],
-        "--",
-        color=OBSERVED,
-        drawstyle="steps-post",
-        label="Satellites used, corrected",
-    )
+    steps = [0, *observed.distance, outer], [0, *observed.fraction, 1]
+    ax.step(*steps, "--", where="post", color=OBSERVED, label="Satellites used, corrected")
     ax.set(xlabel="Distance (kpc)", ylabel="Fraction within", xlim=(0, outer), ylim=(0, 1.02))
     return finish_figure(ax, census, legend="lower right")
 
@@ -159,8 +153,9 @@ def enclosed_fractions(cases: Cases, ax: Axes) -> Axes:
     for census, style in styled(cases):
         radii = np.linspace(0, max(400, census.settings["outer_radius"]), 101)
         fraction = np.mean([fit.fraction_within(radii, 300) for fit in census.profiles()], axis=0)
-        label = style["label"] if cases[0][0] else "Mean of the hosts' Einasto fits"
-        ax.plot(radii, fraction, color=style["color"], label=label)
+        if not cases[0][0]:  # Nothing was swept.
+            style["label"] = "Mean of the hosts' Einasto fits"
+        ax.plot(radii, fraction, **style)
     ax.set(xlabel="$r$ (kpc)", ylabel=r"$N\,(<r)\,/\,N\,(<300\ \mathrm{kpc})$")
     ax.margins(x=0)
     return finish_figure(ax, *(census for _, census in cases), legend="lower right")

@@ -51,6 +51,7 @@ def distance_excess(
     log_distance = np.log(edges[1:] * edges[:-1]) / 2
     total, first, second = (shares @ (seen * log_distance**power).T for power in range(3))
     # A satellite beyond its survey's reach, such as Pegasus III, says nothing of the profile.
+    # That is judged one shell nearer than its own, whose centre may be just out of reach.
     shell = (np.searchsorted(edges, distance) - 2).clip(0, len(log_distance) - 1)
     weight = weight * (seen[np.arange(len(seen)), shell] > 0) * (total > 0)
     mean = first / (total + 1e-30)

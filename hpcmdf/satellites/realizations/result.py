@@ -35,7 +35,7 @@ class CensusCounts(SatelliteCounts):
         fixed = np.array([[brightest, *m_v[~classical], faintest]], np.float32)
         drawn = self.data.get("drawn_m_v", fixed)
         sure = m_v[classical]
-        if "observed/known_m_v" in self.data:
+        if "observed/known_m_v" in self.data:  # Version 0.1.0 did not store it.
             known = self.known_m_v
             sure = known[self.observed("known_is_sure") | (known <= brightest)]
         return Curves(self.data["counts"], drawn, sure.astype(np.float32))
@@ -140,6 +140,7 @@ class CensusCounts(SatelliteCounts):
         rng = np.random.default_rng(self.seed)
         edges = np.linspace(*m_v, 21)
         counts = self.curves.thinned(2000).at(edges)
+        # Rounding down after a random offset makes the counts whole, and keeps their mean.
         in_bins = np.diff(np.floor(counts + rng.random(counts.shape[1])), axis=0).astype(int)
         centres = (edges[1:] + edges[:-1])[:, np.newaxis] / 2
         farthest = 10 ** ((np.atleast_1d(apparent) - centres) / 5 - 2)
@@ -219,14 +220,14 @@ class CensusCounts(SatelliteCounts):
         parts = []
         for _, counts in self.curves.slices(edges):
             beyond = np.floor(counts - used[:, np.newaxis] + rng.random(counts.shape[1])).clip(0)
-            # A curve is interpolated, so it starts to rise before each satellite's own magnitude.
+            # A curve rises ahead of each used satellite, so `beyond` can fall. Cut off those peaks.
             in_bins = np.diff(np.minimum.accumulate(beyond[::-1])[::-1], axis=0)
             parts.append(in_bins.astype(np.min_scalar_type(int(in_bins.max()))))
         return np.hstack(parts)
 
     def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Give each undiscovered satellite its chance of being found, averaged over its host."""
-        sizes = Sizes(**dict(zip(Sizes.model_fields, self.observed("sizes"), strict=True)))
+        sizes = Sizes.of(self.observed("sizes"))
         by_size = sizes.shares(grid.centres()[0].ravel(), grid.size)
         by_distance = radial.shares_by_distance(self.of_hosts("within"), grid.distance)
         new, missed = (

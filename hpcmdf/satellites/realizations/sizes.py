@@ -3,16 +3,16 @@
 `Sizes` is the setting. If the user gives none, `fit_sizes` finds it from the observed satellites.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import NormalDist
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
 
 from hpcmdf.core.settings import Settings, in_units
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.surveys.responses import PIVOT_MAGNITUDE
+from hpcmdf.satellites.surveys.responses import DELVE_SIZES, PIVOT_MAGNITUDE
 from hpcmdf.satellites.surveys.survey import Coverage
 
 FEWEST_TO_FIT = 5
@@ -32,6 +32,11 @@ class Sizes(Settings):
     scatter: float = Field(ge=0)
     """The standard deviation of log10(size) about the line."""
 
+    @classmethod
+    def of(cls, numbers: Iterable[float]) -> Self:
+        median, slope, scatter = numbers
+        return cls(median=median, slope=slope, scatter=scatter)
+
     def at(self, m_v: np.ndarray, deviations: np.ndarray | float = 0.0) -> np.ndarray:
         """Return the size in pc that lies this many standard deviations above the line."""
         offset = self.slope * (m_v - PIVOT_MAGNITUDE) + self.scatter * deviations
@@ -49,8 +54,8 @@ class Sizes(Settings):
         return np.diff(ndtr(deviations), prepend=0, append=1)
 
 
-TYPICAL_SIZES = Sizes(median=117, slope=-0.128, scatter=0.276)
-"""The population fit to the DELVE census. Forecasts use it if the count needs no sizes."""
+TYPICAL_SIZES = Sizes.of(DELVE_SIZES)
+"""A forecast assumes these if the count needs no sizes."""
 
 
 def fit_sizes(
@@ -86,6 +91,7 @@ def fit_sizes(
 
     def minus_log_likelihood(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         mean, scatter = design @ parameters[:2], parameters[2]
+        # In standard deviations from the line: each real size, and those that it might have had.
         actual = (log_size - mean) / scatter
         possible = (_LOG_SIZES - mean[:, np.newaxis]) / scatter
         weight = chance * np.exp(-(possible**2) / 2)

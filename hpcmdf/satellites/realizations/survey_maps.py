@@ -84,25 +84,21 @@ def _depth(coverage: Coverage) -> tuple[float, float]:
     """Return (c, s), such that a sharp survey sees down to M_V = c - s log10(distance / kpc)."""
     if not coverage.survey.response.sharp:
         return np.nan, np.nan
-    a, b = coverage.survey.response.reach
+    a, b = coverage.survey.response.a_and_b
     return (3 - b) / a, 1 / a
 
 
 def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
-    """Return `layout.Sky.layer`, which puts soft surveys that do not overlap in one layer.
-
-    The kernel makes one look-up for each layer, so those that share one cost no more than one
-    survey.
-    """
+    """Return `layout.Sky.layer`. Soft footprints share layer 0 until one overlaps those in it."""
     layers = np.full(len(coverages), -1)
-    in_first = 0
+    in_first = 0  # A bit for each survey in layer 0.
     for bit, coverage in enumerate(coverages):
         if not coverage.survey.response.sharp:
             if coverage.survey.is_cone or np.any(cells[cells & (1 << bit) > 0] & in_first):
                 layers[bit] = max(layers.max(), 0) + 1
             else:
                 layers[bit], in_first = 0, in_first | 1 << bit
-    return layers if in_first else np.where(layers > 0, layers - 1, -1)
+    return layers if in_first else np.where(layers > 0, layers - 1, -1)  # No layer is left empty.
 
 
 @cache

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
 
-
 _PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5, "p99": 99}
 
 
@@ -237,10 +236,10 @@ def _count_table(columns: dict[str, Any], caption: str, **formats: str) -> Table
 
 
 def _scope_text(census: Census) -> str:
-    hosts = " The hosts are synthetic." if census.synthetic else ""
+    notes = " The hosts are synthetic." if census.synthetic else ""
     if census.profile_is_rejected:
-        hosts += " The satellites' distances reject the hosts' profile."
-    return f"within {census.settings['outer_radius']:g} kpc, from {_survey_text(census)}.{hosts}"
+        notes += " The satellites' distances reject the hosts' profile."
+    return f"within {census.settings['outer_radius']:g} kpc, from {_survey_text(census)}.{notes}"
 
 
 def _observed_text(census: Census) -> str:

@@ -38,6 +38,8 @@ PIVOT_SIZE = 100.0
 """The half-light radius in pc at which `size_slope` has no effect. It stands for unknown sizes."""
 PIVOT_MAGNITUDE = -6.0
 """The M_V at which a line of size against magnitude is normalised."""
+DELVE_SIZES = 117.0, -0.128, 0.276
+"""That line as fitted to the DELVE census: its median in pc, its slope and its scatter."""
 
 
 @dataclass(frozen=True)
@@ -251,9 +253,9 @@ class Response(Settings):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        radii = [self.a, self.apparent_limit]
+        reaches = [self.a, self.apparent_limit]
         others = [self.thresholds or None, self.file, self.published, self.function]
-        given = sum(form is not None for form in radii + others)
+        given = sum(form is not None for form in reaches + others)
         if given != 1 or (self.a is None) != (self.b is None):
             raise ValueError(
                 "give just one of: a and b, apparent_limit, thresholds, file, published, function"
@@ -273,16 +275,17 @@ class Response(Settings):
         return self.has_reach and not self.edge and self.size_slope is None
 
     @property
-    def reach(self) -> tuple[float, float]:
+    def a_and_b(self) -> tuple[float, float]:
         """The a and b of R_eff, for a response that `has_reach`."""
         if self.apparent_limit is not None:
-            return 0.2, 5 - 0.2 * self.apparent_limit
+            return 0.2, 5 - 0.2 * self.apparent_limit  # From m - M = 5 log10(R_eff / Mpc) + 25.
         assert self.a is not None and self.b is not None
         return self.a, self.b
 
     def efficiency(self) -> tuple[Efficiency, bool]:
         """Return the chance of detection as a function, and whether it depends on size."""
-        if grid := DetectionGrid.read(self.file) if self.file else self.function:
+        grid = DetectionGrid.read(self.file) if self.file else self.function
+        if grid:
             return grid, grid.chance.ndim == 3
         if self.published:
             return SELECTIONS[self.published], True
@@ -291,7 +294,7 @@ class Response(Settings):
         return self._within_reach, self.size_slope is not None
 
     def _within_reach(self, m_v: np.ndarray, distance: np.ndarray, size: np.ndarray) -> np.ndarray:
-        a, b = self.reach
+        a, b = self.a_and_b
         reach = np.exp(np.float32(np.log(10)) * (3 - a * m_v - b))  # R_eff in kpc
         reach = reach * (size / PIVOT_SIZE) ** -(self.size_slope or 0)
         if not self.edge:

@@ -55,15 +55,15 @@ def _coordinates(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (np.degrees(np.arctan2(y, x)) + 60) % 360 - 60, np.degrees(np.arcsin(z.clip(-1, 1)))
 
 
-def _latitude(directions: np.ndarray) -> np.ndarray:
+def _abs_latitude(directions: np.ndarray) -> np.ndarray:
     """Return the absolute Galactic latitude, in degrees."""
     return np.degrees(np.arcsin(abs(directions @ GALACTIC_POLE).clip(max=1)))
 
 
 def _uncrowded(directions: np.ndarray) -> np.ndarray:
     """Return which directions avoid the Galactic plane, the bulge and the Magellanic Clouds."""
-    bulge = 9 * (directions @ GALACTIC_CENTRE).clip(0) ** 2
-    clear = _latitude(directions) > 16.5 + bulge
+    bulge = 9 * (directions @ GALACTIC_CENTRE).clip(0) ** 2  # Degrees that it adds to the cut.
+    clear = _abs_latitude(directions) > 16.5 + bulge
     for ra, dec, radius in _CLOUDS:
         clear &= directions @ unit_vectors(ra, dec) < np.cos(np.radians(radius))
     return clear
@@ -96,7 +96,7 @@ def _ps1_all(directions: np.ndarray) -> np.ndarray:
 
 def _lsst(directions: np.ndarray) -> np.ndarray:
     dec = _coordinates(directions)[1]
-    return (dec > -80) & (dec < 12) & (_latitude(directions) > 15)
+    return (dec > -80) & (dec < 12) & (_abs_latitude(directions) > 15)
 
 
 OUTLINES: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -132,7 +132,7 @@ class Survey(Settings):
     def citations(self) -> list[str]:
         """What to cite for the built-in selection and footprint that it uses."""
         cited = [SELECTIONS[self.response.published].citation] if self.response.published else []
-        return list(dict.fromkeys(cited + [TAN] * (self.outline in ("delve", "ps1"))))
+        return [*cited, TAN] if self.outline in ("delve", "ps1") and TAN not in cited else cited
 
     @property
     def placed(self) -> bool:

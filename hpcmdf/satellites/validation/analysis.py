@@ -70,12 +70,11 @@ class ValidationSettings(SharedSettings):
 
 def _sky(settings: ValidationSettings) -> Unit:
     files = tuple(file for survey in settings.surveys for file in survey.files)
-    return Unit(
-        MOCK_SURVEYS, "sky", (Scope.of(settings),), files=files, seconds=costs.reading(files)
-    )
+    return Unit(MOCK_SURVEYS, "sky", (Scope.of(settings),), (), files, costs.reading(files))
 
 
 def _mock_seconds(settings: ValidationSettings, tracers: int) -> float:
+    """Estimate one mock's CPU time. Each survey finds about 12% of its satellites."""
     all_sharp = all(survey.response.sharp for survey in settings.surveys)
     drawn = 1.5 * settings.total
     found = round(min(0.12 * len(settings.surveys), 0.25) * settings.total)
@@ -92,10 +91,8 @@ def _rounds(settings: ValidationSettings) -> Rounds:
     for number, first in enumerate(range(0, settings.mocks, MOCKS_IN_UNIT)):
         host, mocks = hosts[number % len(hosts)], min(MOCKS_IN_UNIT, settings.mocks - first)
         seconds = mocks * _mock_seconds(settings, int(host.arrays["own"][0]))
-        inputs = (sky.unit, host.unit)
-        units.append(
-            Unit(MOCKS, f"mock/{first}", (options, scope, mocks), inputs, sky.unit.files, seconds)
-        )
+        arguments, inputs = (options, scope, mocks), (sky.unit, host.unit)
+        units.append(Unit(MOCKS, f"mock/{first}", arguments, inputs, sky.unit.files, seconds))
     yield units
     return {"": units, "sky": [sky.unit]}
 

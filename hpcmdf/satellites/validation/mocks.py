@@ -23,9 +23,7 @@ from hpcmdf.satellites.realizations.sizes import fit_sizes
 from hpcmdf.satellites.realizations.survey_maps import map_surveys
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE
 from hpcmdf.satellites.surveys.survey import Coverage, Survey
-
-METHODS = ("newton", "tollerud")
-PERCENTS = (16, 50, 84)
+from hpcmdf.satellites.validation.result import METHODS, PERCENTS
 
 
 @dataclass(frozen=True)
@@ -51,18 +49,16 @@ class MockSky:
     m_v: np.ndarray
     size: np.ndarray
     distance: np.ndarray
-    found: np.ndarray
-    """Whether any survey found it."""
     found_by: np.ndarray
     """Which surveys (columns) found it."""
-    efficiency: np.ndarray
+    chance_ratio: np.ndarray
     """Its true chance of detection over the one that the estimator assumes, or 0 if that is 0."""
 
 
 def scored_magnitudes(scope: Scope) -> np.ndarray:
     """Return the magnitudes at which counts are compared with the truth: every 0.2 mag."""
     fifths = np.arange(np.ceil(5 * scope.complete_to - 1e-6), 5 * scope.faintest + 1e-6)
-    return fifths / 5 + 0.0
+    return fifths / 5 + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
 def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) -> np.ndarray:
@@ -74,7 +70,7 @@ def _magnitudes(options: MockOptions, scope: Scope, rng: np.random.Generator) ->
 
 
 def _offsets(
-    host: Arrays, size: int, options: MockOptions, outer_radius: float, rng: np.random.Generator
+    host: Arrays, count: int, options: MockOptions, outer_radius: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw tracers' positions relative to a random observer, and rotate them all at random."""
     from scipy.spatial.transform import Rotation
@@ -88,9 +84,10 @@ def _offsets(
     while True:
         offsets = positions - observer
         offsets = offsets[np.linalg.norm(offsets, axis=1) <= outer_radius]
-        if len(offsets) >= size:
-            return Rotation.random(None, rng).apply(offsets[:size].astype(float))
-        more = np.interp(np.cbrt(rng.random(size)), np.linspace(0, 1, len(radii)), radii)
+        if len(offsets) >= count:
+            return Rotation.random(None, rng).apply(offsets[:count].astype(float))
+        # The host has run out. Its fitted radii are evenly spaced in the cube root of N(<r).
+        more = np.interp(np.cbrt(rng.random(count)), np.linspace(0, 1, len(radii)), radii)
         positions = np.vstack([positions, isotropic(more, rng)])
 
 
@@ -118,7 +115,7 @@ def make_sky(
     found_by = (rng.random(len(m_v)) < true).T
     assumed, true = assumed.max(axis=0), true.max(axis=0)
     ratio = np.divide(true, assumed, out=np.zeros_like(true), where=assumed > 0)
-    return MockSky(m_v, size, distance, found_by.any(axis=1), found_by, ratio)
+    return MockSky(m_v, size, distance, found_by, ratio)
 
 
 def _coverages(surveys: tuple[Survey, ...]) -> list[Coverage]:
@@ -154,10 +151,10 @@ def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: in
 
     def estimates(method: str, mock: MockSky, rng: np.random.Generator) -> np.ndarray:
         # Tollerud's method takes only what is inside its completeness volume (appendix D).
-        used = mock.found & ((mock.efficiency > 0) | (method == "newton"))
+        used = mock.found_by.any(axis=1) & ((mock.chance_ratio > 0) | (method == "newton"))
         m_v, pointings = np.append(mock.m_v[used], scope.faintest), options.pointings_for(method)
         role = np.full((pointings, len(m_v)), EXTRAPOLATED, np.uint8)
-        weight = 1 / mock.efficiency[used] if method == "tollerud" else None
+        weight = 1 / mock.chance_ratio[used] if method == "tollerud" else None
         arguments = (sky, m_v, role, options.classical, (0, pointings), rng, weight)
         counts = np.vstack([estimate(method, host, *arguments)[0] for host in hosts])
         curves = Curves(counts, np.array([[scope.complete_to, *m_v]], np.float32), np.empty(0))
@@ -171,7 +168,7 @@ def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: in
             sky = sky_from({**surveys, **Completeness(scope, coverages, sizes).arrays()})
         counts = {
             name: options.classical + is_counted(m_v, surveys["m_v"]).sum(axis=0)
-            for name, m_v in [("true", mock.m_v), ("found", mock.m_v[mock.found])]
+            for name, m_v in [("true", mock.m_v), ("found", mock.m_v[mock.found_by.any(axis=1)])]
         }
         rows.append(counts | {method: estimates(method, mock, rng) for method in METHODS})
     return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}

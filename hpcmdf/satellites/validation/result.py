@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from astropy.table import Table
     from matplotlib.axes import Axes
 
-NAMES = {"newton": "Newton et al.", "tollerud": "Tollerud et al."}
+METHODS = {"newton": "Newton et al.", "tollerud": "Tollerud et al."}
+PERCENTS = (16, 50, 84)
 MOCKS_DRAWN = 10
 
 
@@ -36,7 +37,7 @@ class Validation(Result):
         return int(np.argmin(abs(self.m_v)))
 
     def _scores(self, method: str) -> Scores:
-        return Scores.of_percentiles(self.data["true"][()], self.data[method][()], (16, 50, 84))
+        return Scores.of_percentiles(self.data["true"][()], self.data[method][()], PERCENTS)
 
     def bias(self, method: str = "newton") -> np.ndarray:
         """Measure how far a method's estimates lie from the truth.
@@ -69,7 +70,7 @@ class Validation(Result):
     def _score_columns(self) -> dict[str, np.ndarray]:
         return {
             f"{method}_{score.__name__}": score(method)
-            for method in NAMES
+            for method in METHODS
             for score in (self.bias, self.coverage)
         }
 
@@ -81,7 +82,7 @@ class Validation(Result):
         scores = [
             f"the method of {name} is biased by {row[f'{method}_bias']:+.1%}, and its 68%"
             f" intervals hold the truth in {row[f'{method}_coverage']:.0%}"
-            for method, name in NAMES.items()
+            for method, name in METHODS.items()
         ]
         return (
             f"On {mocks:,} mock skies, at M_V = {self.m_v[self._headline]:g}, {'; '.join(scores)}."
@@ -127,7 +128,7 @@ class Validation(Result):
             m_v, low, high, color=colour, alpha=0.25, lw=0, label="Typical 68% interval"
         )
         for counts, shade, label in [
-            (estimates[:, 1], colour, f"Estimates, by {NAMES[method]}"),
+            (estimates[:, 1], colour, f"Estimates, by {METHODS[method]}"),
             (self.data["found"][()], plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
@@ -145,7 +146,7 @@ class Validation(Result):
                 " intervals are right, the band and the dashed lines are equally wide.",
                 partial(self.plot, method=method),
             )
-            for method, name in NAMES.items()
+            for method, name in METHODS.items()
         }
         return Section(charts=charts, tables={"scores": self.table()})
 

@@ -44,6 +44,11 @@ def test_surveys_together_count_their_overlap_once():
     assert np.array_equal(census.n_new(), census.n_new("south"))
 
 
+def test_surveys_together_see_a_satellite_with_no_position_in_any_of_their_footprints():
+    census = hpcmdf.count_satellites(forecast=[NORTH, SOUTH], pointings=5)
+    assert list(census.forecast_table()["known"]) == pytest.approx([21, 21, 42], abs=0.01)
+
+
 def test_a_forecast_names_the_selection_that_a_short_name_stands_for(rubin):
     census = hpcmdf.count_satellites(forecast="lsst", pointings=5)
     assert "LSST has the selection `lsst-measured`." in repr(census)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import hpcmdf
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.realizations import curves
+from hpcmdf.satellites.realizations import curves, plots
 from hpcmdf.satellites.realizations.views import Census
 
 from ..figures import stamps_of
@@ -77,6 +78,12 @@ def test_a_sweep_over_halo_mass_is_drawn():
         ({"halo_mass": m}, hpcmdf.count_satellites(halo_mass=m, pointings=5)) for m in (5e11, 2e12)
     ]
     assert list(stamps_of(Census.compare(cases))) == ["synthetic hosts"] * 3
+
+
+def test_the_cases_of_a_long_sweep_have_different_lines(census):
+    cases = [({"halo_mass": number}, census) for number in range(12)]
+    lines = plots.enclosed_fractions(cases, Figure().subplots()).lines
+    assert len({(line.get_color(), line.get_linestyle()) for line in lines}) == 12
 
 
 def test_a_saved_census_reads_back(census, tmp_path):

@@ -52,20 +52,21 @@ def tree_chunks(
     row_filter, wanted = RowFilter(source.where, tally), [*columns, *source.where]
     with open_text(source.file) as file:
         names, stated = _header(file)
-        own = names if tables.match_column(names, "vpeak") else [*names, "vpeak"]
-        own_name = {name: tables.find_column(own, name, source.file) for name in wanted}
-        derive = own is not names and "vpeak" in own_name.values()
-        for name in ("scale", *_FOR_PEAK * derive):
-            own_name[name] = tables.find_column(names, name, source.file)
+        has_peak = tables.match_column(names, "vpeak")
+        offered = names if has_peak else [*names, "vpeak"]
+        in_file = {name: tables.find_column(offered, name, source.file) for name in wanted}
+        derive_peak = not has_peak and "vpeak" in in_file.values()
+        for name in ("scale", *_FOR_PEAK) if derive_peak else ("scale",):
+            in_file[name] = tables.find_column(names, name, source.file)
         trees = 0
         for lines in _whole_trees(file):
             trees += sum(line.startswith("#tree") for line in lines)
-            rows = _parse(lines, names, set(own_name.values()), source.file)
-            scale = rows[own_name["scale"]]
-            if derive:
-                rows["vpeak"] = peak_velocity(scale, *(rows[own_name[name]] for name in _FOR_PEAK))
+            rows = _parse(lines, names, set(in_file.values()), source.file)
+            scale = rows[in_file["scale"]]
+            if derive_peak:
+                rows["vpeak"] = peak_velocity(scale, *(rows[in_file[name]] for name in _FOR_PEAK))
             chosen = (scale == scale.max()) | bool(tables.match_column([*source.where], "scale"))
-            chunk = Table({name: rows[own_name[name]][chosen] for name in wanted})
+            chunk = Table({name: rows[in_file[name]][chosen] for name in wanted})
             chunk.meta.update(file=str(source.file), first_row=tally.rows + 1)
             yield chunk, row_filter.keep(chunk)
     if trees != stated:

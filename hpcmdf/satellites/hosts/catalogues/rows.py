@@ -75,7 +75,7 @@ class CatalogueUnits:
                 f"{catalogue.mass_unit}. Write /h in the units that have it, or leave `h` out."
             )
         length = a * factor(length_unit, "kpc")
-        hubble_squared = omega_m / a**3 + 1 - omega_m
+        hubble_squared = omega_m / a**3 + 1 - omega_m  # (H / H0)^2, in a flat universe
         matter = omega_m / a**3 / hubble_squared
         overdensity = {"200c": 200, "200m": 200 * matter, "vir": virial_overdensity(matter)}
         return cls(
@@ -147,17 +147,17 @@ def _rockstar_header(source: Catalogue) -> dict[str, Any]:
     return stated
 
 
-def _subfind_header(source: Catalogue, chunks: int) -> dict[str, Any]:
+def _subfind_header(source: Catalogue, files: int) -> dict[str, Any]:
     """Return the cosmology, box, scale factor and unit of length that a SubFind table states."""
     if not h5py.is_hdf5(source.file):
         source.column_names()  # This says why, if the file is missing or damaged.
         raise InputError(f"{source.file} is not HDF5, as SubFind's tables are. Check `layout`.")
     with gadget.opened(source.file) as file:
         header = gadget.Header.of(file)
-    written = header.values.get("NumFiles", chunks)
-    if source.all_chunks and chunks != written:
+    written = header.values.get("NumFiles", files)
+    if source.all_chunks and files != written:
         raise InputError(
-            f"{source.file} is one of {written} chunks, of which {chunks} are there. "
+            f"{source.file} is one of {written} chunks, of which {files} are there. "
             "Copy the rest, or set all_chunks: false to read only what `file` names."
         )
     if source.mass_unit == "1e10 Msun/h" and not np.isclose(header.mass_unit(), 1e10, rtol=0.01):

@@ -37,6 +37,7 @@ SECONDS_PER_FILE, SECONDS_PER_BYTE = 0.03, 7e-8
 
 
 def _column(chunk: Table, name: str | None) -> np.ndarray:
+    """Return a column's numbers, or NaNs if the catalogue has no such column."""
     return tables.numbers(chunk, name) if name else np.full(len(chunk), np.nan)
 
 
@@ -45,12 +46,10 @@ def _candidates(rows: CatalogueRows) -> Iterator[np.ndarray]:
     catalogue, units = rows.catalogue, rows.units
     position = () if catalogue.centred else catalogue.host_position or catalogue.position
     label = catalogue.group_by or catalogue.id
-    # Haloes are ranked by this column, to find the largest.
     rank = catalogue.mass or (catalogue.v_peak if catalogue.central else None)
     first_row = 0
-    for chunk, keep in rows.of_hosts(
-        [*position, label, rank, catalogue.central, catalogue.scale_radius]
-    ):
+    columns = [*position, label, rank, catalogue.central, catalogue.scale_radius]
+    for chunk, keep in rows.of_hosts(columns):
         ids = halo_ids(chunk, label) if label else first_row + np.arange(len(chunk))
         mass, ranks = _column(chunk, catalogue.mass) * units.mass, _column(chunk, rank)
         if catalogue.layout == "newton" and catalogue.largest == 1 and not first_row:
@@ -146,10 +145,8 @@ def _tracers(rows: CatalogueRows, v_peak: float) -> Iterator[tuple[np.ndarray, n
             speeds = tables.numbers(chunk, catalogue.v_peak, unit="km/s")
             keep = rows.tally.cut(keep, np.isfinite(speeds), "no v_peak")
             keep = rows.tally.cut(keep, speeds >= v_peak, f"v_peak below {v_peak:g} km/s")
-        yield (
-            positions[keep],
-            halo_ids(chunk, catalogue.group_by)[keep] if catalogue.group_by else None,
-        )
+        owners = halo_ids(chunk, catalogue.group_by)[keep] if catalogue.group_by else None
+        yield positions[keep], owners
 
 
 def subhaloes(
@@ -241,11 +238,11 @@ def catalogue_units(settings: HostSettings) -> list[tuple[Unit, bool]]:
             deplete = not catalogue.depleted if settings.depletion is None else settings.depletion
             # Keep more than is needed, so that a sweep over mass or radius reads each file once.
             if settings.halo_mass:
-                extent = max(3, math.ceil(edge / r200_of(settings.halo_mass))), 0.0
-            else:
-                extent = int(deplete), max(edge, 600.0)
+                in_r200, in_kpc = max(3, math.ceil(edge / r200_of(settings.halo_mass))), 0.0
+            else:  # Depletion needs R200, and any `in_r200` makes `_read` insist on a mass.
+                in_r200, in_kpc = int(deplete), max(edge, 600.0)
             read = (*files, catalogue.orphans) if catalogue.orphans else files
-            arguments = (catalogue, files, settings.v_peak, *extent)
+            arguments = (catalogue, files, settings.v_peak, in_r200, in_kpc)
             size = sum(file.stat().st_size for file in read if file.is_file())
             seconds = SECONDS_PER_FILE * len(read) + SECONDS_PER_BYTE * size
             units.append((Unit(READ, "catalogue", arguments, (), read, seconds), deplete))

@@ -95,7 +95,7 @@ def _find_seen(
         seen = _seen_between(sky, sequence, start, sequence.progress[LENGTH], m_v)
         if want_two and seen:
             first, want_two = start + trailing_zeros(seen), False
-            seen &= seen - 1
+            seen &= seen - 1  # This clears the lowest bit.
         if seen:
             return first, start + trailing_zeros(seen)
         start = min(start + _window(sequence), sequence.progress[LENGTH])
@@ -111,15 +111,14 @@ def _add_uncorrected(m_v: np.ndarray, role: np.ndarray, classical: int, counts: 
     counts[0] = added = classical
     for j in range(len(role)):
         added += role[j] == ADDED
-    fainter = tied = 0
+    # From the faint end, count the added ones passed, and those that are strictly fainter.
+    fainter = passed = 0
     for j in range(len(role) - 1, -1, -1):
-        k = np.uint64(j)
-        counts[k + np.uint64(1)] = (counts[k + np.uint64(1)] + added - fainter) * (
-            role[k] == EXTRAPOLATED
-        )
-        tied += role[k] == ADDED
+        k, column = np.uint64(j), np.uint64(j + 1)
+        counts[column] = (counts[column] + added - fainter) * (role[k] == EXTRAPOLATED)
+        passed += role[k] == ADDED
         if j and m_v[k - np.uint64(1)] < m_v[k]:
-            fainter = tied
+            fainter = passed
 
 
 @kernel(allocates=False)

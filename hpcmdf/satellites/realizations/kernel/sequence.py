@@ -125,11 +125,11 @@ def restart(sequence: Sequence, pointing: int, pointings: int) -> None:
     The pointings are a Fibonacci lattice, which covers the sky evenly. The surveys are also rolled
     about the pointing by a random angle.
     """
-    for entry in range(OVERFLOWED):
+    for entry in range(OVERFLOWED):  # That last entry stays set, for `estimate` to see.
         sequence.progress[entry] = 0
     cos_tilt = 1 - (2 * pointing + 1) / pointings
     sin_tilt = np.sqrt(1 - cos_tilt**2)
-    turns = pointing * (3 - np.sqrt(5)) / 2
+    turns = pointing * (3 - np.sqrt(5)) / 2  # The golden angle, as a share of a circle.
     turn = np.float32(2 * np.pi * (turns - np.floor(turns)))
     roll = np.float32(2 * np.pi) * _low_fraction(_next_bits(sequence.random_state))
     cos_turn, sin_turn, cos_roll, sin_roll = np.cos(turn), np.sin(turn), np.cos(roll), np.sin(roll)
