@@ -91,8 +91,8 @@ class Header:
 def cosmic_age(scale_factor: Any, h: float, omega_m: float) -> Any:
     """Return the age in Gyr of a flat universe of matter and a cosmological constant."""
     vacuum = 1 - omega_m
-    growth = np.arcsinh(np.sqrt(vacuum / omega_m * np.asarray(scale_factor) ** 3))
-    return 2 / 3 * HUBBLE_TIME / h / np.sqrt(vacuum) * growth
+    vacuum_over_matter = vacuum / omega_m * np.asarray(scale_factor) ** 3
+    return 2 / 3 * HUBBLE_TIME / h / np.sqrt(vacuum) * np.arcsinh(np.sqrt(vacuum_over_matter))
 
 
 def offsets_from(centre: np.ndarray, positions: np.ndarray, box: float | None) -> np.ndarray:

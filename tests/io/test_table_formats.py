@@ -243,3 +243,10 @@ def test_long_ids_stay_exact_beside_a_null_in_parquet(tmp_path):
 def test_ecsv_keeps_its_text_as_text(tmp_path):
     Table({"id": ["1.10", "1.1", "1e3"], "feh": [-1, -2, -3]}).write(tmp_path / "t.ecsv")
     assert texts(read_table(tmp_path / "t.ecsv"), "id").tolist() == ["1.10", "1.1", "1e3"]
+
+
+def test_a_mask_column_applies_to_a_name_with_a_unit(tmp_path):
+    table = Table({"feh (dex)": MaskedColumn([-1.0, -2.0], mask=[False, True])})
+    table.write(tmp_path / "stars.ecsv", serialize_method="data_mask")
+    found = numbers(read_table(tmp_path / "stars.ecsv", ["feh"]), "feh")
+    assert found == pytest.approx([-1, np.nan], nan_ok=True)

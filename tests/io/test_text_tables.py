@@ -131,7 +131,15 @@ def test_a_limit_in_the_first_row_is_a_row_with_or_without_a_header(save):
 
 @pytest.mark.parametrize(
     "cell",
-    ["-1.5 +or- 0.2", "-1.5+/-0.2", "-1.5±.2", "-1.5 (0.2)", "-1.5^+0.1_-0.3", "-1.5 -0.3 +0.1"],
+    [
+        "-1.5 +or- 0.2",
+        "-1.5+/-0.2",
+        "-1.5±.2",
+        "-1.5 (0.2)",
+        "-1.5^+0.1_-0.3",
+        "-1.5 -0.3 +0.1",
+        "-1.5d0+/-2d-1",
+    ],
 )
 def test_a_value_and_its_error_may_share_a_cell(save, cell):
     path = save(f"name,feh\na,{cell}\nb,-2\n")
@@ -189,6 +197,21 @@ def test_names_replace_a_header_that_does_not_fit(save):
     assert read_table(path, names=["id", "x", "y", "z"], columns=["z"])["z"].tolist() == [3]
     with pytest.raises(InputError, match="has 4 columns, but `names` has 2"):
         read_table(path, names=["id", "pos"])
+
+
+def test_names_tell_apart_columns_that_share_a_name(save):
+    path = save("mg,err,x,err\n,dex,kpc,pc\n0.3,0.9,1.5,100\n0.2,0.8,1.6,200\n")
+    table = read_table(path, names=["mg", "mg_err", "x", "x_err"])
+    assert numbers(table, "mg_err", unit="dex").tolist() == [0.9, 0.8]
+    assert numbers(table, "x_err", unit="kpc") == pytest.approx([0.1, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("header", "names"), [("", ["feh", "feh_limit"]), ("Fe,l_Fe\n", ["feh", "flag"])]
+)
+def test_a_flag_marks_limits_by_either_of_its_names(save, header, names):
+    table = read_table(save(f"{header}-1.5,0\n-3.5,1\n-1.2,0\n"), ["feh"], names=names)
+    assert numbers(table, "feh") == pytest.approx([-1.5, np.nan, -1.2], nan_ok=True)
 
 
 def test_chunks_number_their_rows_and_join_whatever_their_types(save, monkeypatch):

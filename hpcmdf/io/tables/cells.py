@@ -31,11 +31,11 @@ ROW_NUMBER = "row in file"
 """The name of a column that is added after rows are cut, to keep their numbers in the file."""
 
 PLUS_OR_MINUS = r"(?:±|\+/?-|\+or-|\\pm)"
-_SIZE = r"(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)"
+_UNSIGNED = r"(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|inf)"
 MEASUREMENT = re.compile(
-    rf"(?P<limit>[<>≤≥≲≳]=?|[<>]or=)?[~≈]?\s*(?P<value>[-+]?{_SIZE})\s*"
-    rf"(?:{PLUS_OR_MINUS}\s*(?P<error>{_SIZE})|\((?P<bracketed>\d*\.\d+)\)"
-    rf"|(?:\^?\+(?P<up>{_SIZE})\s*|[_/]?-(?P<down>{_SIZE})\s*){{2}})?"
+    rf"(?P<limit>[<>≤≥≲≳]=?|[<>]or=)?[~≈]?\s*(?P<value>[-+]?{_UNSIGNED})\s*"
+    rf"(?:{PLUS_OR_MINUS}\s*(?P<error>{_UNSIGNED})|\((?P<bracketed>\d*\.\d+)\)"
+    rf"|(?:\^?\+(?P<up>{_UNSIGNED})\s*|[_/]?-(?P<down>{_UNSIGNED})\s*){{2}})?"
     r"\s*(?:[:*†]|\^[a-z*,]+)?",
     re.IGNORECASE,
 )
@@ -88,8 +88,6 @@ def find_column(names: Sequence[str], wanted: str, file: object, hint: str = "")
 
 
 class Measurements(NamedTuple):
-    """A column that has been read as numbers."""
-
     values: np.ndarray
     """The numbers as float64. Blanks are NaN, and so are limits, which are not measurements."""
     errors: np.ndarray
@@ -178,12 +176,10 @@ def measurements(
     values = np.full(data.shape, np.nan)
     found = Measurements(values, values.copy(), np.zeros(data.shape, bool))
     for index, cell in enumerate(as_text(cells).ravel().tolist()):
-        row = index * len(data) // data.size
+        row = index * len(data) // data.size  # A row may hold several cells.
         if cell.lower() in BLANKS or (among is not None and not among[row]):
             continue
-        match = MEASUREMENT.fullmatch(
-            plain_signs(cell).replace("D", "E")
-        )  # Fortran writes 1.5D+00.
+        match = MEASUREMENT.fullmatch(plain_signs(cell).lower().replace("d", "e"))  # Fortran's 1d3
         if not match or bool(match["up"]) != bool(match["down"]):
             cure = "Correct the cell or leave it blank."
             if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+", cell):
@@ -193,7 +189,7 @@ def measurements(
         if match["limit"]:
             found.limits.flat[index] = True
             continue
-        found.values.flat[index] = float(match["value"].replace("d", "e"))
+        found.values.flat[index] = float(match["value"])
         if sides := [float(s) for s in match.group("error", "bracketed", "up", "down") if s]:
             found.errors.flat[index] = sum(sides) / len(sides)
     return found
@@ -224,7 +220,7 @@ def labels(cells: Any) -> np.ndarray:
     """Return any array as text, with "" for blanks. Whole numbers lose their decimals."""
     distinct, inverse = np.unique(as_text(cells), return_inverse=True)
     tidy = [re.sub(r"^(-?\d+)\.0*$", r"\1", text) for text in distinct.tolist()]
-    return np.array([text * (text.lower() not in BLANKS) for text in tidy], str)[inverse]
+    return np.array(["" if text.lower() in BLANKS else text for text in tidy], str)[inverse]
 
 
 def infer_type(cells: list[str]) -> np.ndarray:
@@ -233,9 +229,9 @@ def infer_type(cells: list[str]) -> np.ndarray:
     filled = ["0" if cell in blanks else cell for cell in cells] if blanks else cells
     # Python would read the names 7_4 and 007 as numbers, and 64-bit IDs do not fit in floats.
     if "_" not in (joined := "\n".join(["", *filled, ""])) and not re.search(r"\n0\d+\n", joined):
-        for kind in (int, float):
+        for dtype in (int, float):
             with suppress(ValueError, OverflowError):
-                values = np.array(filled, kind)
-                if kind is int or np.abs(values).max() < 2**53 or "e" in joined.lower():
+                values = np.array(filled, dtype)
+                if dtype is int or np.abs(values).max() < 2**53 or "e" in joined.lower():
                     return np.ma.masked_array(values, [cell in blanks for cell in cells])
     return np.array(cells, str)

@@ -15,12 +15,13 @@ from typing import Any
 from hpcmdf.io.tables.cells import BLANKS, FAILED_FORMULAS, MEASUREMENT, PLUS_OR_MINUS, matches
 
 SEPARATORS = ("\t\t", "\t", ";", "|", ",", " ")
-"""Separators, in the order of trial. Two tabs mean any run of tabs, and a space any spaces."""
+"""In the order of trial. Two tabs stand for any run of tabs, and a space for any white space."""
 
 COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, FAILED_FORMULAS))})#")
 EMPTY = re.compile(r'[ \t,;|"]*|```.*')
-RULER = re.compile(r'[-=+_:|,;"\s]*(---|===|___|:--|--:)[-=+_:|,;"\s]*')
+RULER = re.compile(r'[-=+_:|,;"\s]*(---|===|___|:--|--:)[-=+_:|,;"\s]*')  # A line of dashes.
 NOTE = re.compile(r'[\s"]*(\^\w\s|(notes?|references?|refs?)(\s*[.:\N{EM DASH}](?!\d)|\W*$))', re.I)
+_ZERO_PADDED = re.compile(r"0\d+")
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,21 @@ def is_row(line: str) -> bool:
 
 def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
     """Find the layout from a table's top lines. A line with the `wanted` names is preferred."""
-    candidates = [Layout(each) for each in SEPARATORS if each == " " or each in "\n".join(lines)]
-    splits = [_Split(lines, layout) for layout in [*_fixed_width(lines), *candidates]]
-    splits = [each for each in splits if each.width > 1 or each.layout.separator == " "]
-    splits = [each for each in splits if each.layout.numeric] or splits
+    candidates = [Layout(sep) for sep in SEPARATORS if sep == " " or sep in "\n".join(lines)]
+    trials = [_Trial(lines, layout) for layout in [*_fixed_width(lines), *candidates]]
+    trials = [trial for trial in trials if trial.width > 1 or trial.layout.separator == " "]
+    trials = [trial for trial in trials if trial.layout.numeric] or trials
     # Each pair is a way to split the rows and a way to split the header, from the most likely on.
     pairs = [
-        *((each, each.layout) for each in splits if each.is_even),
-        *((each, each.layout) for each in splits if each.layout.separator != "\t\t"),
+        *((trial, trial.layout) for trial in trials if trial.is_even),
+        *((trial, trial.layout) for trial in trials if trial.layout.separator != "\t\t"),
         # A header may have another separator than its rows, if its names hold spaces.
-        *((each, layout) for each in splits if each.is_even for layout in candidates),
+        *((trial, layout) for trial in trials if trial.is_even for layout in candidates),
     ]
-    found = next(filter(None, (each.under_header(layout, wanted) for each, layout in pairs)), None)
-    return found or max(splits, key=lambda each: len(each.layout.numeric)).without_header()
+    for trial, header_layout in pairs:
+        if layout := trial.with_header(header_layout, wanted):
+            return layout
+    return max(trials, key=lambda trial: len(trial.layout.numeric)).without_header()
 
 
 def _fixed_width(lines: Sequence[str]) -> list[Layout]:
@@ -107,12 +110,12 @@ def _count(cells: Sequence[str]) -> tuple[int, int]:
     return sum(filled), len(filled) - sum(filled)
 
 
-class _Split:
+class _Trial:
     """The top lines of a table, split into cells by one candidate layout.
 
-    `width` is the commonest number of cells in a row, and `filled` is the same without empty cells
-    at the end. `first` and `second` are the indices of the first two lines that look like data.
-    `is_even` says whether every row from `first` on has `width` cells.
+    `rows` are the lines that hold a number, by their index. `width` is the commonest number of
+    cells in a row, and `filled` is the same without empty cells at the end. `first` and `second`
+    index the first two lines of data, and `is_even` says if all rows from `first` on are full.
     """
 
     def __init__(self, lines: Sequence[str], layout: Layout) -> None:
@@ -120,12 +123,12 @@ class _Split:
         split = {i: layout.split(line) for i, line in enumerate(lines) if is_row(line)}
         rows = {i: row for i, row in split.items() if not NOTE.match(lines[i])}
         self.rows = {i: row for i, row in rows.items() if any(map(is_number, row))} or split
-        self.width = mode(len(row) for row in reversed(self.rows.values()))
+        self.width = mode(len(row) for row in reversed(self.rows.values()))  # Ties go to the last.
         full = {i: row for i, row in self.rows.items() if len(row) == self.width}
-        counts = map(_count, zip(*full.values(), strict=True))
-        numeric = [n for n, (numbers, words) in enumerate(counts) if numbers and numbers >= words]
-        cells = enumerate(zip(*full.values(), strict=True))
-        text = [n for n, column in cells if any(re.fullmatch(r"0\d+", cell) for cell in column)]
+        columns = list(zip(*full.values(), strict=True))
+        counts = enumerate(map(_count, columns))
+        numeric = [n for n, (numbers, words) in counts if numbers and numbers >= words]
+        text = [n for n, cells in enumerate(columns) if any(map(_ZERO_PADDED.fullmatch, cells))]
         layout = replace(layout, numeric=numeric, text=text)
         data = [i for i, row in full.items() if layout.count(row)[0] > layout.count(row)[1]]
         self.first = data[0] if data else min(split) + 1
@@ -138,13 +141,14 @@ class _Split:
         commas = re.search(r"(?m),(?!\d{3}\b)|\b0,|\d{4},", printed) and "." not in printed
         self.layout = replace(layout, decimal_comma=bool(commas))
 
-    def _possible_headers(self, layout: Layout, wanted: Sequence[str]) -> list[tuple[Any, ...]]:
-        """Return each line that could be the header, as its ranking, its index and its cells."""
-        found = {}
+    def _header_line(self, header_layout: Layout, wanted: Sequence[str]) -> tuple[int, Any] | None:
+        """Return the index and cells of the line that is most like a header, if any could be."""
+        found, separator = {}, self.layout.separator
         for index, line in enumerate(self.lines[: max(self.first + 1, self.second)]):
-            cells = layout.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
+            # Spaces replace a comment's #, so that columns of fixed width keep their places.
+            cells = header_layout.split(re.sub(r"^ *#+", lambda mark: " " * len(mark[0]), line))
             numbers, words = self.layout.count(cells) if self.layout.numeric else _count(cells)
-            if self.layout.separator in (" ", "\t\t") or layout.separator != self.layout.separator:
+            if separator in (" ", "\t\t") or header_layout.separator != separator:
                 fits = len(_trimmed(cells)) == self.width
             else:  # Rows may be short, and a separator at the end of a line is forgiven.
                 fits = len(_trimmed(cells)) >= self.filled or len(cells) == self.width
@@ -153,17 +157,17 @@ class _Split:
                 is_units = index - 1 in found and self._are_units(cells)
                 if named or (index < self.first and words >= numbers and not is_units):
                     numbered = cells[0].endswith("(0)")  # Halo finders write "x(17)".
-                    # Candidates are ranked by these values in order, and the highest wins.
-                    found[index] = named, not COMMENT.match(line), numbered, words, index, cells
-        return list(found.values())
+                    rank = named, not COMMENT.match(line), numbered, words  # The highest wins.
+                    found[index] = rank, index, cells
+        return max(found.values())[1:] if found else None
 
-    def under_header(self, layout: Layout, wanted: Sequence[str]) -> Layout | None:
-        """Return the whole layout if a top line, split by `layout`, names the columns."""
-        if not (found := self._possible_headers(layout, wanted)):
+    def with_header(self, header_layout: Layout, wanted: Sequence[str]) -> Layout | None:
+        """Return the whole layout if a top line, split by `header_layout`, names the columns."""
+        if not (header := self._header_line(header_layout, wanted)):
             return None
-        *_, index, cells = max(found)
-        used = "\n".join(self.lines[each].strip() for each in (index, *self.rows))
-        if layout.separator == "\t\t" and "\t\t" not in used:
+        index, cells = header
+        used = "\n".join(self.lines[i].strip() for i in (index, *self.rows))
+        if header_layout.separator == "\t\t" and "\t\t" not in used:
             return None
         cells = [*cells, *[""] * self.width][: max(len(_trimmed(cells)), self.width)]
         names = [re.sub(rf"\({n}\)$", "", name) or f"col{n + 1}" for n, name in enumerate(cells)]
@@ -171,7 +175,7 @@ class _Split:
         for line in self.lines[start : self.first]:
             cells = self.layout.split(line.lstrip("#"))
             if self._are_units(cells):
-                units = units or cells * (len(cells) >= self.filled)
+                units = cells if not units and len(cells) >= self.filled else units
             elif is_row(line) and not RULER.fullmatch(line):
                 break
             start += 1

@@ -23,14 +23,14 @@ _ROW_END = "\0"
 # How the cells of a LaTeX table become plain text: each pattern and its replacement, in order.
 _LATEX: dict[str, Any] = {
     r"\\\\(\[[\d.-]+\w+\])?|\\cr\b": _ROW_END,
-    r"\\(cutinhead|sidehead)\{(.*?)\}\s*": rf"\2{_ROW_END}",
+    r"\\(cutinhead|sidehead)\{(.*?)\}\s*": rf"\2{_ROW_END}",  # A heading becomes a row.
     r"\\(\w+notemark|phantom|[hv]space\*?|cline|cmidrule(\(\w+\))?)(\{.*?\}|\[.*?\])": "",
     r"\\(hline|tableline|\w+rule|noalign\{.*?\}+|ph[nds]\b|[,;! ])|(?<!\\)~": " ",
     r"\\multicolumn\{(\d+)\}\{[^}]*\}([^&]*?)(?=[&\0])": lambda m: m[2] + "&" * (int(m[1]) - 1),
     r"\\(?:le|leq|lesssim|la|lt|textless)(?![a-z])": "<",
     r"\\(?:ge|geq|gtrsim|ga|gt|textgreater)(?![a-z])": ">",
     r"\\(colhead|dcolhead|(text|math)(rm|bf|it)?|rm|bf|it)\b|[${}]|\\(?=[_%#]|[cl]?dots)": "",
-    r"(?<![\w-])-- ?(?=\.?\d)|- +(?=\.?\d)": "-",
+    r"(?<![\w-])-- ?(?=\.?\d)|- +(?=\.?\d)": "-",  # A minus sign written as -- or set apart.
 }
 
 
@@ -92,13 +92,12 @@ def open_latex(path: Path, wanted: Sequence[str]) -> Iterator[Source]:
     """Turn each tabular, longtable or deluxetable into text with tabs, and open that."""
     text = re.sub(r"(?<!\\)%.*", "", _text(path))
     argument = r"\s*(?:\[[^]]*\]|\{(?:[^{}]|\{[^{}]*\})*\})"
-    kind = r"(tabular[x*]?|longtable|deluxetable\*?)"
-    pattern = rf"(?s)\\begin\{{{kind}\}}(?:{argument})*(.*?)\\end\{{\1\}}"
+    environment = r"(tabular[x*]?|longtable|deluxetable\*?)"
+    pattern = rf"(?s)\\begin\{{{environment}\}}(?:{argument})*(.*?)\\end\{{\1\}}"
     for number, table in enumerate(re.finditer(pattern, text), 1):
         body = re.sub(r"(?s).*\\tablehead(.*?)\\startdata(.*)\\enddata.*", r"\1\\\\\2", table[2])
-        body = re.sub(
-            r"(?s)\\endfirsthead.*\\end(head|(last)?foot)|\\endhead|\\colnumbers", "", body
-        )
+        repeated_header = r"\\endfirsthead.*\\end(head|(last)?foot)"
+        body = re.sub(rf"(?s){repeated_header}|\\endhead|\\colnumbers", "", body)
         body = re.sub(rf"\\(caption|label)(?:{argument})+", "", body) + r"\\"
         for markup, plain in _LATEX.items():
             body = re.sub(markup, plain, body)

@@ -56,6 +56,8 @@ _OPENERS = {
 }
 _MARKED = ("<", ">", "<=", ">=", "≤", "≥", "{", "}", "1", "true", "yes", "y", "u", "ul")
 """These values in a flag column mean that the flagged cell is a limit, or is masked."""
+_MOST_FLAG_VALUES = 5
+"""A column with more distinct values than this is data whose name only looks like a flag's."""
 
 
 class SeveralTables(InputError):
@@ -80,18 +82,17 @@ class TableReader:
         """
         from astropy.table import Table
 
-        path, source, rows = self.path, self.source, 0
-        own_name = dict(zip(self.names, source.names, strict=True))
-        hint = source.hint if self.names == source.names else ""
-        wanted = {n: own_name[find_column(self.names, n, path, hint)] for n in columns or own_name}
-        flags = {own: _flag_columns(source.names, own) for own in wanted.values()}
-        units = {name: _unit(source, own) for name, own in wanted.items()}
+        path, source, names, rows = self.path, self.source, self.names, 0
+        hint = source.hint if names == source.names else ""
+        wanted = {n: names.index(find_column(names, n, path, hint)) for n in columns or names}
+        flags = {index: self._flag_columns(index) for index in wanted.values()}
+        units = {name: _unit(source, index) for name, index in wanted.items()}
         chunks = source.chunks(list(dict.fromkeys(chain(flags, *flags.values()))))
         while True:
-            with explained(path):
+            with explained(path):  # Not round the `yield`, or it would hide the caller's warnings.
                 if (chunk := next(chunks, None)) is None:
                     break
-                cells = {name: _with_flags(chunk, own, flags[own]) for name, own in wanted.items()}
+                cells = {name: self._with_flags(chunk, i, flags[i]) for name, i in wanted.items()}
                 part = Table(cells, meta={"file": str(path), "first_row": rows + 1}, copy=False)
             for name, unit in units.items():
                 part[name].unit = unit
@@ -100,6 +101,26 @@ class TableReader:
                 yield part
         if not rows:
             raise InputError(f"{path} has no rows.")
+
+    def _flag_columns(self, index: int) -> list[int]:
+        """Return the columns that may mark this one's cells as limits, or as masked by astropy."""
+        own = self.source.names
+        masks = [i for i, name in enumerate(own) if name == f"{own[index]}.mask"]
+        return masks + (_limit_flags(self.names, index) or _limit_flags(own, index))
+
+    def _with_flags(self, chunk: Chunk[int], index: int, flags: Sequence[int]) -> Any:
+        """Return a column with its flags applied. A limit becomes text such as "<-3.5"."""
+        cells, own = chunk[index], self.source.names
+        for flag in flags:
+            distinct, inverse = np.unique(labels(chunk[flag]), return_inverse=True)
+            marked = np.isin(np.char.lower(distinct), _MARKED)[inverse]
+            if own[flag] == f"{own[index]}.mask":
+                cells = np.ma.masked_where(marked, cells)
+            elif marked.any() and len(distinct) <= _MOST_FLAG_VALUES and ".mask" not in own[flag]:
+                text = as_text(cells)
+                is_limit = marked & (labels(text) != "")
+                cells = np.where(is_limit, "<" + np.char.lstrip(text, "<>"), text)
+        return cells
 
 
 def open_table(
@@ -110,14 +131,15 @@ def open_table(
     names: Sequence[str] | None = None,
 ) -> TableReader:
     """Open the table that has these `columns`. The other arguments are those of `TableFile`."""
-    wanted = () if names else columns
+    wanted = () if names else columns  # With `names`, the file's header need not have them.
     with explained(path):
         format = format if format and path.is_file() else format_of(path)
         if format in _OPENERS:
             sources = list(_OPENERS[format](path))
-        elif format in ("latex", "aastex", "vizier"):
-            opener = published.open_vizier if format == "vizier" else published.open_latex
-            sources = list(opener(path, wanted))
+        elif format == "vizier":
+            sources = list(published.open_vizier(path, wanted))
+        elif format in ("latex", "aastex"):
+            sources = list(published.open_latex(path, wanted))
         else:
             sources = [delimited.open_delimited(path, partial(open_text, path), wanted)]
     source = _choose(path, sources, table, wanted)
@@ -188,8 +210,8 @@ def _choose(path: Path, sources: list[Source], table: object, columns: Sequence[
     listing = ", ".join(f"{s.key} ({s.title})" if s.title else str(s.key) for s in sources)
     if table is not None:
         for source in sources:
-            spellings = [str(each).strip("/").lower() for each in (table, source.key, source.title)]
-            if spellings[0] in spellings[1 : 3 if source.title else 2]:
+            known_as = (source.key, source.title or source.key)
+            if str(table).strip("/").lower() in [str(name).strip("/").lower() for name in known_as]:
                 return source
         raise InputError(f"{path} has no table {table!r}. Choose from: {listing}.")
     holders = [s for s in sources if all(match_column(s.names, name) for name in columns)]
@@ -204,37 +226,22 @@ def _choose(path: Path, sources: list[Source], table: object, columns: Sequence[
     raise error
 
 
-def _flag_columns(names: Sequence[str], name: str) -> list[str]:
-    """Return the columns that may mark a column's cells as limits, or as masked by astropy."""
-    stem = letters(name)
-    pattern = rf"(l|ul|lim|limit){stem}|{stem}(ul|lim|limit|limitflag|upperlimit|mask)"
-    return [other for other in names if stem and re.fullmatch(pattern, letters(other))]
+def _limit_flags(names: Sequence[str], index: int) -> list[int]:
+    """Return the columns, such as l_feh or feh_limit, whose names say that they flag this one."""
+    stem = letters(names[index])
+    pattern = rf"(l|ul|lim|limit){stem}|{stem}(ul|lim|limit|limitflag|upperlimit)"
+    return [i for i, other in enumerate(names) if stem and re.fullmatch(pattern, letters(other))]
 
 
-def _with_flags(chunk: Chunk, name: str, flags: Sequence[str]) -> Any:
-    """Return a column with its flags applied. A limit becomes text such as "<-3.5"."""
-    cells = chunk[name]
-    # A column with six or more distinct values is data whose name only looks like a flag's.
-    for flag in flags:
-        distinct, inverse = np.unique(labels(chunk[flag]), return_inverse=True)
-        marked = np.isin(np.char.lower(distinct), _MARKED)[inverse]
-        if flag == f"{name}.mask":
-            cells = np.ma.masked_where(marked, cells)
-        elif marked.any() and len(distinct) < 6 and "mask" not in flag.lower():
-            text = as_text(cells)
-            cells = np.where(marked & (labels(text) != ""), "<" + np.char.lstrip(text, "<>"), text)
-    return cells
-
-
-def _unit(source: Source, name: str) -> Any:
+def _unit(source: Source, index: int) -> Any:
     """Return the unit that the file states, or that follows the name, if astropy knows it."""
     from astropy.units import Unit, UnrecognizedUnit
 
-    stated = source.units.get(name) or split_suffix(name)[1]
+    stated = source.units.get(index) or split_suffix(source.names[index])[1]
     if isinstance(stated, str):
         stated = stated.strip("[]() ")
-        if not re.match("[A-Za-z]", stated) and not source.units.get(name):
-            return None
+        if not re.match("[A-Za-z]", stated) and not source.units.get(index):
+            return None  # Astropy would take the 3 of "pos(3)" for a scale.
     with warnings.catch_warnings(action="ignore"):
         unit = Unit(stated, parse_strict="silent")
     return None if isinstance(unit, UnrecognizedUnit) or unit == "" else unit

@@ -6,12 +6,14 @@ A gzipped file is unpacked on the fly.
 import gzip
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
-type Chunk = Mapping[str, Any]
-"""Equally long arrays, which may be masked, by column name."""
+type Chunk[Key] = Mapping[Key, Any]
+"""Equally long arrays, which may be masked, by their columns' names or indices."""
+type ReadChunks[Key] = Callable[[Sequence[Key]], Iterator[Chunk[Key]]]
+"""Reads some of a table's columns, a bounded number of rows at a time."""
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,9 @@ class Source:
     """One table of a file, whose header has been read."""
 
     names: Sequence[str]
-    chunks: Callable[[Sequence[str]], Iterator[Chunk]]
-    """Reads the named columns, a bounded number of rows at a time."""
-    units: Mapping[str, Any] = field(default_factory=dict)
+    chunks: ReadChunks[int]
+    """It takes the columns' indices, because a text header may use one name twice."""
+    units: Mapping[int, Any]
     key: int | str = 1
     """The table's number or HDF5 path. The setting `table` may give this or the title."""
     title: str = ""
@@ -29,9 +31,20 @@ class Source:
     """If a column is not found, this tells the user why the names may not be as expected."""
 
     @classmethod
-    def in_memory(cls, columns: Chunk, units: Mapping[str, Any]) -> Source:
-        """Wrap columns that have already been read."""
-        return cls(list(columns), lambda _: iter([columns]), units)
+    def by_name(
+        cls, names: Sequence[str], read: ReadChunks[str], units: Mapping[str, Any], **fields: Any
+    ) -> Source:
+        """Wrap a table whose format looks up columns by name."""
+
+        def chunks(indices: Sequence[int]) -> Iterator[Chunk[int]]:
+            for chunk in read([names[index] for index in indices]):
+                yield {index: chunk[names[index]] for index in indices}
+
+        return cls(names, chunks, dict(enumerate(map(units.get, names))), **fields)
+
+    @classmethod
+    def in_memory(cls, columns: Chunk[str], units: Mapping[str, Any]) -> Source:
+        return cls.by_name(list(columns), lambda _: iter([columns]), units)
 
 
 def is_gzipped(path: Path) -> bool:

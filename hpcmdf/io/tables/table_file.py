@@ -30,7 +30,7 @@ Value = bool | int | float | str
 _SIGNS = {"min": ">=", "above": ">", "max": "<=", "below": "<"}
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _SPELLINGS = {True: ["true", "t", "yes", "y", "1"], False: ["false", "f", "no", "n", "0"]}
-_VALUES_REMEMBERED = 200
+_MOST_EXAMPLES = 200
 """About this many of a column's values are kept, to suggest one in place of a misspelt word."""
 
 
@@ -90,9 +90,7 @@ class Tally:
         return self.cut(keep, present, f"missing {what}") if np.any(keep & ~present) else keep
 
     def __str__(self) -> str:
-        causes = "; ".join(
-            f"{reason}: {count:,}" for reason, count in self.dropped.items() if count
-        )
+        causes = "; ".join(f"{reason}: {n:,}" for reason, n in self.dropped.items() if n)
         return f"Rows read: {self.rows:,}." + (f" Dropped for {causes}." if causes else "")
 
 
@@ -109,7 +107,7 @@ class RowFilter:
             for value in _listed(condition)
             if isinstance(value, str | bool)
         }
-        self._seen: dict[str, set[str]] = {name: set() for name in where}
+        self._examples: dict[str, set[str]] = {name: set() for name in where}
 
     def keep(self, chunk: Table) -> np.ndarray:
         """Return the mask of the chunk's rows that pass every cut."""
@@ -129,8 +127,9 @@ class RowFilter:
 
     def require_values_seen(self, file: object) -> None:
         """Refuse a word in `where` that matches no row, because it is probably misspelt."""
-        for name, value in sorted(self._unseen, key=str):
-            advice = did_you_mean(str(value), sorted(self._seen[name] - {""})[:50])
+        if self._unseen:
+            name, value = min(self._unseen, key=str)
+            advice = did_you_mean(str(value), sorted(self._examples[name] - {""})[:50])
             if str(value).startswith(("<", ">", "=", "!")):
                 advice = "Write limits as in {above: 0.5}, with min, max, above, below or not."
             raise InputError(f"{file} has no row where {name} is {value!r}. {advice}")
@@ -151,8 +150,8 @@ class RowFilter:
             found |= equal
             if equal.any() or (isinstance(value, bool) and chunk[name].dtype.kind in "biuf"):
                 self._unseen.discard((name, value))
-            elif (name, value) in self._unseen and len(self._seen[name]) < _VALUES_REMEMBERED:
-                self._seen[name].update(np.unique(texts(chunk, name))[:_VALUES_REMEMBERED].tolist())
+            elif (name, value) in self._unseen and len(self._examples[name]) < _MOST_EXAMPLES:
+                self._examples[name].update(np.unique(texts(chunk, name))[:_MOST_EXAMPLES].tolist())
         return found
 
 
