@@ -40,8 +40,6 @@ from hpcmdf.recovery.simulations.halo import OLDEST, HaloSource, ParticleSelecti
 from hpcmdf.recovery.simulations.particle_table import ParticleTable
 from hpcmdf.recovery.views import Recovery
 
-_SOURCES = ("auriga", "tables", "mocks")
-
 TYPICAL_STARS = 200_000
 """A halo that has not been read yet is assumed to have this many stars, to estimate its cost."""
 SECONDS_PER_BYTE = 1.5e-9
@@ -72,7 +70,7 @@ class RecoverySettings(FitOptions):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(getattr(self, name) is not None for name in _SOURCES) != 1:
+        if sum(given is not None for given in (self.auriga, self.tables, self.mocks)) != 1:
             raise ValueError("give exactly one of `auriga`, `tables` and `mocks`")
         return self
 
@@ -116,22 +114,19 @@ def _calibrate(context: Context, faintest: float, late: float) -> Arrays:
 
 
 def _score(context: Context, fit: FitSettings, late: float) -> Arrays:
-    arrays = ChainMap(*map(dict, context.inputs))
-    posterior = stored_progenitors(arrays)
-    return {
-        **score(posterior, arrays, late),
-        "fit_settings": pack_json(fit.model_dump(mode="json")),
-    }
+    arrays = ChainMap(*map(dict, context.inputs))  # The halo's truth, and its fit.
+    scores = score(stored_progenitors(arrays), arrays, late)
+    return {**scores, "fit_settings": pack_json(fit.model_dump(mode="json"))}
 
 
-READ = Step("recovery-read", 4, _read)
+READ = Step("recovery-read", 5, _read)
 TRUTH = Step("recovery-truth", 1, _truth)
-CALIBRATE = Step("recovery-calibrate", 1, _calibrate)
-SCORE = Step("recovery-score", 1, _score)
+CALIBRATE = Step("recovery-calibrate", 2, _calibrate)
+SCORE = Step("recovery-score", 2, _score)
 
 
 def _read_unit(settings: RecoverySettings, source: HaloSource) -> Unit:
-    if settings.mocks:
+    if settings.mocks:  # About as many accreted particles lie outside 20 kpc as inside.
         seconds = SECONDS_PER_MOCK_STAR * settings.mocks.particles * (2 + settings.mocks.in_situ)
     else:
         size = sum(path.stat().st_size for path in source.files if path.is_file())
@@ -174,9 +169,8 @@ def _fit_rounds(
     settings: RecoverySettings, read: Unit, halo: Output, calibrated: Output | None = None
 ) -> Rounds:
     ((name, (truth,)),) = halo.items()
-    fit = _fit_settings(
-        settings, name, truth.arrays, calibrated[""][0].arrays if calibrated else {}
-    )
+    relation = calibrated[""][0].arrays if calibrated else {}
+    fit = _fit_settings(settings, name, truth.arrays, relation)
     fitted = yield from fit_rounds(f"{name}/", fit, read)
     scored = Unit(SCORE, f"{name}/score", (fit, settings.late), (truth.unit, *fitted))
     yield [scored]
@@ -217,14 +211,14 @@ def outline(settings: RecoverySettings, compute: Callable[[Unit], Arrays]) -> Ou
         line = f"{len(units):,} mock haloes of {settings.mocks.particles:,} particles within 20 kpc"
         return Outline([line], each * len(units), DISK_BYTES * len(units))
     haloes = [compute(unit) for unit in units]
-    found: Arrays = {}
+    calibrated: Arrays = {}
     lines = []
     if settings.relation is None:
-        found = calibration.calibrate(haloes, max(settings.bins), settings.late)
-        lines.append(calibration.describe(found))
+        calibrated = calibration.calibrate(haloes, max(settings.bins), settings.late)
+        lines.append(calibration.describe(calibrated))
     seconds = 0.0
     for source, unit, halo in zip(sources, units, haloes, strict=True):
-        fit = _fit_settings(settings, source.name, halo, found)
+        fit = _fit_settings(settings, source.name, halo, calibrated)
         seconds += unit.seconds + fit_seconds(fit, halo["n_effective"].item())
         lines.append(
             f"{source.name}: {halo['n_stars'].item():,} accreted particles to fit, "

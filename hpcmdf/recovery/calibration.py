@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hpcmdf.core.counts import is_counted
 from hpcmdf.core.settings import validate
 from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
@@ -39,6 +40,7 @@ def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> tuple[np.ndarra
 
     scatter = brentq(lambda s: solve(s)[2], 0, 2 * np.ptp(y)) if solve(0)[2] > 0 else 0.0
     line, covariance, _ = solve(scatter)
+    # The error on the scatter's square follows from the Fisher information of a Gaussian.
     variance_err = np.sqrt(2 / np.sum(np.hypot(scatter, noise) ** -4))
     scatter_err = np.sqrt(scatter**2 + variance_err) - scatter
     line_err = np.sqrt(np.diag(covariance))
@@ -49,39 +51,37 @@ def is_used(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
     """Return which progenitors the calibration uses. An unknown accretion time counts as early."""
     resolved = haloes["progenitor_particles"] >= LEAST_PARTICLES
     early = ~(haloes["progenitor_lookback"] < late)
-    return resolved & early & (haloes["progenitor_m_v"] < faintest)
+    return resolved & early & is_counted(haloes["progenitor_m_v"], faintest)
 
 
 def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
     """Fit one line to the progenitors' mean [Fe/H], and another to their widths."""
-    used = [is_used(halo, faintest, late) for halo in haloes]
+    used = np.concatenate([is_used(halo, faintest, late) for halo in haloes])
     m_v, feh, width, n = (
-        np.concatenate(
-            [halo[f"progenitor_{name}"][rows] for halo, rows in zip(haloes, used, strict=True)]
-        )
+        np.concatenate([halo[f"progenitor_{name}"] for halo in haloes])[used]
         for name in ("m_v", "feh", "width", "particles")
     )
-    rich = n >= LEAST_FOR_WIDTH
-    if len(np.unique(m_v[rich])) < LEAST_GALAXIES:
+    has_width = n >= LEAST_FOR_WIDTH
+    if len(np.unique(m_v[has_width])) < LEAST_GALAXIES:
         raise InputError(
-            f"The relation cannot be calibrated: only {rich.sum()} progenitors brighter than M_V = "
-            f"{faintest:g}, of {LEAST_FOR_WIDTH} particles or more, were accreted over {late:g} "
-            f"Gyr ago, and it takes {LEAST_GALAXIES}. Add haloes, or name a `relation`."
+            f"The relation cannot be calibrated: only {has_width.sum()} progenitors brighter than "
+            f"M_V = {faintest:g}, of {LEAST_FOR_WIDTH} particles or more, were accreted over "
+            f"{late:g} Gyr ago, and it takes {LEAST_GALAXIES}. Add haloes, or name a `relation`."
         )
-    log_l = log_luminosity(m_v)
-    freedom = n[rich] - 1
+    log_l = log_luminosity(m_v)  # `Relation` gives the mean at log L = 6, and the width at 5.
+    freedom = n[has_width] - 1
     # A small sample's standard deviation is too low on average, by about this factor.
-    unbiased = width[rich] / (1 - 1 / (4 * freedom))
+    unbiased = width[has_width] / (1 - 1 / (4 * freedom))
     # Each galaxy's error is taken from the fitted line. Taking it from the galaxy's own width
     # would give too much weight to those that are narrow by chance.
     expected = np.full(len(n), max(np.median(unbiased), NARROWEST_MDF))
     for _ in range(2):
-        noise = expected[rich] / np.sqrt(2 * freedom)
-        widths, width_errors = fit_line(log_l[rich] - 5, unbiased, noise)
-        expected = np.maximum(widths[0] + widths[1] * (log_l - 5), NARROWEST_MDF)
-    means, mean_errors = fit_line(log_l - 6, feh, expected / np.sqrt(n))
-    values = np.append(means, widths[:2])
-    values[PARAMETERS.index("width")] = max(widths[0], NARROWEST_MDF)
+        noise = expected[has_width] / np.sqrt(2 * freedom)
+        width_line, width_errors = fit_line(log_l[has_width] - 5, unbiased, noise)
+        expected = np.maximum(width_line[0] + width_line[1] * (log_l - 5), NARROWEST_MDF)
+    mean_line, mean_errors = fit_line(log_l - 6, feh, expected / np.sqrt(n))
+    values = np.append(mean_line, width_line[:2])
+    values[PARAMETERS.index("width")] = max(width_line[0], NARROWEST_MDF)
     as_relation(values)  # This raises an error if the fit gave impossible values.
     return {
         "calibration": values,
@@ -95,7 +95,7 @@ def as_relation(values: np.ndarray) -> Relation:
     return validate(Relation, numbers, place=lambda keys: f"The calibrated relation's {keys[0]}")
 
 
-def describe(found: Arrays) -> str:
-    fitted = zip(PARAMETERS, found["calibration"], found["calibration_err"], strict=True)
+def describe(calibrated: Arrays) -> str:
+    fitted = zip(PARAMETERS, calibrated["calibration"], calibrated["calibration_err"], strict=True)
     numbers = ", ".join(f"{name} {value:.4f} ± {error:.4f}" for name, value, error in fitted)
-    return f"Calibrated on {found['calibration_galaxies'][0]:,} progenitors: {numbers}."
+    return f"Calibrated on {calibrated['calibration_galaxies'][0]:,} progenitors: {numbers}."

@@ -34,7 +34,7 @@ from hpcmdf.recovery.simulations.halo import MAX_HALOES, ParticleSelection, Simu
 
 SNAPSHOT = 127
 CHUNKS = 8
-LISTS = 4
+N_LISTS = 4
 """The stars' births are spread at random over this many snapshots, each with its own list."""
 HUBBLE = 0.6777
 BOX = 67.77
@@ -117,25 +117,25 @@ def write_mock_halo(
     rng = unit_rng(recipe.seed, name)
     galaxies = draw_galaxies(recipe, rng, history)
     debris = draw_debris(galaxies, recipe, rng)
-    accreted, others = len(debris.galaxy), int(recipe.in_situ * recipe.particles)
+    n_accreted, n_in_situ = len(debris.galaxy), int(recipe.in_situ * recipe.particles)
     # Multiplying by an odd number, modulo a power of two, scatters the IDs and keeps them distinct.
-    ids = np.arange(1, accreted + others + 1, dtype=np.uint64) * 0x5DEECE66D % 2**40
+    ids = np.arange(1, n_accreted + n_in_situ + 1, dtype=np.uint64) * 0x5DEECE66D % 2**40
     labels = rng.choice(1_000_000, len(galaxies.feh), replace=False).astype(np.int32)
-    is_wind = np.append(np.zeros(accreted, bool), rng.random(others) < WIND_SHARE)
-    birth = rng.integers(LISTS, size=len(ids))
+    is_wind = np.append(np.zeros(n_accreted, bool), rng.random(n_in_situ) < WIND_SHARE)
+    birth = rng.integers(N_LISTS, size=len(ids))
     exsitu = {
-        "Exsitu/ParticleIDs": ids[:accreted],
+        "Exsitu/ParticleIDs": ids[:n_accreted],
         "Exsitu/PeakMassIndex": labels[debris.galaxy],
         "Exsitu/AccretedFlag": np.where(debris.stripped, layout.STRIPPED, 1).astype(np.int32),
         "Exsitu/PeakMassInfalltime": _scale_factor(galaxies.lookback)[debris.galaxy],
     }
-    for age in range(LISTS):
-        born = (birth == age) & ~is_wind
-        in_situ = ids[accreted:][born[accreted:]]
+    for snapshots_ago in range(N_LISTS):
+        born = (birth == snapshots_ago) & ~is_wind
+        in_situ = ids[n_accreted:][born[n_accreted:]]
         _write(
-            layout.list_file(suite / layout.LISTS, name, SNAPSHOT - age),
-            {"n_acc": born[:accreted].sum(), "n_ins": len(in_situ)},
-            {key: column[born[:accreted]] for key, column in exsitu.items()}
+            layout.list_file(suite / layout.LISTS, name, SNAPSHOT - snapshots_ago),
+            {"n_acc": born[:n_accreted].sum(), "n_ins": len(in_situ)},
+            {key: column[born[:n_accreted]] for key, column in exsitu.items()}
             | {"Insitu/ParticleIDs": in_situ},
         )
 
@@ -143,9 +143,10 @@ def write_mock_halo(
     host = {"Subhalo/SubhaloPos": centre[None], "Group/GroupFirstSub": [0]}
     _write(layout.chunk_file(layout.catalogue_stem(suite / name, SNAPSHOT), 0), {}, host)
 
-    feh = np.append(debris.feh, rng.normal(0, 0.25, others))
-    light = np.append(debris.light, np.full(others, debris.light.mean()))
-    distance = np.append(debris.distance, rng.exponential(INNER / 5, others))
+    # The reader must leave out the in-situ stars, so their values need only be plausible.
+    feh = np.append(debris.feh, rng.normal(0, 0.25, n_in_situ))
+    light = np.append(debris.light, np.full(n_in_situ, debris.light.mean()))
+    distance = np.append(debris.distance, rng.exponential(INNER / 5, n_in_situ))
     for chunk, rows in enumerate(np.array_split(rng.permutation(len(ids)), CHUNKS)):
         stars = {
             "ParticleIDs": ids[rows],

@@ -73,9 +73,8 @@ def read_histories(path: str | Path) -> dict[int, AccretionHistory]:
     for number in np.unique(halo):
         own = np.flatnonzero(halo == number)
         own = own[np.argsort(m_v[own], kind="stable")]
-        histories[int(number)] = AccretionHistory(
-            tuple(m_v[own].tolist()), tuple(lookback[own].tolist())
-        )
+        magnitudes, times = m_v[own].tolist(), lookback[own].tolist()
+        histories[int(number)] = AccretionHistory(tuple(magnitudes), tuple(times))
     return histories
 
 
@@ -170,6 +169,7 @@ def _power_law_history(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw each progenitor's log10 luminosity, and its accretion time in Gyr ago."""
     n = max(1, rng.poisson(recipe.progenitors))
+    # For a power law, L ** -slope is uniform between its values at the two ends.
     ends = 10 ** (-recipe.slope * log_luminosity(np.array([recipe.brightest, recipe.faintest])))
     log_l = -np.log10(rng.uniform(ends[0], ends[1], n)) / recipe.slope
     late = rng.random(n) < recipe.late
@@ -188,8 +188,9 @@ def draw_debris(galaxies: Galaxies, recipe: MockRecipe, rng: np.random.Generator
     n_inner = np.ceil(n_all * galaxies.inside)
     galaxy = np.repeat(np.arange(len(n_all)), n_all)
     n = len(galaxy)
-    inner = np.arange(n) < (np.cumsum(n_all) - n_all + n_inner)[galaxy]
-    place = rng.uniform(0.001, 0.999, n)
+    first = np.cumsum(n_all) - n_all
+    inner = np.arange(n) < (first + n_inner)[galaxy]
+    quantile = rng.uniform(0.001, 0.999, n)  # In radius inside, and in log radius outside.
     if recipe.shape == "one-zone":
         spread = np.concatenate([one_zone_feh(rng, size) for size in n_all])
     else:
@@ -199,6 +200,6 @@ def draw_debris(galaxies: Galaxies, recipe: MockRecipe, rng: np.random.Generator
         galaxy=galaxy,
         feh=galaxies.feh[galaxy] + spread,
         light=light * (galaxies.luminosity / np.bincount(galaxy, light))[galaxy],
-        distance=INNER * np.where(inner, place, (OUTER / INNER) ** place),
+        distance=INNER * np.where(inner, quantile, (OUTER / INNER) ** quantile),
         stripped=inner | (rng.random(n) >= galaxies.bound[galaxy]),
     )

@@ -95,6 +95,7 @@ def ratios(suite: ScoredSuite, figure: Figure) -> None:
     left.xaxis.set_inverted(True)
 
     low, high = np.maximum(scores.interval(68), ZERO_COUNT_AT)
+    # Show a few magnitudes, from the fainter three quarters of those that have a true count.
     columns = np.unique(np.linspace(0, 0.75 * (any_scored.sum() - 1), len(MARKERS)).astype(int))
     for column, colour, marker in zip(columns, COLOURS, MARKERS, strict=False):
         at = scored[:, column], column
@@ -106,9 +107,8 @@ def ratios(suite: ScoredSuite, figure: Figure) -> None:
         )
     ends = 0.5, 2 * scores.true.max()
     right.plot(ends, ends, color=MUTED, ls="--", lw=1)
-    right.set(
-        xlabel="true number", ylabel="estimated number", xscale="log", yscale="log", xlim=ends
-    )
+    right.set(xlabel="true number", ylabel="estimated number")
+    right.set(xscale="log", yscale="log", xlim=ends)
     right.legend(loc="upper left")
     for ax in (left, right):
         corner_label(ax, *suite.stamps())
@@ -117,13 +117,12 @@ def ratios(suite: ScoredSuite, figure: Figure) -> None:
 def relation(suite: ScoredSuite, ax: Axes) -> None:
     """Draw the progenitors' mean [Fe/H] against M_V, under the relation that the fits used."""
     names = [f"progenitor_{name}" for name in ("m_v", "feh", "lookback", "particles")]
-    galaxies = {
-        name: np.concatenate([fit.array(name) for fit in suite.fits.values()]) for name in names
-    }
+    fits = suite.fits.values()
+    galaxies = {name: np.concatenate([fit.array(name) for fit in fits]) for name in names}
     m_v, feh = galaxies["progenitor_m_v"], galaxies["progenitor_feh"]
     used = is_used(galaxies, suite.m_v[0], suite.settings["late"])
-    kinds = (used, MUTED, "accreted early"), (~used, SURVIVING, "late, or unresolved")
-    for rows, colour, label in kinds:
+    subsets = (used, MUTED, "accreted early"), (~used, SURVIVING, "late, or unresolved")
+    for rows, colour, label in subsets:
         ax.plot(m_v[rows], feh[rows], ".", ms=3, color=colour, label=label, rasterized=True)
     ends = np.array([m_v.max(), m_v.min()])
     mean, scatter = suite.relation.mean_at(log_luminosity(ends)), suite.relation.scatter

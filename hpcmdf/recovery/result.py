@@ -1,6 +1,6 @@
 """The numbers of a finished recovery test: each halo's fit, and how it compares with the truth.
 
-Each halo's arrays are stored in a group of their own. `views.Recovery` adds tables and figures.
+Each halo's arrays are in an HDF5 group of their own. `views.Recovery` adds tables and figures.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hpcmdf.core.counts import percentiles
+from hpcmdf.core.counts import is_counted, percentiles
 from hpcmdf.core.names import natural_order
 from hpcmdf.core.result import Result, Stored
 from hpcmdf.core.scoring import PERCENTS, Scores
@@ -50,9 +50,9 @@ def score(posterior: Progenitors, halo: Arrays, late: float) -> Arrays:
     As in the paper, a progenitor counts if it put any star inside the radius.
     """
     edges = posterior.bin_edges[:-1]
-    sampled = (halo["progenitor_inside"] > 0) & (halo["progenitor_m_v"] < edges[0])
-    early = sampled & ~(halo["progenitor_lookback"] < late)
-    brighter = np.less.outer(halo["progenitor_m_v"], edges)
+    brighter = is_counted(halo["progenitor_m_v"], edges)
+    sampled = (halo["progenitor_inside"] > 0) & brighter[:, 0]
+    early = sampled & ~(halo["progenitor_lookback"] < late)  # An unknown time counts as early.
     return {
         "true_m_v": halo["progenitor_m_v"][sampled],
         "true_number": np.ones(np.count_nonzero(sampled), dtype=np.int64),
@@ -62,7 +62,7 @@ def score(posterior: Progenitors, halo: Arrays, late: float) -> Arrays:
     }
 
 
-class _Group(Mapping[str, Stored]):
+class _HaloData(Mapping[str, Stored]):
     """One halo's part of a suite's arrays, which are still read only when asked for."""
 
     def __init__(self, suite: Mapping[str, Stored], halo: str, names: Sequence[str]) -> None:
@@ -93,16 +93,15 @@ class ScoredSuite(Result):
             names.setdefault(halo, []).append(name)
         fits = {}
         for halo in sorted(filter(None, names), key=natural_order):
-            data = _Group(self.data, halo, names[halo])
+            data = _HaloData(self.data, halo, names[halo])
             fits[halo] = MdfFit(unpack_json(data["fit_settings"][()]), data, self.seed)
         return fits
 
     @cached_property
     def scores(self) -> Scores:
         """The true and the estimated N(<M_V) of each halo, at each of `m_v`."""
-        return Scores.of_percentiles(
-            self.of_haloes("score_true"), self.of_haloes("score_percentiles")
-        )
+        true, estimated = self.of_haloes("score_true"), self.of_haloes("score_percentiles")
+        return Scores.of_percentiles(true, estimated)
 
     @property
     def m_v(self) -> np.ndarray:

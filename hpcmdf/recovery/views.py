@@ -23,8 +23,7 @@ PAPER_SHARES = {68: 0.61, 90: 0.77, 98: 0.83}
 """Deason et al.'s share of bins whose truth is inside each interval, on 28 Auriga haloes."""
 PAPER_RATIO = (0.5, 0.9, 1.5)
 """Their 16th, 50th and 84th percentiles of the estimated over the true count."""
-NAMED = 5
-"""A caution names this many haloes at most."""
+MOST_NAMED = 5
 
 
 class Recovery(ScoredSuite):
@@ -120,7 +119,7 @@ class Recovery(ScoredSuite):
         histories = ["Riley et al. (2025) and Shipp et al. (2025), for Auriga's progenitors"]
         if (self.settings["mocks"] or {}).get("histories"):
             return cited + auriga + histories
-        return cited + auriga * bool(self.settings["auriga"] and not self.is_mock)
+        return cited + auriga if self.settings["auriga"] and not self.is_mock else cited
 
     def section(self) -> Section:
         shown = min(len(self.fits), plots.MOST_PANELS)
@@ -179,7 +178,7 @@ class Recovery(ScoredSuite):
         return captioned(named, stamp_text(self) + caption)
 
     def _caution(self, applies: Callable[[MdfFit], object], text: str) -> str | None:
-        """Return a caution that names the haloes to which it applies, if there are any."""
+        """Return a caution that names the first haloes to which it applies, if there are any."""
         names = [name for name, fit in self.fits.items() if applies(fit)]
-        listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")
+        listed = ", ".join(names[:MOST_NAMED]) + (", ..." if len(names) > MOST_NAMED else "")
         return f"{text}: {len(names)} of {len(self.fits)} haloes ({listed})." if names else None

@@ -72,14 +72,10 @@ class AurigaSuite(AurigaConventions):
 
     def sources(self) -> list[HaloSource]:
         shared = self.model_dump(include=set(AurigaConventions.model_fields))
-        return [
-            AurigaHalo(
-                name,
-                layout.AurigaFiles.find(self.folder, name, self.snapshot, self.lists),
-                AurigaConventions(**shared),
-            )
-            for name in self._names()
-        ]
+        return [AurigaHalo(n, self._files(n), AurigaConventions(**shared)) for n in self._names()]
+
+    def _files(self, name: str) -> layout.AurigaFiles:
+        return layout.AurigaFiles.find(self.folder, name, self.snapshot, self.lists)
 
     def _names(self) -> Iterable[str]:
         if self.haloes:
@@ -107,8 +103,6 @@ class _Sphere:
 
 @dataclass(frozen=True)
 class AurigaHalo:
-    """One halo of a suite."""
-
     name: str
     paths: layout.AurigaFiles
     conventions: AurigaConventions
@@ -143,10 +137,10 @@ class AurigaHalo:
 
     def _sphere(self, header: gadget.Header, radius: float) -> _Sphere:
         unit = self.conventions.length_unit or header.length_unit()
-        kpc = unit * header.require("Time") / header.require("HubbleParam")
+        kpc_per_unit = unit * header.require("Time") / header.require("HubbleParam")
         with gadget.opened(self.paths.catalogue) as catalogue:
             centre = gadget.member(catalogue, "Subhalo/SubhaloPos")[0].astype(float)
-        return _Sphere(centre, float(radius / kpc), float(header.require("BoxSize")))
+        return _Sphere(centre, float(radius / kpc_per_unit), float(header.require("BoxSize")))
 
     def _particles(
         self, lists: StarLists, sphere: _Sphere, dropped: Counter[str]
@@ -154,19 +148,19 @@ class AurigaHalo:
         """Yield the accreted stars, and count in `dropped` those whose origin is not known."""
         n_listed = 0
         for path, (ids, born, positions, metals, bands) in self._star_blocks():
-            places, listed = lists.look_up(ids)
+            indices, listed = lists.look_up(ids)
             is_star = born > 0  # Wind particles have a negative time of birth.
             n_listed += int(np.count_nonzero(is_star & listed))
             dropped[_UNLISTED] += int(sphere.holds(positions[is_star & ~listed]).sum())
-            rows = np.flatnonzero(is_star & (places >= 0))
-            in_tree = lists.labels[lists.progenitor[places[rows]]] != NO_PROGENITOR
+            rows = np.flatnonzero(is_star & (indices >= 0))
+            in_tree = lists.labels[lists.progenitor[indices[rows]]] != NO_PROGENITOR
             dropped[_NOT_IN_TREE] += int(np.count_nonzero(~in_tree))
             rows = rows[in_tree]
             yield Particles(
-                progenitor=lists.progenitor[places[rows]],
+                progenitor=lists.progenitor[indices[rows]],
                 feh=iron_abundance(metals.take(rows, axis=0), self.conventions.solar_iron),
                 light=_light(bands[rows, layout.V_BAND], path),
-                stripped=lists.stripped[places[rows]],
+                stripped=lists.stripped[indices[rows]],
                 inside=sphere.holds(positions.take(rows, axis=0)),
             )
         self._require_listed(dropped[_UNLISTED], n_listed)
@@ -190,7 +184,7 @@ class AurigaHalo:
         for path in self.paths.chunks:
             with gadget.opened(path) as file:
                 # Arepo leaves the group out of a chunk that has no stars.
-                if gadget.Header.of(file).require("NumPart_ThisFile")[4]:
+                if gadget.Header.of(file).require("NumPart_ThisFile")[4]:  # Stars are type 4.
                     _require_columns(file)
                     for block in gadget.in_blocks(file, layout.STARS, DATASETS):
                         yield path, block

@@ -110,27 +110,27 @@ class StarLists:
     """The scale factor at which each progenitor first crossed R200, or NaN if it is not known."""
 
     def look_up(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each ID's place in `accreted_ids` or else -1, and whether any list holds it."""
+        """Return each ID's index in `accreted_ids` or else -1, and whether any list holds it."""
         order = np.argsort(ids)  # Searching in order is several times faster, for the cache's sake.
         ids = ids[order].astype(np.uint64)
-        places, listed = np.empty(len(ids), int), np.empty(len(ids), bool)
-        places[order] = found = _places(ids, self.accreted_ids)
-        listed[order] = (found >= 0) | (_places(ids, self.in_situ_ids) >= 0)
-        return places, listed
+        indices, listed = np.empty(len(ids), int), np.empty(len(ids), bool)
+        indices[order] = found = _indices(ids, self.accreted_ids)
+        listed[order] = (found >= 0) | (_indices(ids, self.in_situ_ids) >= 0)
+        return indices, listed
 
 
-def _places(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
+def _indices(ids: np.ndarray, sorted_ids: np.ndarray) -> np.ndarray:
     """Return the index of each ID in `sorted_ids`, or -1 if it is not there."""
     if not len(sorted_ids):
         return np.full(len(ids), -1)
-    places = np.searchsorted(sorted_ids, ids)
-    return np.where(sorted_ids.take(places, mode="clip") == ids, places, -1)
+    indices = np.searchsorted(sorted_ids, ids)
+    return np.where(sorted_ids.take(indices, mode="clip") == ids, indices, -1)
 
 
 def read_lists(paths: Sequence[Path]) -> StarLists:
     """Read and join the lists of all a halo's snapshots."""
     in_situ = [np.empty(0, np.uint64)]
-    accreted = [[np.empty(0, kind) for kind in COLUMNS.values()]]
+    accreted = [[np.empty(0, dtype) for dtype in COLUMNS.values()]]
     total = 0
     for path in paths:
         with gadget.opened(path) as file:
@@ -172,9 +172,10 @@ def _rows(file: h5py.File, group: str, stated: str) -> int:
 
 
 def _checked(block: list[np.ndarray], path: Path) -> list[np.ndarray]:
-    if np.any(block[-1] > 1.001):
+    *_, infall = block
+    if np.any(infall > 1.001):
         raise InputError(
-            f"{path}: Exsitu/PeakMassInfalltime reaches {np.nanmax(block[-1]):g}, so it is not a "
+            f"{path}: Exsitu/PeakMassInfalltime reaches {np.nanmax(infall):g}, so it is not a "
             "scale factor. Use the lists as they were released, or export a table for `tables`."
         )
-    return [column.astype(kind) for column, kind in zip(block, COLUMNS.values(), strict=True)]
+    return [column.astype(dtype) for column, dtype in zip(block, COLUMNS.values(), strict=True)]

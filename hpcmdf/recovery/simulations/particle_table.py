@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
 from hpcmdf.io.tables import TableFile, numbers, require, texts
-from hpcmdf.io.tables.cells import folded
+from hpcmdf.io.tables.cells import BLANKS, folded
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.stars import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (
@@ -30,8 +30,8 @@ from hpcmdf.recovery.simulations.halo import (
 if TYPE_CHECKING:
     from astropy.table import Table
 
-
 _CURE = "Correct it, or leave the row out with `where`"
+_UNKNOWN_ORIGIN = (NO_PROGENITOR, -99, -999, -9999)
 
 
 class ParticleTable(TableFile):
@@ -68,8 +68,6 @@ class ParticleTable(TableFile):
 
 @dataclass(frozen=True)
 class TableHalo:
-    """The halo in one table."""
-
     name: str
     table: ParticleTable
 
@@ -115,12 +113,12 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
     labels = table[source.progenitor]
     if labels.dtype.kind in "iuf":
         known = ~np.ma.getmaskarray(labels) & np.isfinite(np.asarray(labels))
-        known &= ~np.isin(labels, (NO_PROGENITOR, -99, -999, -9999))
+        known &= ~np.isin(labels, _UNKNOWN_ORIGIN)
     else:
         spellings, spelt = np.unique(texts(table, source.progenitor), return_inverse=True)
         # Case, spacing and a final stop are ignored, so that two spellings do not split a galaxy.
         labels = np.array([folded(name).rstrip(".").encode() for name in spellings])[spelt]
-        known = labels != b""
+        known = ~np.isin(labels, [str(mark).encode() for mark in (*BLANKS, *_UNKNOWN_ORIGIN)])
     require(table, source.progenitor, known, "a progenitor", _CURE)
     names, rows = np.unique(np.asarray(labels), return_inverse=True)
     if len(names) > MAX_PROGENITORS:

@@ -47,6 +47,8 @@ def test_luminosities_as_stated(tmp_path):
         ("-17,7", "-16,7", "column 'M', row 1"),
         ("-17,7", "-17,7000", "column 't', row 2"),
         ("-2.0,Sequoia", "-2.0,", "column 'galaxy', row 3"),
+        ("-2.0,Sequoia", "-2.0,NA", "row 3: 'NA' is not a progenitor"),
+        ("-2.0,Sequoia", "-2.0,-1", "row 3: '-1' is not a progenitor"),
         ("galaxy", "origin", "no column 'galaxy'"),
     ],
 )
