@@ -46,7 +46,8 @@ def fails_checksum(path: Path) -> bool:
 
 
 def _crc(file: BinaryIO, size: int) -> int:
-    crc = file.seek(0)
+    file.seek(0)
+    crc = 0
     while block := file.read(min(1 << 20, size - file.tell())):
         crc = zlib.crc32(block, crc)
     return crc

@@ -46,7 +46,7 @@ type Labels = Mapping[str, Mapping[str, str]]
 """The "unit" and "description" of each of a kind's datasets, by its name within its group."""
 
 
-class Readable(Protocol):
+class Piece(Protocol):
     """Some rows of a dataset, which are read only when they are written."""
 
     @property
@@ -63,7 +63,7 @@ class ResultData:
     """One result to write: the pieces of its datasets, or else why it is unfinished."""
 
     spec: ResultSpec
-    pieces: Mapping[str, Sequence[Readable]] = field(default_factory=dict)
+    pieces: Mapping[str, Sequence[Piece]] = field(default_factory=dict)
     unfinished: str = ""
 
 
@@ -86,7 +86,7 @@ class Block(NamedTuple):
 
     dataset: str
     first_row: int
-    pieces: Sequence[Readable]
+    pieces: Sequence[Piece]
 
 
 class _DeferredErrorFile(io.FileIO):
@@ -113,7 +113,7 @@ class _DeferredErrorFile(io.FileIO):
 
 @contextmanager
 def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
-    with _DeferredErrorFile(path, f"{mode[0]}+") as raw:
+    with _DeferredErrorFile(path, "w+" if mode == "w" else "r+") as raw:
         try:
             with h5py.File(raw, mode) as file:
                 yield file
@@ -136,7 +136,7 @@ def write_archive(
         blocks = _lay_out(temporary, contents)
         # The file is still sparse, so check now that there is room to fill it. MPI ranks could not
         # recover from a write that fails.
-        stat = temporary.stat()
+        stat = temporary.stat()  # Its `st_blocks` are of 512 bytes.
         if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         filler(temporary, blocks)
@@ -150,30 +150,27 @@ def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
         arrays = [np.atleast_1d(piece.read()) for piece in block.pieces]
         rows = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
         rows = np.ascontiguousarray(rows, dataset.dtype)
-        place = dataset.get_space()
+        file_space = dataset.get_space()
         if dataset.rank:
-            place.select_hyperslab((block.first_row, *[0] * (rows.ndim - 1)), rows.shape)
-        dataset.write(h5py.h5s.create_simple(rows.shape), place, rows)
+            file_space.select_hyperslab((block.first_row, *[0] * (rows.ndim - 1)), rows.shape)
+        dataset.write(h5py.h5s.create_simple(rows.shape), file_space, rows)
 
 
 def _lay_out(path: Path, contents: Contents) -> list[Block]:
     """Create every group, attribute and empty dataset. Returns the blocks that fill them."""
     blocks: list[Block] = []
     results = []
-    places: Counter[str] = Counter()
+    points_seen: Counter[str] = Counter()
     with _writing(path, "w") as file:
         file.attrs.update(
-            format=FORMAT,
-            format_version=VERSION,
-            hpcmdf_version=__version__,
-            state=contents.state,
+            format=FORMAT, format_version=VERSION, hpcmdf_version=__version__, state=contents.state
         )
         file.create_group("results")
         for entry in contents.entries:
             spec = entry.spec
             group = f"results/{_escaped(spec.name)}"
-            group += f"/{places[spec.name]}" if spec.at else ""
-            places[spec.name] += 1
+            group += f"/{points_seen[spec.name]}" if spec.at else ""
+            points_seen[spec.name] += 1
             if entry.unfinished:
                 results.append({**vars(spec), "unfinished": entry.unfinished})
             else:
@@ -190,12 +187,7 @@ def _lay_out(path: Path, contents: Contents) -> list[Block]:
 def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Iterator[Block]:
     """Create one result's empty, labelled datasets, and yield the blocks that will fill them."""
     spec = entry.spec
-    _label(
-        group.id,
-        kind=spec.kind,
-        at=json.dumps(spec.at),
-        settings=json.dumps(spec.settings),
-    )
+    _label(group.id, kind=spec.kind, at=json.dumps(spec.at), settings=json.dumps(spec.settings))
     # Ranks that found a dataset unallocated would each make room for it, and then deadlock. h5py's
     # `create_dataset` drops these options for scalars.
     options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
@@ -204,15 +196,16 @@ def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Ite
     options.set_obj_track_times(False)
     links = h5py.h5p.create(h5py.h5p.LINK_CREATE)
     links.set_create_intermediate_group(True)
-    folder = group.name
+    group_path = group.name
     for name, pieces in entry.pieces.items():
         shape, dtype = joined_form(name, pieces)
-        kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
-        dataset = h5py.h5d.create(group.id, name.encode(), kind, space, options, links)
+        h5type, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
+        dataset = h5py.h5d.create(group.id, name.encode(), h5type, space, options, links)
         if label := labels.get(name.rpartition("/")[2]):
             _label(dataset, units=label["unit"], description=label["description"])
         if math.prod(shape):
-            yield from _blocks(f"{folder}/{name}", pieces, math.prod(shape[1:]) * dtype.itemsize)
+            row_bytes = math.prod(shape[1:]) * dtype.itemsize
+            yield from _blocks(f"{group_path}/{name}", pieces, row_bytes)
 
 
 def _label(target: Any, **texts: str) -> None:
@@ -222,10 +215,10 @@ def _label(target: Any, **texts: str) -> None:
         attribute.write(np.array(text, h5py.string_dtype()))
 
 
-def _blocks(dataset: str, pieces: Sequence[Readable], row_bytes: int) -> Iterator[Block]:
+def _blocks(dataset: str, pieces: Sequence[Piece], row_bytes: int) -> Iterator[Block]:
     """Group the pieces into blocks of about `BLOCK_BYTES`."""
     first = row = 0
-    held: list[Readable] = []
+    held: list[Piece] = []
     for piece in pieces:
         held.append(piece)
         row += piece.shape[0] if piece.shape else 1
@@ -254,7 +247,8 @@ class _Rows:
         return np.asarray(self.data[self.index])
 
 
-def _in_blocks(data: Any) -> list[_Rows]:
+def _as_pieces(data: Any) -> list[_Rows]:
+    """Cut an array into pieces of about `BLOCK_BYTES`, without reading it."""
     if not math.prod(data.shape) or not data.shape:
         return [_Rows(data, ..., data.shape, data[...].dtype)]
     first, (rows, *rest) = data[:1], data.shape
@@ -272,6 +266,6 @@ def save_result(
     path = path.expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot save as {path}. Name a file, in a folder that exists.")
-    result = ResultData(spec, {name: _in_blocks(array) for name, array in data.items()})
+    result = ResultData(spec, {name: _as_pieces(array) for name, array in data.items()})
     provenance = {"config_text": "", "versions": software(), "inputs": {}, "history": []}
     write_archive(path, Contents(seed, [result], {spec.kind: labels}, provenance))

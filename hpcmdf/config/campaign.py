@@ -25,7 +25,6 @@ from hpcmdf.engine.plan import Plan, PlannedResult
 from hpcmdf.errors import InputError
 
 MOST_RESULTS = 100_000
-
 MOST_UNITS = 5_000_000
 """This limit bounds the dispatcher's memory, of which each unit takes about 2 kB."""
 
@@ -50,12 +49,12 @@ class Range(Settings):
     def values(self) -> list[int | float]:
         step = self.step if self.to >= self.start else -self.step
         number = int if self.start == int(self.start) and step == int(step) else float
-        return [number(self.start + place * step) for place in range(self.count())]
+        return [number(self.start + i * step) for i in range(self.count())]
 
 
 def expand(
     document: Document,
-    at: Keys,
+    keys: Keys,
     model: type[Settings],
     values: Mapping[str, Any],
     sweep: Any,
@@ -63,9 +62,9 @@ def expand(
 ) -> Iterator[tuple[dict[str, Any], Settings]]:
     """Yield each combination of swept values, with its settings. With no sweep there is one.
 
-    `at` is where the analysis lies in the document, and `room` is the most combinations allowed.
+    `keys` lead to the analysis in the document, and `room` is the most combinations allowed.
     """
-    axes = _axes(document, (*at, "sweep"), sweep or {}, room)
+    axes = _axes(document, (*keys, "sweep"), sweep or {}, room)
     for combination in itertools.product(*axes.values()):
         swept, changed = dict(zip(axes, combination, strict=True)), values
         # Blocks go first, so that a dotted key can reach into a swept block.
@@ -73,39 +72,39 @@ def expand(
             try:
                 changed = _with_value(changed, key.split("."), swept[key])
             except LookupError as error:
-                raise document.error((*at, "sweep", key), str(error)) from None
-        yield swept, document.validate(model, changed, at)
+                raise document.error((*keys, "sweep", key), str(error)) from None
+        yield swept, document.validate(model, changed, at=keys)
 
 
-def _axes(document: Document, at: Keys, sweep: Any, room: int) -> dict[str, list[Any]]:
+def _axes(document: Document, keys: Keys, sweep: Any, room: int) -> dict[str, list[Any]]:
     """Return the values of each swept key, with ranges written out."""
     if not isinstance(sweep, Mapping):
-        raise document.error(at, "must give a list for each key, as in {m_v: [-9, -8]}.")
+        raise document.error(keys, "must give a list for each key, as in {m_v: [-9, -8]}.")
     axes: dict[str, Any] = {}
     for key, choices in sweep.items():
         if key == "seed":
             advice = (
                 "For other draws, run again with another seed; for other mocks, sweep `stars.mock`."
             )
-            raise document.error((*at, key), f"belongs at the top, and is not swept. {advice}")
+            raise document.error((*keys, key), f"belongs at the top, and is not swept. {advice}")
         if not isinstance(choices, list | dict) or not choices:
             problem = "must be a list of values, or a range such as {from: 1, to: 20}."
-            raise document.error((*at, key), problem)
-        is_range = isinstance(choices, dict)
-        axes[key] = document.validate(Range, choices, (*at, key)) if is_range else choices  # type: ignore[arg-type]
-    size = math.prod(
-        axis.count() if isinstance(axis, Range) else len(axis) for axis in axes.values()
-    )
+            raise document.error((*keys, key), problem)
+        if isinstance(choices, dict):
+            choices = document.validate(Range, choices, at=(*keys, key))
+        axes[key] = choices
+    # Ranges are counted before they are written out, since one could be vast.
+    size = math.prod(a.count() if isinstance(a, Range) else len(a) for a in axes.values())
     if size > room:
         raise document.error(
-            at,
+            keys,
             f"gives {Decimal(size):,.12g} results, and a config may hold {MOST_RESULTS:,} in all. "
             "Sweep fewer values, or split the config.",
         )
     axes = {key: axis.values() if isinstance(axis, Range) else axis for key, axis in axes.items()}
     for key, values in axes.items():
         if len({json.dumps(value, sort_keys=True, default=repr) for value in values}) < len(values):
-            raise document.error((*at, key), "has the same value twice. Remove one.")
+            raise document.error((*keys, key), "has the same value twice. Remove one.")
     return axes
 
 
@@ -115,12 +114,11 @@ def _with_value(block: Any, keys: Sequence[str], value: Any) -> Any:
         return value
     key, inner = keys[0], keys[1:]
     if isinstance(block, list | tuple) and key.isdecimal() and int(key) < len(block):
-        return [
-            _with_value(item, inner, value) if i == int(key) else item
-            for i, item in enumerate(block)
-        ]
+        index = int(key)
+        return [*block[:index], _with_value(block[index], inner, value), *block[index + 1 :]]
     if block is None or isinstance(block, Mapping):
-        return {**(block or {}), key: _with_value((block or {}).get(key), inner, value)}
+        block = block or {}
+        return {**block, key: _with_value(block.get(key), inner, value)}
     # Dropping a value that the user wrote would change the analysis in silence.
     raise LookupError(f"cannot reach {key!r} inside {block!r}. Write that setting as a block.")
 

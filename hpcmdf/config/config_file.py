@@ -40,7 +40,7 @@ class WrittenAnalysis:
 class Config(Document):
     """A config file whose top level is checked. Its analyses are not yet validated."""
 
-    path: Path = field()
+    path: Path = field()  # Unlike a Document's, it has no default.
     seed: int
     resources: dict[str, Any] | None
     analyses: dict[str, WrittenAnalysis]
@@ -82,9 +82,8 @@ def _analysis(document: Document, name: str, written: dict[str, Any]) -> Written
     values = dict(written)
     for key in values:
         if key not in ("kind", "sweep") and key.lower() in ("kind", "sweep", "sweeps"):
-            raise document.error(
-                (*at, key), f"is not a setting. {did_you_mean(key, ['kind', 'sweep'])}"
-            )
+            advice = did_you_mean(key, ["kind", "sweep"])
+            raise document.error((*at, key), f"is not a setting. {advice}")
     kind, kinds = values.pop("kind", None), installed_kinds()
     if kind is None:
         raise document.error((*at, "kind"), f"is required. Choose from: {', '.join(kinds)}.")

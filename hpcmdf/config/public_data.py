@@ -43,11 +43,11 @@ class DataSet(Settings):
 
     def changed(self) -> list[str]:
         """Return the files that fail their checksum. Converted files cannot be checked."""
-        present = [file for file in self.files if file not in [*self.missing(), *_CONVERTERS]]
+        unchecked = {*self.missing(), *_CONVERTERS}
         return [
             file
-            for file in present
-            if not _matches((data_folder() / file).read_bytes(), self.files[file][1])
+            for file, (_, checksum) in self.files.items()
+            if file not in unchecked and not _matches((data_folder() / file).read_bytes(), checksum)
         ]
 
     def download(self) -> list[Path]:
@@ -78,11 +78,13 @@ def data_set(name: str) -> DataSet:
 
 def files_named_in(values: Any, keys: Keys = ()) -> Iterator[tuple[Keys, DataSet, str]]:
     """Yield each public file that settings name under `${HPCMDF_DATA}`, with its keys and set."""
-    if isinstance(values, dict | list | tuple):
-        if isinstance(next(iter(values), None), float) and not isinstance(values, dict):
-            return  # A list of numbers, perhaps a million.
-        for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+    if isinstance(values, dict):
+        for key, value in values.items():
             yield from files_named_in(value, (*keys, key))
+    # A list of numbers is skipped, since it may hold a million.
+    elif isinstance(values, list | tuple) and values and not isinstance(values[0], float):
+        for index, value in enumerate(values):
+            yield from files_named_in(value, (*keys, index))
     elif isinstance(values, str) and (variable := DATA_VARIABLE.match(values)):
         pattern = values[variable.end() :].lstrip("/")
         for each in data_sets().values():
@@ -122,8 +124,8 @@ def _retrieve(url: str) -> bytes:
 
 
 def _matches(content: bytes, checksum: str) -> bool:
-    kind, _, expected = checksum.partition(":")
-    if kind == "git":
+    scheme, _, expected = checksum.partition(":")
+    if scheme == "git":
         return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
     return hashlib.sha256(content).hexdigest() == expected
 

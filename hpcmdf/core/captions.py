@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
 def stamps(*results: Result) -> list[str]:
     """Return every stamp that any of these results carries."""
-    return sorted({mark for result in results for mark in result.stamps()})
+    return sorted({stamp for result in results for stamp in result.stamps()})
 
 
 def stamp_text(*results: Result) -> str:
     """Return the stamps as a prefix for a sentence, such as "[mock] ", or "" if there are none."""
-    marks = stamps(*results)
-    return f"[{', '.join(marks)}] " if marks else ""
+    words = stamps(*results)
+    return f"[{', '.join(words)}] " if words else ""
 
 
 def captioned(content: Any, caption: str, floats: str = ".2f", **formats: str) -> Table:

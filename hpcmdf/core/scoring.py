@@ -12,19 +12,12 @@ PERCENTS = (1, 5, 16, 50, 84, 95, 99)
 
 @dataclass(frozen=True)
 class Scores:
-    """The true and the estimated N(<M_V) of several mocks, at the same few magnitudes.
-
-    Parameters
-    ----------
-    true : array of shape (mock, magnitude)
-        The true counts.
-    by_percent : mapping
-        For each percent, such as 16, 50 and 84, that percentile of the estimates, in the shape
-        of `true`.
-    """
+    """The true and the estimated N(<M_V) of several mocks, at the same few magnitudes."""
 
     true: np.ndarray
+    """The true counts, in the shape (mock, magnitude)."""
     by_percent: Mapping[int, np.ndarray]
+    """For each percent, such as 16, 50 and 84, that percentile of the estimates, in that shape."""
 
     @classmethod
     def of_percentiles(

@@ -45,30 +45,31 @@ def dotted(keys: Keys) -> str:
 
 def _problems(errors: Sequence[_Error], value: Any, keys: Keys) -> list[Complaint]:
     """Follow the errors' paths into `value`, which is what the user gave at these keys."""
-    by_step: dict[Any, list[_Error]] = {}
+    by_key: dict[Any, list[_Error]] = {}
     for path, error in errors:
         if path:
-            by_step.setdefault(path[0], []).append((path[1:], error))
+            by_key.setdefault(path[0], []).append((path[1:], error))
     # A list whose items were refused is also reported as too short, which would only mislead.
-    own = [e for path, e in errors if not path and not (by_step and e["type"] == "too_short")]
+    own = [e for path, e in errors if not path and not (by_key and e["type"] == "too_short")]
     problems, branches = [_complaint(error, keys) for error in own], []
-    for step, inner in by_step.items():
+    for key, inner in by_key.items():
         rest, first = inner[0]
-        if isinstance(step, int) and isinstance(value, Mapping | str):
+        if isinstance(key, int) and isinstance(value, Mapping | str):
             problems += _problems(inner, value, keys)  # One item was given in place of a list.
-        elif isinstance(step, int):
-            is_given = isinstance(value, list | tuple) and step < len(value)
-            problems += _problems(inner, value[step] if is_given else None, (*keys, step))
-        elif isinstance(value, Mapping) and step in value and first["input"] is not value:
-            problems += _problems(inner, value[step], (*keys, step))
+        elif isinstance(key, int):
+            is_given = isinstance(value, list | tuple) and key < len(value)
+            problems += _problems(inner, value[key] if is_given else None, (*keys, key))
+        elif isinstance(value, Mapping) and key in value and first["input"] is not value:
+            problems += _problems(inner, value[key], (*keys, key))
         elif not rest and first["type"] == "missing":
-            problems.append(((*keys, step), "is required."))
-        else:  # The step leads no deeper into the value, so it names a branch of a union.
+            problems.append(((*keys, key), "is required."))
+        else:  # The key leads no deeper into the value, so it names a branch of a union.
             branches.append(inner)
-    if fitting := [each for each in branches if any(path or not _expected(e) for path, e in each)]:
-        problems += _problems(min(fitting, key=_misfit), value, keys)
+    # A branch is likely if it objects to something other than the value's type.
+    if likely := [each for each in branches if any(path or not _expected(e) for path, e in each)]:
+        problems += _problems(min(likely, key=_misfit), value, keys)
     elif branches:
-        problems.append((keys, _wrong_kind([error for each in branches for _, error in each])))
+        problems.append((keys, _wrong_type([error for each in branches for _, error in each])))
     return problems
 
 
@@ -80,29 +81,29 @@ def _misfit(branch: Sequence[_Error]) -> tuple[int, int]:
 
 
 def _expected(error: Mapping[str, Any]) -> str:
-    """Return the kind of value that was wanted, or "" if the error is not about its kind."""
+    """Return the type of value that was wanted, or "" if the error is not about its type."""
     if error["type"] in ("literal_error", "enum"):
         return error["ctx"]["expected"]
-    kind = re.fullmatch(r"([a-z]+)_(?:attributes_)?(type|parsing|from_float)", error["type"])
-    return _EXPECTED.get(kind[1], "") if kind else ""
+    match = re.fullmatch(r"([a-z]+)_(?:attributes_)?(type|parsing|from_float)", error["type"])
+    return _EXPECTED.get(match[1], "") if match else ""
 
 
-def _wrong_kind(errors: Sequence[Mapping[str, Any]]) -> str:
-    """Say which kinds of value would do, with a hint if it looks like a common slip."""
+def _wrong_type(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Say which types of value would do, with a hint if it looks like a common slip."""
     value = errors[0]["input"]
-    kinds = list(dict.fromkeys(map(_expected, errors)))
-    if _EXPECTED["float"] in kinds and _EXPECTED["int"] in kinds:
-        kinds.remove(_EXPECTED["int"])
+    types = list(dict.fromkeys(map(_expected, errors)))
+    if _EXPECTED["float"] in types and _EXPECTED["int"] in types:
+        types.remove(_EXPECTED["int"])
     if value is None:
-        return f"has no value. Give {', or '.join(kinds)}."
-    text = f"must be {', or '.join(kinds)}, not {_shown(value)}."
-    choices = re.findall(r"'([^']*)'", " ".join(kind for kind in kinds if kind.startswith("'")))
+        return f"has no value. Give {', or '.join(types)}."
+    text = f"must be {', or '.join(types)}, not {_shown(value)}."
+    choices = re.findall(r"'([^']*)'", " ".join(name for name in types if name.startswith("'")))
     if isinstance(value, str) and choices:
         advice = did_you_mean(value, choices)
         return f"{text} {advice}" if advice.endswith("?") else text
     if isinstance(value, str) and re.fullmatch(r"[-+]?\d+(,\d+)+", value):
         return f"{text} Write numbers with a decimal point and no commas."
-    if isinstance(value, list) and len(value) == 1 and kinds == ["text"]:
+    if isinstance(value, list) and len(value) == 1 and types == ["text"]:
         return f'{text} A name in square brackets needs quotes: "[{value[0]}]".'
     if isinstance(value, str) and re.match(r"\w+[:=]\S", value):
         return f"{text} Write a colon and a space after each key."
@@ -115,7 +116,7 @@ def _complaint(error: Mapping[str, Any], keys: Keys) -> Complaint:
     if error["type"] == UNKNOWN_KEY:
         return ((*keys, context["key"]), f"is not a setting. {context['advice']}")
     if _expected(error):
-        return (keys, _wrong_kind([error]))
+        return (keys, _wrong_type([error]))
     if error["type"] == "missing":
         return (keys, "is required.")
     if error["type"] in ("value_error", "assertion_error"):

@@ -39,7 +39,7 @@ class DottedThousands(float):
 def _about_unknown_keys(unknown: tuple[str, ...], known: tuple[str, ...]) -> dict[str, Any]:
     """Return the context of an error about unknown keys.
 
-    `misfit` ranks a union's branches, and is lower if the keys look like misspelt known ones.
+    `misfit` ranks a union's branches: an unknown key adds 2, or 1 if it looks like a misspelling.
     """
     near = sum(bool(difflib.get_close_matches(key, known)) for key in unknown[:20])
     advice = did_you_mean(unknown[0], known)

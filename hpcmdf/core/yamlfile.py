@@ -62,9 +62,8 @@ class Document:
     def place(self, keys: Keys) -> str:
         """Return the file, line and dotted key with which an error message starts."""
         line = self.line(keys)
-        return ", ".join(
-            filter(None, [str(self.path or ""), f"line {line}" if line else "", dotted(keys)])
-        )
+        parts = [str(self.path or ""), f"line {line}" if line else "", dotted(keys)]
+        return ", ".join(filter(None, parts))
 
     def line(self, keys: Keys) -> int | None:
         """Return the line of these keys or, if they were not written, of the enclosing block."""
@@ -115,10 +114,8 @@ def _explained(error: yaml.MarkedYAMLError) -> str:
     problem = ", ".join(filter(None, [error.context, error.problem]))
     mark = error.problem_mark
     if error.context_mark and re.search("stream|simple key", problem):
-        mark = error.context_mark
-    advice = error.note or next(
-        text for cause, text in _ADVICE.items() if re.search(cause, problem)
-    )
+        mark = error.context_mark  # PyYAML found out late, so point to where the fault began.
+    advice = error.note or next(_ADVICE[cause] for cause in _ADVICE if re.search(cause, problem))
     return f"line {mark.line + 1 if mark else 1}: {problem}. {advice}"
 
 
@@ -134,16 +131,15 @@ def _walk(
     The line is that of `start`, which is the node's key if it has one.
     """
     if depth > MAX_DEPTH:
-        raise _refusal(
-            node, f"is nested more than {MAX_DEPTH} deep, or is its own alias", "Mend it."
-        )
+        problem = f"is nested more than {MAX_DEPTH} deep, or is its own alias"
+        raise _refusal(node, problem, "Mend it.")
     if not node.tag.endswith((":str", ":seq", ":map")):
         raise _refusal(node, f"the tag {node.tag} is not supported", "Write a plain value.")
     yield keys, start.start_mark.line + 1, node.value == "" and not getattr(node, "style", None)
     if isinstance(node, yaml.SequenceNode):
         _check_commas(node.value)
-        for place, item in enumerate(node.value):
-            yield from _walk(item, (*keys, place), item, depth + 1)
+        for index, item in enumerate(node.value):
+            yield from _walk(item, (*keys, index), item, depth + 1)
     elif isinstance(node, yaml.MappingNode):
         seen: dict[str, int] = {}
         for key, value in node.value:
@@ -165,7 +161,9 @@ def _check_commas(items: Sequence[yaml.Node]) -> None:
     """Refuse a list such as [0,1, 0,2] or [1,500, 2,500], which YAML reads as four numbers."""
     pairs = list(itertools.pairwise(items))
     joined = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
-    for a, b in joined if len(joined) < len(pairs) else []:
+    if len(joined) == len(pairs):  # With no space after any comma, each is a plain separator.
+        return
+    for a, b in joined:
         if re.fullmatch(r"\W?\d+,\d.*", number := f"{a.value},{b.value}"):
             advice = "Write numbers with a decimal point and no commas, and a space between two."
             raise _refusal(a, f"{number} could be one number or two", advice)
@@ -181,10 +179,10 @@ def _scalar(loader: yaml.SafeLoader, node: Any) -> Any:
     number = re.sub("[\N{MINUS SIGN}\N{EN DASH}]", "-", text)
     if _INTEGER.fullmatch(number):
         return int(number)
+    if re.fullmatch(r"[1-9]\d{0,2}\.000", number):
+        return DottedThousands(number)
     if _REAL.fullmatch(number):
-        return (
-            DottedThousands(number) if re.fullmatch(r"[1-9]\d{0,2}\.000", number) else float(number)
-        )
+        return float(number)
     return _WORDS.get(text.lower(), text)
 
 

@@ -28,7 +28,7 @@ EAGER_BYTES = 200_000
 """A smaller dataset is given as an array, and a larger one is left in its file."""
 
 
-def _read(file: h5py.File, path: str) -> Stored:
+def _array_or_dataset(file: h5py.File, path: str) -> Stored:
     # The low-level calls are three times as quick, which counts in a large sweep.
     dataset = h5py.h5d.open(file.id, path.encode())
     if dataset.get_storage_size() >= EAGER_BYTES:
@@ -49,14 +49,14 @@ class ArchivedData(Mapping[str, Stored]):
 
     @cached_property
     def _names(self) -> dict[str, None]:
-        names: dict[str, None] = {}
+        names: dict[str, None] = {}  # A set that keeps its order.
 
-        def note(name: bytes, info: Any) -> None:
+        def add(name: bytes, info: Any) -> None:
             if info.type == h5py.h5o.TYPE_DATASET:
                 names[name.decode()] = None
 
         with _reporting_damage(self._path):
-            h5py.h5o.visit(self._file.id, note, obj_name=self._group.encode(), info=True)
+            h5py.h5o.visit(self._file.id, add, obj_name=self._group.encode(), info=True)
         return names
 
     def __getitem__(self, name: str) -> Stored:
@@ -64,6 +64,7 @@ class ArchivedData(Mapping[str, Stored]):
             raise KeyError(name)
         with _reporting_damage(self._path):
             stored = self._read(f"{self._group}/{name}")
+        # The array is cached, so a caller must not be able to change it.
         return stored.copy() if isinstance(stored, np.ndarray) else stored
 
     def __contains__(self, name: object) -> bool:
@@ -96,7 +97,7 @@ class Archive(Mapping[str, Any]):
         self.unfinished: list[tuple[ResultSpec, str]] = []
         """Each planned result that is absent, and why."""
         cases: dict[str, list[tuple[Mapping[str, Any], Result]]] = {}
-        read = lru_cache(32)(partial(_read, file))  # A result reads the same arrays several times.
+        read = lru_cache(32)(partial(_array_or_dataset, file))  # Results reread their arrays.
         for entry in self.config["results"]:
             spec = ResultSpec.of(entry)
             if "unfinished" in entry:
@@ -110,10 +111,10 @@ class Archive(Mapping[str, Any]):
             data = ArchivedData(file, entry["group"], read)
             result = make_result(spec.settings, data, self.config["seed"])
             cases.setdefault(spec.name, []).append((spec.at, result))
-        self._analyses = {
-            name: Sweep(found, self._unfinished_of(name)) if found[0][0] else found[0][1]
-            for name, found in cases.items()
-        }
+        self._analyses: dict[str, Result | Sweep] = {}
+        for name, found in cases.items():
+            swept, first = found[0]
+            self._analyses[name] = Sweep(found, self._unfinished_of(name)) if swept else first
 
     def _unfinished_of(self, name: str) -> list[tuple[ResultSpec, str]]:
         return [(spec, why) for spec, why in self.unfinished if spec.name == name]

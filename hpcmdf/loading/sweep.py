@@ -45,8 +45,8 @@ class Sweep:
     def __len__(self) -> int:
         return len(self.cases)
 
-    def __getitem__(self, place: int) -> Result:
-        return self.cases[place][1]
+    def __getitem__(self, index: int) -> Result:
+        return self.cases[index][1]
 
     @property
     def converged(self) -> bool:
@@ -80,7 +80,7 @@ class Sweep:
         if not cases and missing:
             raise NotFound(f"{missing[0][0]} has no result: {missing[0][1]}")
         if not cases:
-            raise NotFound(f"The sweep has no result at {wanted}. It has {self._axes()}.")
+            raise NotFound(f"The sweep has no result at {wanted}. It has {self._swept_values()}.")
         if len(wanted) == len(self.keys):
             return cases[0][1]
         free = [key for key in self.keys if key not in wanted]
@@ -91,17 +91,17 @@ class Sweep:
         from astropy.table import Table
 
         table = Table(rows=[result.row() for result in self])
-        for place, key in enumerate(self.keys):
+        for position, key in enumerate(self.keys):
             values = [at[key] for at, _ in self.cases]
             if not all(isinstance(value, Real) for value in values):
                 values = [_text(value) for value in values]
             if key in table.colnames:
                 table.rename_column(key, f"{key} (result)")
-            table.add_column(values, name=key, index=place)
+            table.add_column(values, name=key, index=position)
         return table
 
     def __repr__(self) -> str:
-        text = f"A sweep of {len(self)} results, over {self._axes()}."
+        text = f"A sweep of {len(self)} results, over {self._swept_values()}."
         if unconverged := sum(not result.converged for result in self):
             text += f" Not converged: {unconverged}."
         if self.unfinished:
@@ -116,10 +116,10 @@ class Sweep:
             raise NotFound(f"{name!r} is not swept. {did_you_mean(name, self.keys)}")
         return found[0]
 
-    def _axes(self) -> str:
+    def _swept_values(self) -> str:
         axes = []
         for key in self.keys:
-            values = list({_text(at[key]): None for at, _ in self.cases})
+            values = list(dict.fromkeys(_text(at[key]) for at, _ in self.cases))
             if len(values) > MOST_LISTED:
                 values[2:-1] = ["..."]
             axes.append(f"{key} = {', '.join(values)}")
