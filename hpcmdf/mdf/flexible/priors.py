@@ -27,11 +27,11 @@ TAIL_VARIANCE_LOGIT = (0.8, 0.8)
 TAIL_SHARE_LOGIT = (0.8, 1.2)
 """Likewise for the share of its stars that are in the tail."""
 
-GROUP_WEIGHT_SCATTER = 0.4
+GROUP_WEIGHT_SCATTER = 0.2
 """Groups' numbers of galaxies differ by about this much in the logarithm, and rarely far more."""
 UNLABELLED_WEIGHT = (0.7, 1.0)
 """The mean and the scatter of that logarithm, for the unlabelled stars."""
-STARS_PER_LIGHT_SCATTER = 0.1
+STARS_PER_LIGHT_SCATTER = 0.08
 """How much, in the logarithm, a survey's stars for each unit of light differ between groups."""
 MISLABELLED_SCATTER = 0.15
 """The fractional error of the number of a group's stars that are mislabelled."""

@@ -72,7 +72,7 @@ def ln_height(x: np.ndarray, group: int, unlabelled: int) -> Any:
     if unlabelled:
         return x[LN_HEIGHT] + priors.UNLABELLED_WEIGHT[0] + priors.UNLABELLED_WEIGHT[1] * weight
     # The cubic term widens the prior's tails, so that a rare group can differ greatly.
-    return x[LN_HEIGHT] + priors.GROUP_WEIGHT_SCATTER * weight * (1 + weight * weight / 4)
+    return x[LN_HEIGHT] + priors.GROUP_WEIGHT_SCATTER * weight * (1 + weight * weight / 2)
 
 
 @also_python
