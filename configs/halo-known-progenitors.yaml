@@ -10,6 +10,7 @@ analyses:
       feh_err: 0.15          # this table has no errors
       groups: sgrstrong      # 1 for a star in the Sagittarius stream, and 0 for the rest
     m_v: -17.7
+    halo_chance: 1
     m_v_err: 0.5
     relation: destroyed
     known:

@@ -3,7 +3,7 @@
 import platform
 from contextlib import suppress
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 LIBRARIES = ("numpy", "scipy", "numba", "dynesty", "astropy", "h5py", "mpi4py", "schwimmbad")
 

@@ -1,4 +1,4 @@
-"""The numbers in the flexible model's prior. docs/mdf.md gives the reason for each."""
+"""The numbers in the flexible model's prior. docs/mdf.md and mdf-knowledge.md explain it."""
 
 import numpy as np
 

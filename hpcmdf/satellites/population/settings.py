@@ -138,8 +138,10 @@ class PopulationSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _surveys_of_2018(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and values.get("satellites") is None:
-            return {"surveys": ("sdss", "des"), **values}
+        if isinstance(values, Mapping):
+            match values.get("satellites"):
+                case None | []:
+                    return {"surveys": ("sdss", "des"), **values}
         return values
 
     @property

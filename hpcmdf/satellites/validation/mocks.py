@@ -174,5 +174,5 @@ def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: in
     return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
 
 
-MOCK_SURVEYS = Step("surveys of mock skies", 2, _prepare_surveys)
+MOCK_SURVEYS = Step("surveys of mock skies", 3, _prepare_surveys)
 MOCKS = Step("mock skies", 2, _score_mocks)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import hpcmdf
 from hpcmdf.errors import InputError
+from hpcmdf.satellites.population.settings import PopulationSettings
 
 RUBIN = ["lsst-ideal", "lsst-measured", "lsst-corrected"]
 FLAT_PRIOR_REFERENCE = {
@@ -110,6 +111,10 @@ def test_with_no_table_the_fit_is_of_2018_and_says_so(of_2018):
     assert list(of_2018.draws()) == ["total", "slope", "core"]
     assert any("under five sizes" in text for text in of_2018.cautions())
     assert set(stamps_on_figures(of_2018.section())) == {"satellites of 2018"}
+
+
+def test_an_empty_list_of_tables_is_no_table():
+    assert [survey.name for survey in PopulationSettings(satellites=[]).surveys] == ["sdss", "des"]
 
 
 def test_expected_counts_in_bins_add_up_to_the_total(of_2018):

@@ -226,7 +226,7 @@ def _read(
     }
 
 
-READ = Step("read a subhalo catalogue", 2, _read)
+READ = Step("read a subhalo catalogue", 3, _read)
 
 
 def catalogue_units(settings: HostSettings) -> list[tuple[Unit, bool]]:
