@@ -26,6 +26,7 @@ def parse_duration(written: object) -> float:
 
 
 def duration(seconds: float) -> str:
+    """Return a length of time as text, such as "45 s" or "2.5 h"."""
     for name, size in [("days", UNITS["d"]), ("h", UNITS["h"]), ("min", UNITS["m"])]:
         if seconds >= 2 * size:
             return f"{seconds / size:.{int(seconds < 10 * size)}f} {name}"

@@ -1,7 +1,5 @@
 """Computes results in memory and saves nothing, for the Python functions and for `hpcmdf check`."""
 
-import bisect
-import itertools
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -9,13 +7,11 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from hpcmdf.archive.joining import joined_form, pieces_by_dataset
+from hpcmdf.archive.joining import joined, pieces_by_dataset
 from hpcmdf.core.result import Stored
 from hpcmdf.core.work import Arrays, Unit
-from hpcmdf.engine.outcomes import Failure
 from hpcmdf.engine.plan import Plan, PlannedResult
 from hpcmdf.engine.pools.base import WorkerDied
 from hpcmdf.engine.pools.batches import Batch, Request, compute_batch
@@ -24,13 +20,11 @@ from hpcmdf.engine.scheduling.dispatch import dispatch
 from hpcmdf.engine.scheduling.display import showing_progress
 from hpcmdf.engine.scheduling.fingerprints import Fingerprints
 from hpcmdf.engine.scheduling.progress import ProgressMeter
-from hpcmdf.engine.scheduling.scheduler import Scheduler, TaskState
+from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
 from hpcmdf.errors import RunError
 
 MOST_REMEMBERED = 64
-MOST_COPIED_BYTES = 64 << 20
-"""A dataset larger than this is left in its pieces, as a `Joined`."""
 
 
 def compute_results(
@@ -38,14 +32,7 @@ def compute_results(
 ) -> list[dict[str, Stored]]:
     """Compute the datasets of each result. The first failure is raised."""
     store: dict[str, Any] = {}
-    failures: list[Failure] = []
-
-    def halt_on_failure(state: TaskState) -> None:
-        if state.failure:
-            failures.append(state.failure)
-            scheduler.halted = True
-
-    scheduler = Scheduler(Plan(seed, results), store, on_end=halt_on_failure)
+    scheduler = Scheduler(Plan(seed, results), store, halt_on_failure=True)
     stop = Stop()
     try:
         with (
@@ -56,13 +43,14 @@ def compute_results(
             dispatch(scheduler, pool, stop)
     except WorkerDied as death:
         raise RunError(str(death)) from None
-    if failures:
-        raise failures[0].as_error()
-    datasets = []
+    for state in scheduler.ended:
+        if state.failure:
+            raise state.failure.as_error()
+    datasets: list[dict[str, Stored]] = []
     for result in results:
         outputs = (scheduler.states[task].output_fingerprints for task in result.tasks)
         pieces = pieces_by_dataset(outputs, store.__getitem__)
-        datasets.append({name: _joined(name, parts) for name, parts in pieces.items()})
+        datasets.append({name: joined(name, parts) for name, parts in pieces.items()})
     return datasets
 
 
@@ -103,31 +91,3 @@ class UnitComputer:
 def _thread_pools(modules_loaded: int) -> ThreadpoolController:
     """Find the BLAS libraries. That is slow, so it is cached until `modules_loaded` changes."""
     return ThreadpoolController()
-
-
-class Joined:
-    """A large dataset that stays in its pieces, so that it is never held twice."""
-
-    def __init__(self, name: str, pieces: list[np.ndarray]) -> None:
-        self.shape, self.dtype = joined_form(name, pieces)
-        self._pieces = [np.atleast_1d(piece) for piece in pieces]
-        self._starts = [0, *itertools.accumulate(map(len, self._pieces))][:-1]
-
-    def __getitem__(self, index: Any) -> Any:
-        if not isinstance(index, slice) or index.step is not None:
-            return self[:][index]
-        first, last, _ = index.indices(self.shape[0])
-        begin = bisect.bisect_right(self._starts, first) - 1
-        end = max(bisect.bisect_left(self._starts, last), begin + 1)
-        parts = [
-            piece[max(first - start, 0) : max(last - start, 0)]
-            for piece, start in zip(self._pieces[begin:end], self._starts[begin:end], strict=True)
-        ]
-        return np.concatenate(parts, dtype=self.dtype)
-
-
-def _joined(name: str, pieces: list[np.ndarray]) -> Stored:
-    if len(pieces) == 1:
-        return pieces[0]
-    joined = Joined(name, pieces)
-    return joined if sum(piece.nbytes for piece in pieces) > MOST_COPIED_BYTES else joined[:]

@@ -1,17 +1,13 @@
 """Keeps a run's folder up to date with its scheduler, from a second thread of the dispatcher."""
 
-import json
 import time
-from collections import deque
 
-from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.outcomes import Progress
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.scheduling.checksums import Checksums
 from hpcmdf.engine.scheduling.scheduler import Scheduler
-from hpcmdf.engine.scheduling.tasks import TaskState
 from hpcmdf.engine.storage.attempts import Attempt
-from hpcmdf.engine.storage.folder import RunFolder, digest_of
+from hpcmdf.engine.storage.folder import RunFolder, digest_of, write_json
 from hpcmdf.engine.storage.output_index import IndexWriter, read_index
 from hpcmdf.engine.storage.shards import ShardStore
 from hpcmdf.engine.storage.slices import Slice
@@ -33,14 +29,14 @@ class Recorder:
         self._index = IndexWriter(folder, part, self._plan.id)
         self._earlier_inputs = read_index(folder, part).inputs
         self._changes = [*self._plan.changes(folder), *attempt.software_changes]
-        self._untouched = not self._changes and attempt.previous.get("files") == self.files_stamp()
-        # Verifying reads every shard, so skip it if nothing has changed since the last gather.
-        self._store = ShardStore(folder.shards, part, verify=not self._untouched)
+        self._unchanged = not self._changes and attempt.previous.get("files") == self.files_stamp()
+        """Whether the config, the software and the files are as the last gather left them."""
+        # Verifying reads every shard, so it is skipped if none can have changed.
+        self._store = ShardStore(folder.shards, part, verify=not self._unchanged)
         self._checksums = Checksums()
-        self._ended: deque[TaskState] = deque()
         self._inputs_noted = self._steps_noted = 0
         self._progressed = False
-        self.scheduler = Scheduler(plan, self._store, self._checksums, part, self._ended.append)
+        self.scheduler = Scheduler(plan, self._store, self._checksums, part)
         if folder.read_run_file() is None:
             self._plan.write(folder)
 
@@ -53,7 +49,7 @@ class Recorder:
 
     def archive_is_current(self, state: str) -> bool:
         """Whether the last attempt gathered this same state, and nothing has changed since."""
-        return self._untouched and self._attempt.previous.get("gathered") == state
+        return self._unchanged and self._attempt.previous.get("gathered") == state
 
     def seconds_to_next_save(self) -> float:
         return min(max((time.monotonic() - self._started) / 100, SAVE_SECONDS[0]), SAVE_SECONDS[1])
@@ -62,10 +58,10 @@ class Recorder:
         """Save the finished units and, if the folder is still this run's, the records of them."""
         # Everything is noted before the shard is written, so nothing unsaved is called done.
         inputs_are_good = self.scheduler.has_read_its_input
-        self._note_news()
+        self._add_to_index()
         self._store.save()
         if not self._progressed and (progress.computed or self.scheduler.checkpointed):
-            self._attempt.note(progressed=True)
+            self._attempt.note(progressed=True)  # Only a job that makes progress is requeued.
             self._progressed = True
         self._remove_spent_checkpoints()
         # Keep the previous plan until the inputs have been read, so that a mistake in a config does
@@ -78,14 +74,15 @@ class Recorder:
         if self._changes:
             print("Changed since the last run:", *self._changes, sep="\n  ", flush=True)
             self._attempt.note(changes=self._changes)
-            self._changes, self._untouched = [], False
+            self._changes, self._unchanged = [], False
         record = {"plan": self._plan.id, "time": time.time(), **vars(progress)}
-        path = self._folder.progress(self._part)
-        write_atomically(path, [json.dumps(record).encode()], sync=False)
+        write_json(self._folder.progress(self._part), record, sync=False)
 
-    def _note_news(self) -> None:
+    def _add_to_index(self) -> None:
         """Add any new steps, checksums and ended tasks to the output index."""
-        ended = [self._ended.popleft() for _ in range(len(self._ended))]
+        # The dispatcher's thread goes on meanwhile. Take the tasks first, so that every step and
+        # checksum that they rest on is indexed with them.
+        ended = [self.scheduler.ended.popleft() for _ in range(len(self.scheduler.ended))]
         if steps := dict([*self.scheduler.step_versions.items()][self._steps_noted :]):
             self._steps_noted += len(steps)
             self._index.add(steps=steps)

@@ -22,7 +22,7 @@ from hpcmdf.engine.storage.attempts import Attempt
 from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 from hpcmdf.engine.storage.folder import RunFolder, digest_of
 from hpcmdf.engine.storage.lock import claimed
-from hpcmdf.engine.storage.output_index import current_state
+from hpcmdf.engine.storage.output_index import merged_index
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import RunError
 
@@ -132,7 +132,7 @@ class Run:
         return Ending.NOT_CONVERGED if unconverged else Ending.DONE
 
     def _gather(self, recorder: Recorder, attempt: Attempt) -> None:
-        _, state = current_state(self.folder)
+        state = merged_index(self.folder).state
         if recorder.archive_is_current(state):
             print(f"{self.folder.archive} is up to date.")
         else:

@@ -27,10 +27,12 @@ def status_of(folder: RunFolder) -> dict[str, Any]:
         running = str(part) in writers
         progress = read_json(folder.progress(part))
         if not isinstance(progress, dict) or progress.get("plan") != plan["plan"]:
+            # A whole run that ended before it recorded any progress still says how it ended.
             attempts += read_attempts(folder, part)[-1:] if part.is_whole else []
             continue
         attempts += read_attempts(folder, part)[-1:]
         for name, states in progress["tasks"].items():
+            # The tasks that a dead writer was running are counted below as waiting.
             tallies[name].update(states if running else states | {"running": 0})
         failures += progress["failures"]
         units += progress["computed"] + progress["reused"]

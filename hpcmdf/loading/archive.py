@@ -149,7 +149,7 @@ def load(path: str | Path) -> Archive:
     finished = FinishedWork(folder)
     if folder.archive.exists():
         archive = _open(folder.archive)
-        if archive.state == finished.state or not finished.index.plan:
+        if archive.state == finished.index.state or not finished.index.started:
             return archive
     # The run has moved on since its last gather. The folder may be in use, or not ours to write.
     with tempfile.TemporaryDirectory(prefix="hpcmdf-", ignore_cleanup_errors=True) as scratch:

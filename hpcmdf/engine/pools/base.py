@@ -81,7 +81,7 @@ class Pool(ABC):
         self.idle = list(workers)
         self.size = len(self.idle)
         self.busy: dict[int, float] = {}
-        """When each busy worker was last heard from, longest ago first."""
+        """When each busy worker was last heard from, by `_listened`, longest ago first."""
         self.silent: set[int] = set()
         self.patience = SILENT_SECONDS
         # Silence is measured in time spent listening, so suspending the whole job silences no one.
@@ -123,8 +123,8 @@ class Pool(ABC):
                 self.idle.append(worker)
                 return message
             self.busy[worker] = self._listened
-        worker, last_heard = next(iter(self.busy.items()), (0, self._listened))
-        if self._listened - last_heard < self.patience:
+        worker = next(iter(self.busy), None)  # the one that has been quiet for longest
+        if worker is None or self._listened - self.busy[worker] < self.patience:
             return None
         del self.busy[worker]
         self.silent.add(worker)
@@ -153,9 +153,9 @@ class Pool(ABC):
         if count < 2 or began < self._map_here_until:
             return [function(item) for item in items]
         shares = [items[place::count] for place in range(count)]
-        first = int(self.dispatcher_shares_calls)
-        workers = [self._send_share(function, share) for share in shares[first:]]
-        own = [_call_on_each(function, share) for share in shares[:first]]
+        n_own = 1 if self.dispatcher_shares_calls else 0
+        workers = [self._send_share(function, share) for share in shares[n_own:]]
+        own = [_call_on_each(function, share) for share in shares[:n_own]]
         answers = self.drain()
         computing = 0.0
         for place, answer in enumerate([*own, *(answers[worker] for worker in workers)]):
@@ -163,8 +163,8 @@ class Pool(ABC):
                 answer = _call_on_each(function, shares[place])
             if isinstance(answer, Failure):
                 raise answer.as_error()
-            items[place::count] = answer[0]
-            computing += answer[1]
+            items[place::count], seconds = answer
+            computing += seconds
         self._note_speed(computing, time.perf_counter() - began)
         return items
 
@@ -176,7 +176,7 @@ class Pool(ABC):
         return worker
 
     def _note_speed(self, computing: float, elapsed: float) -> None:
-        """If the calls are quicker than their messages, make them in this process for a while."""
+        """If five maps in a row were slower than one process, make the next 40 or so here."""
         self._slow_maps = self._slow_maps + 1 if computing < elapsed else 0
         if self._slow_maps >= 5:
             self._map_here_until = time.perf_counter() + 40 * elapsed

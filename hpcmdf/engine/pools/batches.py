@@ -67,7 +67,7 @@ class UnitContext:
     ) -> None:
         self.inputs = request.inputs
         self.map = mapper
-        self.slot: CheckpointSlot | None = None
+        self.write_error: OSError | None = None
         self._request = request
         self._batch = batch
         self._time_is_up = time_is_up
@@ -77,28 +77,26 @@ class UnitContext:
     def rng(self) -> np.random.Generator:
         return unit_rng(self._batch.seed, self._request.key)
 
+    @cached_property
+    def slot(self) -> CheckpointSlot | None:
+        options = self._batch.checkpoints
+        return CheckpointSlot(options, self._request.fingerprint) if options else None
+
     def restore(self) -> Any | None:
-        slot = self._open_slot()
-        return slot.restore() if slot else None
+        return self.slot.restore() if self.slot else None
 
     def checkpoint(self, state: Callable[[], Any]) -> None:
-        slot = self._open_slot()
         pausing = False
         if (now := time.monotonic()) >= self._next_poll:
             self._next_poll = now + POLL_SECONDS
             pausing = self._time_is_up()
-        if slot and (pausing or slot.is_due()):
+        if self.slot and (pausing or self.slot.is_due()):
             try:
-                slot.save(state)
+                self.slot.save(state)
             except OSError as error:
-                raise Paused(error) from None
+                self.write_error, pausing = error, True
         if pausing:
             raise Paused
-
-    def _open_slot(self) -> CheckpointSlot | None:
-        if self.slot is None and self._batch.checkpoints:
-            self.slot = CheckpointSlot(self._batch.checkpoints, self._request.fingerprint)
-        return self.slot
 
 
 def compute_batch(
@@ -108,14 +106,14 @@ def compute_batch(
     replies = [Reply(request.fingerprint) for request in batch.requests]
     deadline = time.monotonic() + batch.seconds
     size = 0
-    for order, reply in zip(batch.requests, replies, strict=True):
-        context = UnitContext(order, batch, time_is_up, mapper)
-        _compute(order, context, reply)
+    for request, reply in zip(batch.requests, replies, strict=True):
+        context = UnitContext(request, batch, time_is_up, mapper)
+        _compute(request, context, reply)
         if reply.failure and context.slot and context.slot.restored and not context.slot.advanced:
             # The checkpoint may be to blame, so try once without it.
             context.slot.discard(reply.failure.message)
             reply.failure = None
-            _compute(order, UnitContext(order, batch, time_is_up, mapper), reply)
+            _compute(request, UnitContext(request, batch, time_is_up, mapper), reply)
         if reply.arrays is None:
             break
         size += sum(array.nbytes for array in reply.arrays.values())
@@ -127,10 +125,11 @@ def compute_batch(
 
 
 def _compute(request: Request, context: UnitContext, reply: Reply) -> None:
+    """Compute one unit, and fill in its reply."""
     try:
         reply.arrays = _as_arrays(request.compute(context, *request.arguments))
-    except Paused as pause:
-        reply.write_error = pause.args[0] if pause.args else None
+    except Paused:
+        reply.write_error = context.write_error
     except (Exception, SystemExit) as error:
         reply.failure = Failure.of(error, f"unit {request.key!r}")
     reply.checkpointed = bool(context.slot and context.slot.advanced)

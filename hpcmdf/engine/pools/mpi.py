@@ -57,6 +57,7 @@ class _DispatcherLink:
         self._complete(self._comm.isend(answer, dest=0))
 
     def _complete(self, request: pkl5.Request) -> Any:
+        """Wait for a send or a receive. `test` gives whether it has ended, and any message."""
         return _await(lambda: (outcome := request.test())[0] and outcome, self.eager)[1]
 
 

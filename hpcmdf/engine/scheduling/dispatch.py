@@ -19,7 +19,7 @@ def dispatch(
 ) -> None:
     """Compute units until none is left, the scheduler halts, or `stop` is requested."""
     seconds = message_seconds(pool.size)
-    sent: dict[int, list[Request]] = {}
+    sent: dict[int, list[Request]] = {}  # by worker
 
     def batch_of(requests: list[Request]) -> Batch:
         return Batch(requests, scheduler.seed, checkpoints, 4 * seconds)
@@ -32,15 +32,16 @@ def dispatch(
             while pool.idle and (requests := scheduler.take(pool.size, seconds)):
                 sent[pool.send(compute_batch, batch_of(requests))] = requests
         if pool.busy:
-            worker, replies = pool.receive(timeout=0.2) or (-1, None)
-            if worker in sent and replies == SILENT:
-                # Its units go back in the queue. Whichever copy of each ends first is used.
-                scheduler.settle(Reply(request.fingerprint) for request in sent[worker])
-            elif worker in sent:
-                del sent[worker]
-                scheduler.settle(replies or [])
-        elif not stop.is_requested() and (requests := scheduler.take(1, 0.0)):
-            # This unit drives the pool, or is left over because every worker is silent.
+            if (answer := pool.receive(timeout=0.2)) and answer[0] in sent:
+                worker, replies = answer
+                if replies == SILENT:
+                    # Its units go back in the queue. Whichever copy of each ends first is used.
+                    replies = [Reply(request.fingerprint) for request in sent[worker]]
+                else:
+                    del sent[worker]
+                scheduler.settle(replies)
+        elif not stop.is_requested() and (requests := scheduler.take(workers=1, seconds=0.0)):
+            # No worker took this unit, so compute it here. It drives the pool, or all are silent.
             sent.clear()  # `Pool.map` discards any late answer of a silent worker.
             with suppress(Paused):
                 with stop.computing():

@@ -4,9 +4,8 @@ import heapq
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from hpcmdf.engine.pools.batches import Reply, Request
 from hpcmdf.engine.scheduling.checksums import CHECKSUM, Checksums
 from hpcmdf.engine.scheduling.fingerprints import Fingerprints
 from hpcmdf.engine.scheduling.tasks import TaskState, task_states
+from hpcmdf.engine.storage.shards import ShardStore
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import InputError
 
@@ -24,14 +24,6 @@ LEAST_SECONDS = 1e-4
 """The cost that is assumed for a unit that states none."""
 BRIEF_SECONDS = 5.0
 """A unit that states less may well take longer to compile its kernels than to compute."""
-
-
-class UnitStore(Protocol):
-    """Where finished units are kept, by fingerprint: a dictionary, or shards on disk."""
-
-    def get(self, fingerprint: str, /) -> Arrays | None: ...
-
-    def __setitem__(self, fingerprint: str, arrays: Arrays, /) -> None: ...
 
 
 @dataclass(eq=False)
@@ -53,6 +45,7 @@ class PendingUnit:
 
 
 type _Heap = list[tuple[bool, float, int, int, PendingUnit]]
+"""Units in the order in which they should start. `Scheduler._push` ranks them."""
 
 
 class Scheduler:
@@ -61,16 +54,18 @@ class Scheduler:
     def __init__(
         self,
         plan: Plan,
-        store: UnitStore,
+        store: dict[str, Arrays] | ShardStore,
         checksums: Checksums | None = None,
         part: Slice = WHOLE,
-        on_end: Callable[[TaskState], None] = lambda state: None,
+        halt_on_failure: bool = False,
     ) -> None:
         self.seed = plan.seed
         self.states = task_states(plan, part)
         self.running: dict[str, PendingUnit] = {}
+        self.ended: deque[TaskState] = deque()
+        """The tasks that have finished or failed, in order, for the caller to take."""
         self.halted = False
-        """Set when bad input means that nothing more should be computed."""
+        """Set when a failure, such as bad input, means that nothing more should be computed."""
         self.has_read_its_input = False
         """Until this is true, only units that read files are started."""
         self.computed = self.reused = 0
@@ -79,12 +74,13 @@ class Scheduler:
         self._fingerprints = Fingerprints(plan.seed, checksums)
         self._store = store
         self._checksums = checksums
-        self._on_end = on_end
+        self._halt_on_failure = halt_on_failure
         self._pending: dict[str, PendingUnit] = {}
         self._failed: dict[str, Failure] = {}
-        self._seen: set[str] = set()
+        self._seen: set[str] = set()  # so that a unit of several tasks counts once as reused
         self._queue: _Heap = []
-        self._followers: _Heap = []
+        self._deferred: _Heap = []
+        """Units that were set aside because the first unit of their step may be compiling."""
         self._has_finished: dict[str, bool] = {}
         """For each step that has been started, whether one of its units has finished."""
         self._pool_drivers: deque[PendingUnit] = deque()
@@ -110,11 +106,11 @@ class Scheduler:
         Units that drive the pool are held back until there is one for each worker, since whole
         units spread better than their calls. With `workers` at 1, the dispatcher gets the rest.
         """
-        if not (self._queue or self._followers) and len(self._pool_drivers) >= workers:
+        if not (self._queue or self._deferred) and len(self._pool_drivers) >= workers:
             for _ in range(workers):
                 self._push(self._pool_drivers.popleft())
         requests: list[Request] = []
-        most = (len(self._queue) + len(self._followers)) // (2 * workers) + 1
+        most = (len(self._queue) + len(self._deferred)) // (2 * workers) + 1
         room = seconds
         while len(requests) < most and (queue := self._next_queue()):
             pending = queue[0][-1]
@@ -134,8 +130,8 @@ class Scheduler:
         """Put other work before units that might only wait for another worker's compiler."""
         queue = self._queue
         while queue and self.has_read_its_input and self.may_be_compiling(queue[0][-1].unit):
-            heapq.heappush(self._followers, heapq.heappop(queue))
-        return queue or self._followers
+            heapq.heappush(self._deferred, heapq.heappop(queue))
+        return queue or self._deferred
 
     def settle(self, replies: Iterable[Reply]) -> None:
         """Store the units that finished, queue again those that did not, and advance."""
@@ -174,7 +170,7 @@ class Scheduler:
         self.computed += pending.unit.step is not CHECKSUM
         pending.waiting[0].seconds_done += pending.seconds
         for state in pending.waiting:
-            self._release(state)
+            self._count_down(state)
 
     def _reject(self, pending: PendingUnit, failure: Failure) -> None:
         self._close(pending)
@@ -184,12 +180,13 @@ class Scheduler:
             self._fail(state, failure)
 
     def _close(self, pending: PendingUnit) -> None:
+        """Forget a unit that has ended. If it was its step's first, the deferred units may go."""
         del self._pending[pending.fingerprint]
         self._pending_reads -= pending.reads_input
         if not self._has_finished[pending.unit.step.name]:
             self._has_finished[pending.unit.step.name] = True
-            while self._followers:
-                heapq.heappush(self._queue, self._followers.pop())
+            while self._deferred:
+                heapq.heappush(self._queue, self._deferred.pop())
 
     def _enqueue(self, pending: PendingUnit) -> None:
         if pending.unit.drives_pool:
@@ -203,7 +200,8 @@ class Scheduler:
         rank = (not pending.reads_input, -state.task.seconds, state.number, next(self._arrivals))
         heapq.heappush(self._queue, (*rank, pending))
 
-    def _release(self, state: TaskState) -> None:
+    def _count_down(self, state: TaskState) -> None:
+        """Note that one of the units or tasks that this task waits for has finished."""
         state.awaited -= 1
         if not state.awaited:
             self._unblocked.append(state)
@@ -211,7 +209,8 @@ class Scheduler:
     def _fail(self, state: TaskState, failure: Failure) -> None:
         if state.failure is None:
             state.failure = failure
-            self._on_end(state)
+            self.ended.append(state)
+            self.halted |= self._halt_on_failure
 
     def _step(self, state: TaskState) -> None:
         """Go through the task's rounds for as long as all their units are already stored."""
@@ -224,7 +223,8 @@ class Scheduler:
             if (units := state.stepper.units) is None:
                 self._complete(state, state.stepper.outcome)
                 return
-            # A unit has no fingerprint until the files that it reads have been hashed.
+            # A unit has no fingerprint until the files that it reads have been hashed. So a round
+            # with new files takes two passes of this loop: one for the hashes, and one for itself.
             hashes = self._checksums.units_for(units) if self._checksums else []
             if self._checksums and state.hashing:
                 self._checksums.learn([*map(self._finished, hashes)])
@@ -270,6 +270,6 @@ class Scheduler:
             group: [*map(self._fingerprints.of, units)] for group, units in groups.items()
         }
         state.output, state.stepper = output, None
-        self._on_end(state)
+        self.ended.append(state)
         for dependent in state.dependents:
-            self._release(dependent)
+            self._count_down(dependent)

@@ -29,9 +29,10 @@ def requeue_if_needed(folder: RunFolder, part: Slice, launcher_status: int, most
     if ending is None and launcher_status in (0, 1, 2) and not current:
         return status  # The run failed before it began an attempt, and has printed why.
     if ending not in (None, Ending.TIME_IS_UP, Ending.TERMINATED, Ending.WORKER_DIED):
-        return status
+        return status  # It is done, or needs the user. With no ending, it was killed.
 
     job = _ask("scontrol", "show", "job", "--oneliner", us.job)
+    # Both scancel and preemption send SIGTERM, but only a preempted job should come back.
     preempted = re.search(r"\bPreemptTime=(?!None)", job)
     if "JobState=RUNNING" not in job or (ending is Ending.TERMINATED and not preempted):
         print("Not requeuing: the job was cancelled, or SLURM is requeuing it.")

@@ -1,6 +1,5 @@
 """Renders a campaign's batch script, and hands it to SLURM."""
 
-import json
 import math
 import os
 import re
@@ -16,7 +15,7 @@ from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.slurm.queue import job_states, slurm, submitted_jobs
 from hpcmdf.engine.slurm.site import SHIPPED, Site
-from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.folder import RunFolder, write_json
 from hpcmdf.engine.storage.lock import claims, in_use
 from hpcmdf.engine.storage.stored_plan import StoredPlan
 from hpcmdf.errors import InputError, RunError
@@ -117,7 +116,7 @@ class Submission:
             raise InputError(
                 f"Nothing was submitted. {error}\nThe script is {folder.script}."
             ) from None
-        write_atomically(folder.submitted, [json.dumps(ids).encode()])
+        write_json(folder.submitted, ids)
         return ids
 
     def _require_idle(self) -> None:

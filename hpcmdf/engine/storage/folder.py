@@ -1,12 +1,12 @@
-"""Every path in a run's folder."""
+"""The paths in a run's folder, and the reading and writing of its small JSON files."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.errors import InputError
 
@@ -14,56 +14,23 @@ FORMAT = "hpcmdf run"
 VERSION = 1
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    root: Path
-
-    @property
-    def run_file(self) -> Path:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.run_file = root / "run.json"
         """The file that names the current plan, and holds as much of it as `status` needs."""
-        return self.root / "run.json"
-
-    @property
-    def archive(self) -> Path:
-        return self.root / "archive.h5"
-
-    @property
-    def summary(self) -> Path:
+        self.archive = root / "archive.h5"
+        self.summary = root / "summary.txt"
         """What `hpcmdf run` printed of the results in the archive."""
-        return self.root / "summary.txt"
-
-    @property
-    def shards(self) -> Path:
-        return self.root / "shards"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.root / "checkpoints"
-
-    @property
-    def locks(self) -> Path:
-        return self.root / "locks"
-
-    @property
-    def plans(self) -> Path:
-        return self.root / "plans"
-
-    @property
-    def slices(self) -> Path:
-        return self.root / "slices"
-
-    @property
-    def slurm(self) -> Path:
-        return self.root / "slurm"
-
-    @property
-    def script(self) -> Path:
-        return self.slurm / "job.sh"
-
-    @property
-    def submitted(self) -> Path:
+        self.shards = root / "shards"
+        self.checkpoints = root / "checkpoints"
+        self.locks = root / "locks"
+        self.plans = root / "plans"
+        self.slices = root / "slices"
+        self.slurm = root / "slurm"
+        self.script = self.slurm / "job.sh"
+        self.submitted = self.slurm / "jobs.json"
         """The ids of the jobs that were last submitted."""
-        return self.slurm / "jobs.json"
 
     def plan(self, plan_id: str) -> Path:
         return self.plans / f"{plan_id}.json"
@@ -87,7 +54,7 @@ class RunFolder:
         for path in (self.archive, self.run_file):
             if path.exists() and not self.plans.exists():
                 raise InputError(f"{path} is not part of a run. Move it, or name another folder.")
-        self.read_run_file()
+        self.read_run_file()  # This refuses the folder of a later hpcmdf.
         try:
             for folder in (self.plans, self.shards, self.checkpoints, self.locks, self.slices):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -124,6 +91,10 @@ def read_json(path: Path) -> Any | None:
         return json.loads(path.read_bytes())
     except FileNotFoundError, NotADirectoryError, ValueError:
         return None
+
+
+def write_json(path: Path, value: Any, *, sync: bool = True) -> None:
+    write_atomically(path, [json.dumps(value).encode()], sync=sync)
 
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:

@@ -15,19 +15,20 @@ from hpcmdf.archive.writing import Block, Contents, ResultData, fill, fill_alone
 from hpcmdf.engine.storage.attempts import read_attempts
 from hpcmdf.engine.storage.folder import RunFolder, read_json
 from hpcmdf.engine.storage.lock import ARCHIVE, claimed
-from hpcmdf.engine.storage.output_index import current_state
+from hpcmdf.engine.storage.output_index import merged_index
 from hpcmdf.engine.storage.shards import Piece, ShardStore
 from hpcmdf.engine.storage.stored_plan import id_of_plan
 from hpcmdf.errors import RunError
 
-NOT_FINISHED = "not finished"
-
 
 def gather(folder: RunFolder, pool: Any = None) -> int:
-    """Write the archive anew, from all that is finished. Returns how many results are missing."""
+    """Write the archive anew, from all that is finished. Returns how many results are missing.
+
+    If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing.
+    """
     filler: Callable[[Path, Sequence[Block]], None] = fill_alone
     how = "one process"
-    if hasattr(pool, "on_every_rank"):
+    if hasattr(pool, "on_every_rank"):  # Importing `MpiPool` to ask would load MPI.
         if not h5py.get_config().mpi:
             how += " (this h5py has no MPI)"
         elif pool.all_respond():
@@ -40,7 +41,8 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
         finished = FinishedWork(folder)
         folder.summary.unlink(missing_ok=True)
         write_archive(folder.archive, finished.contents(), filler)
-    total, missing = len(finished.plan["results"]), finished.count_unfinished()
+    total = len(finished.plan["results"])
+    missing = sum(bool(finished.why_unfinished(tasks)) for _, tasks in finished.results())
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing
 
@@ -50,19 +52,16 @@ class FinishedWork:
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
-        self.index, self.state = current_state(folder)
-        path = folder.plan(plan_id := self.state.partition("/")[0])
+        self.index = merged_index(folder)
+        path = folder.plan(self.index.plan)
         self.plan: Any = read_json(path)
-        if not isinstance(self.plan, dict) or id_of_plan(self.plan) != plan_id:
+        if not isinstance(self.plan, dict) or id_of_plan(self.plan) != self.index.plan:
             raise self._damaged(f"{path} is missing or damaged")
-
-    def count_unfinished(self) -> int:
-        return sum(bool(self._why_unfinished(tasks)) for _, tasks in self._results())
 
     def contents(self) -> Contents:
         """What to write in the archive. No array is read until it is written."""
         folder = self._folder
-        if not self.index.plan and folder.archive.exists():
+        if not self.index.started and folder.archive.exists():
             raise self._damaged(f"{folder.slices} does not say what is finished")
         attempts = (read_attempts(folder, part) for part in folder.known_slices())
         history = sorted(itertools.chain(*attempts), key=lambda attempt: attempt["started"])
@@ -73,19 +72,20 @@ class FinishedWork:
             "inputs": self.index.inputs,
             "history": history,
         }
-        return Contents(self.plan["seed"], self._entries(), labels, provenance, self.state)
+        return Contents(self.plan["seed"], self._entries(), labels, provenance, self.index.state)
 
-    def _results(self) -> Iterator[tuple[ResultSpec, range]]:
+    def results(self) -> Iterator[tuple[ResultSpec, range]]:
         """Each planned result, and the numbers of its tasks."""
         first = 0
         for result in self.plan["results"]:
             yield ResultSpec.of(result), range(first, first + result["tasks"])
             first += result["tasks"]
 
-    def _why_unfinished(self, tasks: range) -> str:
+    def why_unfinished(self, tasks: range) -> str:
+        """Why some of these tasks have no output, or "" if all have one."""
         missing = [task for task in tasks if task not in self.index.outputs]
         failures = (self.index.failures.get(task) for task in missing)
-        return next(filter(None, failures), NOT_FINISHED) if missing else ""
+        return next(filter(None, failures), "not finished") if missing else ""
 
     def _entries(self) -> Iterator[ResultData]:
         units = ShardStore(self._folder.shards).units
@@ -95,8 +95,8 @@ class FinishedWork:
                 raise self._damaged(f"finished work is missing from {self._folder.shards}")
             return units[fingerprint].pieces()
 
-        for spec, tasks in self._results():
-            if why := self._why_unfinished(tasks):
+        for spec, tasks in self.results():
+            if why := self.why_unfinished(tasks):
                 yield ResultData(spec, unfinished=why)
             else:
                 outputs = (self.index.outputs[task] for task in tasks)

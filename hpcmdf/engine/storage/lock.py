@@ -17,9 +17,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hpcmdf.archive.atomic import write_atomically
 from hpcmdf.engine.periodic import repeating
-from hpcmdf.engine.storage.folder import RunFolder
+from hpcmdf.engine.storage.folder import RunFolder, write_json
 from hpcmdf.engine.storage.slices import Slice
 from hpcmdf.errors import InputError
 
@@ -158,10 +157,10 @@ def claimed(
 
 def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
     """Write our claim, and keep it if it has no living rival. Otherwise withdraw it and retry."""
-    first_seen: dict[Path, float] = {}
-    patience = time.monotonic() + DYING_SECONDS
+    first_touches: dict[Path, float] = {}
+    due = time.monotonic() + DYING_SECONDS
     while True:
-        write_atomically(path, [json.dumps(asdict(Writer.here())).encode()], sync=False)
+        write_json(path, asdict(Writer.here()), sync=False)
         now = path.stat().st_mtime  # by the file server's clock, like every other claim's
         rivals = []
         for claim in claims(folder, overlapping=scope):
@@ -173,8 +172,10 @@ def _acquire(folder: RunFolder, scope: str, path: Path) -> None:
         if not rivals:
             return
         path.unlink()
+        # Give up only on a rival that is surely alive. One on another host shows that by touching
+        # its claim again, and is otherwise waited for until its claim is dead.
         for claim in rivals:
-            beats = first_seen.setdefault(claim.path, claim.touched) != claim.touched
-            if scope != ARCHIVE and time.monotonic() > patience and (beats or claim.writer.lives()):
+            renewed = first_touches.setdefault(claim.path, claim.touched) != claim.touched
+            if scope != ARCHIVE and time.monotonic() > due and (renewed or claim.writer.lives()):
                 raise in_use(folder, claim.writer)
         time.sleep(random.uniform(0.05, 0.3))

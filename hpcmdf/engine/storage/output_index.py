@@ -20,8 +20,9 @@ from hpcmdf.engine.storage.slices import Slice
 class OutputIndex:
     """What an attempt has finished. Tasks are numbered by their places in the plan."""
 
-    plan: str = ""
+    plan: str
     started: float = 0.0
+    """When the attempt began, or 0 if there is no index on disk."""
     inputs: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file that was read."""
     steps: dict[str, int] = field(default_factory=dict)
@@ -29,6 +30,12 @@ class OutputIndex:
     outputs: dict[int, Mapping[str, list[str]]] = field(default_factory=dict)
     """For each finished task, the fingerprints of its output's units, by group."""
     failures: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def state(self) -> str:
+        """A hash of the plan and its ended tasks. An archive with another state is stale."""
+        tasks = [sorted(self.outputs.items()), sorted(self.failures.items())]
+        return f"{self.plan}/{digest_of(tasks)}"
 
     def agrees_with(self, other: OutputIndex) -> bool:
         """Whether both rest on the same input bytes and the same versions of the steps."""
@@ -87,20 +94,18 @@ def read_index(folder: RunFolder, part: Slice) -> OutputIndex:
     return index
 
 
-def current_state(folder: RunFolder) -> tuple[OutputIndex, str]:
-    """What all slices have finished of the current plan, and a hash that identifies it.
+def merged_index(folder: RunFolder) -> OutputIndex:
+    """What all slices have finished of the current plan.
 
     A slice is left out if a later one read other input bytes, or used other versions of the steps.
     """
-    plan_id = folder.require_run_file()["plan"]
-    merged = OutputIndex()
+    merged = OutputIndex(folder.require_run_file()["plan"])
     indexes = [read_index(folder, part) for part in folder.known_slices()]
     for index in sorted(indexes, key=lambda index: -index.started):
-        if index.plan == plan_id and merged.agrees_with(index):
-            merged.plan = plan_id
+        if index.plan == merged.plan and merged.agrees_with(index):
+            merged.started = index.started
             merged.inputs |= index.inputs
             merged.steps |= index.steps
             merged.outputs |= index.outputs
             merged.failures |= index.failures
-    tasks = [sorted(merged.outputs.items()), sorted(merged.failures.items())]
-    return merged, f"{plan_id}/{digest_of(tasks)}"
+    return merged

@@ -32,7 +32,7 @@ class Slice:
         return self.count == 0
 
     def overlaps(self, other: Self) -> bool:
-        """Whether the two could own the same task."""
+        """Whether the two could own the same task: they are equal, or differ in `count`."""
         return self == other or self.count != other.count
 
     def __str__(self) -> str:

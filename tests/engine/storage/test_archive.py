@@ -13,8 +13,8 @@ from harness import datasets
 import hpcmdf
 from hpcmdf.api import compute
 from hpcmdf.archive import writing as archive
+from hpcmdf.archive.joining import Joined
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.engine.in_memory import Joined
 from hpcmdf.engine.storage.folder import RunFolder
 from hpcmdf.engine.storage.gather import gather
 
