@@ -3,7 +3,7 @@
 import base64
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
@@ -12,7 +12,7 @@ from pathlib import Path
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-from hpcmdf.core.result import Chart
+from hpcmdf.core.result import Chart, Section
 from hpcmdf.engine.pools.local import call_all
 from hpcmdf.plotting import corner_label, journal_style
 from hpcmdf.report.tables import PrintedTable, as_latex, as_printed
@@ -23,17 +23,15 @@ FILE_LIST = ".report-files"
 
 
 @dataclass(frozen=True)
-class SavedChart:
-    caption: str
-    stem: str
-    """Its files' path, relative to the page and without their ending."""
-    inches: tuple[float, float]
+class SavedSection:
+    """A section's figures and tables, by their stems: their paths from the page, with no ending."""
 
-
-@dataclass(frozen=True)
-class SavedTable:
-    printed: PrintedTable
-    stem: str
+    title: str
+    stamps: Sequence[str]
+    findings: Sequence[str]
+    charts: Mapping[str, Chart]
+    tables: Mapping[str, PrintedTable]
+    dropped: Mapping[str, PrintedTable]
 
 
 class Files:
@@ -46,10 +44,15 @@ class Files:
         self._stems: set[str] = set()
         self._remove_earlier_files()
 
-    def add_chart(self, title: str, name: str, chart: Chart, stamps: Sequence[str]) -> SavedChart:
-        stem = self._new_stem("figures", title, name)
-        self._drawings[stem] = partial(_draw, chart, stamps)
-        return SavedChart(chart.caption, stem, chart.inches)
+    def add(self, title: str, stamps: Sequence[str], section: Section) -> SavedSection:
+        """Write a section's tables, and keep its charts for `draw_charts`."""
+        charts = {self._new_stem("figures", title, name): c for name, c in section.charts.items()}
+        self._drawings |= {stem: partial(_draw, chart, stamps) for stem, chart in charts.items()}
+        tables = self._write_tables(title, section.tables)
+        dropped = {} if section.dropped is None else {"dropped": section.dropped}
+        return SavedSection(
+            title, stamps, section.findings, charts, tables, self._write_tables(title, dropped)
+        )
 
     def draw_charts(self) -> dict[str, str]:
         """Draw and save the charts that were added. Returns each one's PNG in base64, by stem."""
@@ -61,12 +64,14 @@ class Files:
             pngs[stem] = base64.b64encode(png).decode()
         return pngs
 
-    def add_table(self, title: str, name: str, table: Table) -> SavedTable:
-        stem = self._new_stem("tables", title, name)
-        printed = as_printed(table)
-        table.write(self._folder / f"{stem}.ecsv", format="ascii.ecsv", overwrite=True)
-        (self._folder / f"{stem}.tex").write_text(as_latex(printed), encoding="utf-8")
-        return SavedTable(printed, stem)
+    def _write_tables(self, title: str, tables: Mapping[str, Table]) -> dict[str, PrintedTable]:
+        printed = {}
+        for name, table in tables.items():
+            stem = self._new_stem("tables", title, name)
+            printed[stem] = as_printed(table)
+            table.write(self._folder / f"{stem}.ecsv", format="ascii.ecsv", overwrite=True)
+            (self._folder / f"{stem}.tex").write_text(as_latex(printed[stem]), encoding="utf-8")
+        return printed
 
     def _new_stem(self, subfolder: str, title: str, name: str) -> str:
         """A new path that is safe in a shell, a link, LaTeX and a file system that ignores case."""

@@ -1,15 +1,15 @@
 """Gathers what the page says, and fills its template."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hpcmdf.core.result import Section
+from hpcmdf.core.result import Result, Section
 from hpcmdf.loading.archive import Archive
 from hpcmdf.loading.sweep import Sweep
-from hpcmdf.report.files import Files, SavedChart, SavedTable
+from hpcmdf.report.files import Files, SavedSection
 from hpcmdf.report.joint import joint_section
 from hpcmdf.report.summaries import Summary, grouped, most_doubtful, summarise
 from hpcmdf.report.typesetting import Typeset
@@ -25,44 +25,34 @@ MOST_ROWS = 2000
 JOINT = "Destroyed and surviving dwarfs"
 
 
-@dataclass(frozen=True)
-class Answer:
-    """What one analysis found, in words."""
+class AnalysisSummary:
+    """The summaries of one analysis's results and, if it is a sweep, a section on it as a whole."""
 
-    title: str
-    stamps: Sequence[str]
-    findings: Sequence[str]
-    """What its sweep shows as a whole."""
-    summaries: Sequence[Summary]
+    def __init__(self, name: str, outcome: Result | Sweep) -> None:
+        self.title = name
+        self.summaries = summarise(name, outcome)
+        self.stamps = sorted({stamp for each in self.summaries for stamp in each.stamps})
+        self.overview = _overview(outcome, self.stamps) if isinstance(outcome, Sweep) else Section()
 
-
-@dataclass(frozen=True)
-class SavedSection:
-    """A section whose figures and tables have been given their files."""
-
-    title: str
-    stamps: Sequence[str]
-    findings: Sequence[str]
-    charts: Sequence[SavedChart]
-    tables: Sequence[SavedTable]
-    dropped: SavedTable | None
+    def candidates(self) -> list[Summary]:
+        """The results that may be shown in detail by default."""
+        if len(self.summaries) > DETAILS or self.overview.charts:
+            return most_doubtful(self.summaries, EXAMPLES)
+        return self.summaries
 
 
 def render(title: str, results: Archive, files: Files, details: int | None) -> str:
     """The page's HTML. Its figures and tables are saved through `files` on the way."""
-    analyses = {name: summarise(name, outcome) for name, outcome in results.items()}
-    summaries = [each for group in analyses.values() for each in group]
-    overviews = {
-        name: _overview(outcome, _stamps(analyses[name]))
-        for name, outcome in results.items()
-        if isinstance(outcome, Sweep)
-    }
+    analyses = [AnalysisSummary(name, outcome) for name, outcome in results.items()]
+    summaries = [each for analysis in analyses for each in analysis.summaries]
     if details is None:
-        detailed = _default_selection(analyses, overviews)
+        candidates = [each for analysis in analyses for each in analysis.candidates()]
+        detailed = most_doubtful(candidates, DETAILS)
     else:
         detailed = most_doubtful(summaries, details)
 
     worst_first = sorted(summaries, key=lambda each: each.converged)
+    # A failure's message is longer than "not finished".
     failed_first = sorted(results.unfinished, key=lambda missing: -len(missing[1]))
     environment = Environment(
         loader=PackageLoader("hpcmdf.report", "."),
@@ -77,32 +67,15 @@ def render(title: str, results: Archive, files: Files, details: int | None) -> s
         unfinished=len(results.unfinished),
         unconverged=sum(not each.converged for each in summaries),
         detailed=len(detailed),
-        answers=[
-            Answer(name, _stamps(group), overviews.get(name, Section()).findings, group)
-            for name, group in analyses.items()
-        ],
+        analyses=analyses,
         cautions=grouped((each.title, text) for each in worst_first for text in each.cautions),
         missing=grouped((str(spec), why) for spec, why in failed_first),
-        parts=list(_sections(analyses, overviews, detailed, files)),
+        sections=list(_sections(analyses, detailed, files)),
         pngs=files.draw_charts(),
         most_rows=MOST_ROWS,
         records=_records(results, detailed),
         citations=_citations(results, summaries),
     )
-
-
-def _stamps(summaries: Sequence[Summary]) -> list[str]:
-    return sorted({stamp for each in summaries for stamp in each.stamps})
-
-
-def _default_selection(
-    analyses: Mapping[str, Sequence[Summary]], overviews: Mapping[str, Section]
-) -> list[Summary]:
-    candidates: list[Summary] = []
-    for name, group in analyses.items():
-        needs_only_examples = len(group) > DETAILS or overviews.get(name, Section()).charts
-        candidates += most_doubtful(group, EXAMPLES) if needs_only_examples else group
-    return most_doubtful(candidates, DETAILS)
 
 
 def _overview(sweep: Sweep, stamps: Sequence[str]) -> Section:
@@ -114,35 +87,20 @@ def _overview(sweep: Sweep, stamps: Sequence[str]) -> Section:
 
 
 def _sections(
-    analyses: Mapping[str, Sequence[Summary]],
-    overviews: Mapping[str, Section],
-    detailed: Sequence[Summary],
-    files: Files,
+    analyses: Sequence[AnalysisSummary], detailed: Sequence[Summary], files: Files
 ) -> Iterator[SavedSection]:
     """The joint figure, then each analysis: its sweep as a whole, and its results in detail."""
-    if joint := joint_section([each for group in analyses.values() for each in group]):
-        yield _saved(JOINT, [], joint, files)
-    for name, group in analyses.items():
-        shown = [each for each in detailed if each.analysis == name]
-        if overview := overviews.get(name):
-            # The sweep's findings are already among the answers. Its figures stamp themselves, with
-            # the stamps of only those results that they show.
-            overview = replace(overview, findings=(), charts=overview.charts if shown else {})
-            yield replace(_saved(name, [], overview, files), stamps=_stamps(group))
+    if joint := joint_section([each for analysis in analyses for each in analysis.summaries]):
+        yield files.add(JOINT, [], joint)
+    for analysis in analyses:
+        shown = [each for each in detailed if each.analysis == analysis.title]
+        # The sweep's findings are already among the answers. Its figures stamp themselves, with the
+        # stamps of only those results that they show.
+        charts = analysis.overview.charts if shown else {}
+        overview = replace(analysis.overview, findings=(), charts=charts)
+        yield replace(files.add(analysis.title, [], overview), stamps=analysis.stamps)
         for each in shown:
-            yield _saved(each.title, each.stamps, each.result.section(), files)
-
-
-def _saved(title: str, stamps: Sequence[str], section: Section, files: Files) -> SavedSection:
-    dropped = section.dropped
-    return SavedSection(
-        title,
-        stamps,
-        section.findings,
-        [files.add_chart(title, name, chart, stamps) for name, chart in section.charts.items()],
-        [files.add_table(title, name, table) for name, table in section.tables.items()],
-        None if dropped is None else files.add_table(title, "dropped", dropped),
-    )
+            yield files.add(each.title, each.stamps, each.result.section())
 
 
 def _records(results: Archive, detailed: Sequence[Summary]) -> dict[str, str]:
