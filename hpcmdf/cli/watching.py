@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from hpcmdf.engine.durations import duration
-from hpcmdf.engine.outcomes import TASK_STATES
+from hpcmdf.engine.outcomes import TASK_STATES, Ending
 from hpcmdf.engine.slurm.requeue import requeue_if_needed
 from hpcmdf.engine.status import status_of
 from hpcmdf.engine.storage.folder import RunFolder
@@ -19,7 +19,10 @@ def status(options: Namespace) -> int:
         return 0
     headline = f"{options.folder}: {facts['state']}"
     if facts["state"] == "paused":
-        headline += f" ({facts['last_ending']}); run or submit it again to resume"
+        # The last slice to run may have ended well, while others are still to be run.
+        ended_well = facts["last_ending"] in (Ending.DONE, Ending.NOT_CONVERGED)
+        headline += "" if ended_well else f" ({facts['last_ending']})"
+        headline += "; run or submit it again to resume"
     if facts["seconds_left"] is not None:
         headline += f", about {duration(facts['seconds_left'])} left"
     print(headline)

@@ -13,6 +13,7 @@ def run_slices(campaign, *slices, status=0):
 def test_slices_and_a_gather_equal_one_run(campaign):
     campaign.write(walks={"chains": 3})
     run_slices(campaign, "0-0-2")
+    assert "paused; run or submit" in campaign.start("status", campaign.folder).expect(0)
     assert "wait for work" in campaign.run("--slice", "1-0-2").expect(1)
     assert {key[0] for key in campaign.counts("start")} == {"0", "2"}
 
