@@ -77,7 +77,7 @@ class Site(Resources):
 
 def read_site(name: str) -> Site:
     """The profile in this file, or with this name among the user's or the shipped ones."""
-    personal = Path(os.environ.get("XDG_CONFIG_HOME", "~/.config")).expanduser() / "hpcmdf"
+    personal = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / "hpcmdf"
     folders = (SHIPPED / "sites", personal / "sites")
     named = {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
     path = Path(name) if Path(name).is_file() else named.get(name)

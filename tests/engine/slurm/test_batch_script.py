@@ -43,6 +43,14 @@ def test_a_shipped_profile_gives_a_script_and_nothing_else(dry_run, campaign, si
     assert not campaign.folder.exists()
 
 
+def test_an_empty_xdg_config_home_means_the_usual_folder(dry_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CONFIG_HOME", "")
+    (sites := tmp_path / ".config" / "hpcmdf" / "sites").mkdir(parents=True)
+    (sites / "mine.yaml").write_text("partition: short")
+    assert "#SBATCH --partition=short\n" in dry_run("mine")
+
+
 def test_options_override_the_config_which_overrides_the_site(dry_run, campaign):
     with campaign.config.open("a") as file:
         file.write("resources: {nodes: 3, time: 1-12:00:00}\n")
