@@ -1,11 +1,11 @@
 """The functions that users call. They take the settings of a config, and save nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from hpcmdf.config.campaign import Point, cases_of, expand
+from hpcmdf.config.campaign import expand, planned_results
+from hpcmdf.config.config_file import WrittenAnalysis
 from hpcmdf.config.public_data import data_set, require_downloaded
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
@@ -234,25 +234,22 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
         The result or, for a sweep, one result for each combination of its values.
     """
     from hpcmdf.engine.in_memory import compute_results
-    from hpcmdf.loading.sweep import Sweep
+    from hpcmdf.loading.sweep import Sweep, as_in_a_config
 
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     if not isinstance(workers, Integral) or not 1 <= int(workers) <= MOST_WORKERS:
         raise InputError(f"workers must be from 1 to {MOST_WORKERS}, not {workers!r}.")
     analysis, values = analysis_of(kind), dict(settings)
-    sweep = _as_in_a_config(values.pop("sweep", None))
+    sweep = as_in_a_config(values.pop("sweep", None)) or {}
     call = Document(values | {"sweep": sweep})
-    points = [
-        Point(kind, kind, each, at)
-        for at, each in expand(call, (), analysis.settings, values, sweep)
-    ]
+    points = list(expand(call, (), WrittenAnalysis(kind, kind, values, sweep)))
     require_downloaded(call)
-    planned = cases_of(points)
+    planned = planned_results(points)
     datasets = compute_results(planned, int(seed), int(workers))
     results = [
-        (case.spec.at, analysis.result(case.spec.settings, data, int(seed)))
-        for case, data in zip(planned, datasets, strict=True)
+        (each.spec.at, analysis.result(each.spec.settings, data, int(seed)))
+        for each, data in zip(planned, datasets, strict=True)
     ]
     return Sweep(results) if sweep else results[0][1]
 
@@ -290,19 +287,6 @@ def load(path: str | Path) -> Archive:
     from hpcmdf.loading.archive import load
 
     return load(path)
-
-
-def _as_in_a_config(swept: Any) -> Any:
-    """A sweep's arrays, ranges, quantities and paths, as the plain values that name its results."""
-    if isinstance(swept, Mapping):
-        return {key: _as_in_a_config(value) for key, value in swept.items()}
-    if isinstance(swept, PathLike) or (getattr(swept, "isscalar", False) and swept.unit):
-        return str(swept)
-    if getattr(swept, "ndim", None) == 0:
-        return swept.item()
-    if isinstance(swept, Iterable) and not isinstance(swept, str):
-        return [_as_in_a_config(value) for value in swept]
-    return swept
 
 
 def _given(**settings: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.config.config_file import Config
+from hpcmdf.config.config_file import Config, WrittenAnalysis
 from hpcmdf.config.public_data import require_downloaded
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.setting_errors import Keys
@@ -52,28 +52,35 @@ class Range(Settings):
         return [number(self.start + i * step) for i in range(self.count())]
 
 
+@dataclass(frozen=True)
+class Point:
+    """One analysis at one choice of its swept values."""
+
+    name: str
+    kind: str
+    settings: Settings
+    at: Mapping[str, Any]
+    """The swept values, by their dotted keys. It is empty if there is no sweep."""
+
+
 def expand(
-    document: Document,
-    keys: Keys,
-    model: type[Settings],
-    values: Mapping[str, Any],
-    sweep: Any,
-    room: int = MOST_RESULTS,
-) -> Iterator[tuple[dict[str, Any], Settings]]:
-    """Yield each combination of swept values, with its settings. With no sweep there is one.
+    document: Document, keys: Keys, analysis: WrittenAnalysis, room: int = MOST_RESULTS
+) -> Iterator[Point]:
+    """Validate an analysis at each combination of its swept values. With no sweep there is one.
 
     `keys` lead to the analysis in the document, and `room` is the most combinations allowed.
     """
-    axes = _axes(document, (*keys, "sweep"), sweep or {}, room)
+    model = analysis_of(analysis.kind).settings
+    axes = _axes(document, (*keys, "sweep"), analysis.sweep, room)
     for combination in itertools.product(*axes.values()):
-        swept, changed = dict(zip(axes, combination, strict=True)), values
+        swept, changed = dict(zip(axes, combination, strict=True)), analysis.values
         # Blocks go first, so that a dotted key can reach into a swept block.
         for key in sorted(swept, key=lambda key: key.count(".")):
             try:
                 changed = _with_value(changed, key.split("."), swept[key])
             except LookupError as error:
                 raise document.error((*keys, "sweep", key), str(error)) from None
-        yield swept, document.validate(model, changed, at=keys)
+        yield Point(analysis.name, analysis.kind, document.validate(model, changed, at=keys), swept)
 
 
 def _axes(document: Document, keys: Keys, sweep: Any, room: int) -> dict[str, list[Any]]:
@@ -123,44 +130,31 @@ def _with_value(block: Any, keys: Sequence[str], value: Any) -> Any:
     raise LookupError(f"cannot reach {key!r} inside {block!r}. Write that setting as a block.")
 
 
-@dataclass(frozen=True)
-class Point:
-    """One analysis at one choice of its swept values."""
-
-    name: str
-    kind: str
-    settings: Settings
-    at: Mapping[str, Any]
-    """The swept values, by their dotted keys. It is empty if there is no sweep."""
-
-
 def points_of(config: Config) -> list[Point]:
     """Validate every analysis of a config, at every point of its sweep."""
     points: list[Point] = []
-    for name, entry in config.analyses.items():
-        model, room = analysis_of(entry.kind).settings, MOST_RESULTS - len(points)
-        expanded = expand(config, ("analyses", name), model, entry.values, entry.sweep, room)
-        points += [Point(name, entry.kind, settings, at) for at, settings in expanded]
+    for name, analysis in config.analyses.items():
+        points += expand(config, ("analyses", name), analysis, MOST_RESULTS - len(points))
     return points
 
 
-def cases_of(points: Sequence[Point]) -> list[PlannedResult]:
+def planned_results(points: Sequence[Point]) -> list[PlannedResult]:
     """Plan the tasks of each point, and refuse work of more than `MOST_UNITS` units."""
-    cases, units = [], 0
+    results, units = [], 0
     for point in points:
         spec = ResultSpec(point.name, point.kind, point.at, point.settings.model_dump(mode="json"))
-        cases.append(PlannedResult(spec, analysis_of(point.kind).plan(point.settings)))
-        units += sum(task.units for task in cases[-1].tasks)
+        results.append(PlannedResult(spec, analysis_of(point.kind).plan(point.settings)))
+        units += sum(task.units for task in results[-1].tasks)
         if units > MOST_UNITS:
             raise InputError(
                 f"With {spec}, the work comes to over {MOST_UNITS:,} units, the limit for one "
                 "run. Ask for fewer swept values, replicas, hosts or pointings, or split the work."
             )
-    return cases
+    return results
 
 
 def plan_of(config: Config, points: Sequence[Point]) -> Plan:
     """Return the plan of all a config's work, after checking that its public data are there."""
     require_downloaded(config)
     datasets = {entry.kind: analysis_of(entry.kind).datasets for entry in config.analyses.values()}
-    return Plan(config.seed, cases_of(points), datasets, config.text)
+    return Plan(config.seed, planned_results(points), datasets, config.text)

@@ -31,6 +31,7 @@ class TopLevel(Settings):
 class WrittenAnalysis:
     """One analysis as it was written. The keys of `sweep` may be dotted, and hold ranges."""
 
+    name: str
     kind: str
     values: dict[str, Any]
     sweep: dict[str, list[Any] | dict[str, Any]]
@@ -93,4 +94,4 @@ def _analysis(document: Document, name: str, written: dict[str, Any]) -> Written
     if "seed" in values:
         raise document.error((*at, "seed"), "belongs at the top of the config, beside `analyses`.")
     sweep = values.pop("sweep", None) or {}
-    return WrittenAnalysis(kind, values, sweep)
+    return WrittenAnalysis(name, kind, values, sweep)

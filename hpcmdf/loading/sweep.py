@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from hpcmdf.archive.spec import ResultSpec
@@ -67,7 +68,8 @@ class Sweep:
         Result or Sweep
             The one result or, if some keys were left out, the smaller sweep over those.
         """
-        wanted = {self._key(key): value for key, value in {**(values or {}), **named}.items()}
+        asked = as_in_a_config({**(values or {}), **named})
+        wanted = {self._key(key): value for key, value in asked.items()}
 
         def matches(at: Mapping[str, Any], settings: Mapping[str, Any]) -> bool:
             return all(
@@ -126,6 +128,19 @@ class Sweep:
         return "; ".join(axes)
 
 
+def as_in_a_config(swept: Any) -> Any:
+    """A sweep's arrays, ranges, quantities and paths, as the plain values that name its results."""
+    if isinstance(swept, Mapping):
+        return {key: as_in_a_config(value) for key, value in swept.items()}
+    if isinstance(swept, PathLike) or (getattr(swept, "isscalar", False) and swept.unit):
+        return str(swept)
+    if getattr(swept, "ndim", None) == 0:
+        return swept.item()
+    if isinstance(swept, Iterable) and not isinstance(swept, str):
+        return [as_in_a_config(value) for value in swept]
+    return swept
+
+
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
@@ -146,6 +161,6 @@ def _setting(value: Any, key: str) -> Any:
 def _same(asked: Any, stored: Any) -> bool:
     if isinstance(asked, Real) and isinstance(stored, Real):
         return math.isclose(asked, stored, rel_tol=1e-14)
-    if isinstance(asked, tuple | list) and isinstance(stored, list):
+    if isinstance(asked, list) and isinstance(stored, list):
         return len(asked) == len(stored) and all(map(_same, asked, stored, strict=True))
     return bool(asked == stored)

@@ -1,8 +1,12 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from astropy import units
 
 import hpcmdf
+from hpcmdf.loading.sweep import Sweep
 
 
 @pytest.mark.parametrize(
@@ -13,6 +17,7 @@ def test_a_sweep_gives_what_single_calls_give(radii):
     alone = hpcmdf.count_satellites(pointings=5, outer_radius=200)
     assert len(sweep) == len(sweep.table()) == 2
     assert np.array_equal(sweep.at(outer_radius=200).n_brighter_than(0), alone.n_brighter_than(0))
+    assert sweep.at(outer_radius=radii[1]) is sweep[1]
 
 
 @pytest.mark.parametrize(("as_list", "key"), [(True, "surveys.0.area"), (False, "surveys.area")])
@@ -23,6 +28,12 @@ def test_a_key_inside_a_list_is_found_by_its_validated_value(as_list, key):
         surveys=[survey] if as_list else survey, pointings=5, sweep=swept
     )
     assert sweep.at({key: 14555}) is sweep[1]
+
+
+def test_a_result_is_found_by_an_array_or_a_path():
+    points = [{"window": [-4, top], "file": file} for top in (-1, 0) for file in ("a.csv", "b.csv")]
+    sweep = Sweep([(at, SimpleNamespace(settings=at)) for at in points])
+    assert sweep.at(window=np.array([-4.0, 0.0]), file=Path("a.csv")) is sweep[2]
 
 
 @pytest.mark.parametrize(
