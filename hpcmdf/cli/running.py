@@ -30,13 +30,7 @@ def run(options: Namespace, note: str = "") -> int:
         raise InputError(f"--workers must be from 1 to {MOST_WORKERS}. For more, use mpiexec.")
     stop = Stop(options.grace)
     stop.listen(options.time_limit)
-
-    def on_dispatcher(ranks: Pool | None) -> int:
-        if note:
-            print(note, flush=True)
-        return _run(options, stop, ranks)
-
-    return _on_rank_0(on_dispatcher)
+    return _on_rank_0(lambda ranks: _run(options, stop, ranks, note))
 
 
 def demo(options: Namespace) -> int:
@@ -89,12 +83,14 @@ def _on_rank_0(command: Callable[[Pool | None], int]) -> int:
     return status
 
 
-def _run(options: Namespace, stop: Stop, ranks: Pool | None) -> int:
+def _run(options: Namespace, stop: Stop, ranks: Pool | None, note: str) -> int:
     from hpcmdf.config.campaign import plan_of, points_of
     from hpcmdf.config.config_file import read_config
     from hpcmdf.engine.pools.local import local_pool
     from hpcmdf.engine.runner import Run
 
+    if note:
+        print(note, flush=True)
     config = read_config(options.config)
     plan = plan_of(config, points_of(config))
     if ranks and options.workers:

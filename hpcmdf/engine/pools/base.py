@@ -123,8 +123,10 @@ class Pool(ABC):
                 self.idle.append(worker)
                 return message
             self.busy[worker] = self._listened
-        worker = next(iter(self.busy), None)  # the one that has been quiet for longest
-        if worker is None or self._listened - self.busy[worker] < self.patience:
+        if not self.busy:
+            return None
+        worker, last_heard = next(iter(self.busy.items()))
+        if self._listened - last_heard < self.patience:
             return None
         del self.busy[worker]
         self.silent.add(worker)

@@ -162,7 +162,7 @@ class _BlockReader:
 
     def _load(self, lines: list[str], dtypes: dict[int, Any]) -> np.ndarray | None:
         """Parse the lines, or return None. A column not in `dtypes` is cut to one character."""
-        converters = {n: _float_or_nan for n in self.floats_with_blanks if dtypes[n] is float}
+        converters: Any = {n: _float_or_nan for n in self.floats_with_blanks if dtypes[n] is float}
         with suppress(ValueError):
             return np.loadtxt(
                 lines,
