@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hpcmdf.api import compute
+from hpcmdf.satellites.realizations.kernel import estimators
 
 from ..figures import stamps_of
 
@@ -16,6 +17,15 @@ def test_mocks_are_scored_and_more_mocks_extend_fewer():
     assert row["newton_coverage"] > row["tollerud_coverage"]
     assert abs(row["newton_bias"]) < 0.25
     assert list(stamps_of(more.section())) == ["mock · synthetic hosts"] * 2
+
+
+def test_a_census_and_its_mocks_share_one_compilation_of_each_estimator():
+    compute("census-mocks", {"mocks": 1, "pointings": 5})
+    for method in ("newton", "tollerud"):
+        compute("satellites", {"method": method, "pointings": 1})
+    for kernel in (estimators.newton, estimators.tollerud):
+        # Other tests may have had over eight surveys, whose map of the sky has a wider type.
+        assert len({host for host, *_ in kernel.signatures}) == 1
 
 
 @pytest.mark.slow

@@ -141,7 +141,7 @@ def newton(
     for r in range(len(role)):
         restart(sequence, pointings[0] + r, pointings[1])
         magnitudes = m_v[r if len(m_v) > 1 else 0]
-        taken = farthest = 0
+        taken = farthest = np.int64(0)  # A plain 0 would make numba compile `_find_seen` twice.
         for j in range(last + 1):
             if role[r, j] == EXTRAPOLATED:
                 # Each real satellite must be matched by exactly one seen tracer, so take that
@@ -205,7 +205,7 @@ def tollerud(
                 if seen:
                     total += weight[j] * own / seen
                 else:
-                    _, place = _find_seen(host, sky, sequence, own, magnitudes[j], False)
+                    _, place = _find_seen(host, sky, sequence, own, magnitudes[j], np.bool_(False))
                     total += weight[j] * (place + 1)
             counts[r, j + 1] = total
         if sequence.progress[OVERFLOWED]:
@@ -236,6 +236,7 @@ def host_from(arrays: Arrays, observer: np.ndarray, outer_radius: float, isotrop
     tracers = np.stack([column.take(inside) for column in columns], axis=1)
     survival = survival[inside] if arrays["depleted"][0] else np.empty(0, np.float32)
     radii = np.array(arrays["fitted_radii"][0])
+    outer_radius = float(outer_radius)  # For an int, numba would compile the estimators again.
     return Host(tracers, survival, radii, observer, outer_radius, np.log10(outer_radius), isotropic)
 
 
