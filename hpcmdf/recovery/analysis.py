@@ -33,12 +33,15 @@ from hpcmdf.mdf.relation import NamedRelation
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.prepare import prepare
 from hpcmdf.recovery import calibration
-from hpcmdf.recovery.mock_files import MockSuite
+from hpcmdf.recovery.mock_files import MockHalo, MockSuite
 from hpcmdf.recovery.result import DATASETS, score
-from hpcmdf.recovery.simulations.auriga import AurigaSuite
-from hpcmdf.recovery.simulations.halo import OLDEST, HaloSource, ParticleSelection
-from hpcmdf.recovery.simulations.particle_table import ParticleTable
+from hpcmdf.recovery.simulations.auriga import AurigaHalo, AurigaSuite
+from hpcmdf.recovery.simulations.halo import OLDEST, ParticleSelection
+from hpcmdf.recovery.simulations.particle_table import ParticleTable, TableHalo
 from hpcmdf.recovery.views import Recovery
+
+type HaloSource = AurigaHalo | TableHalo | MockHalo
+"""One halo's `name`, `files` and `read`. None depends on the others, so a suite can be extended."""
 
 TYPICAL_STARS = 200_000
 """A halo that has not been read yet is assumed to have this many stars, to estimate its cost."""
@@ -80,7 +83,7 @@ class RecoverySettings(FitOptions):
 
     def sources(self) -> list[HaloSource]:
         parts = self.tables or filter(None, [self.auriga, self.mocks])
-        sources = [source for part in parts for source in part.sources()]
+        sources: list[HaloSource] = [source for part in parts for source in part.sources()]
         name, uses = Counter(source.name for source in sources).most_common(1)[0]
         if uses > 1:
             raise InputError(f"{uses} tables are named {name!r}. Give each its own `name`.")
@@ -178,11 +181,10 @@ def _fit_rounds(
 
 
 def plan(settings: RecoverySettings) -> list[Task]:
-    sources = settings.sources()
-    units = [_read_unit(settings, source) for source in sources]
+    units = {source.name: _read_unit(settings, source) for source in settings.sources()}
     reads = [
-        Task(f"read {source.name}", partial(_read_rounds, source.name, unit), seconds=unit.seconds)
-        for source, unit in zip(sources, units, strict=True)
+        Task(f"read {name}", partial(_read_rounds, name, unit), seconds=unit.seconds)
+        for name, unit in units.items()
     ]
     calibrations = []
     if settings.relation is None:
@@ -192,13 +194,13 @@ def plan(settings: RecoverySettings) -> list[Task]:
     seconds = fit_seconds(settings, n_stars)
     fits = [
         Task(
-            f"fit {source.name}",
+            f"fit {name}",
             partial(_fit_rounds, settings, unit),
             needs=(read, *calibrations),
             seconds=seconds,
             units=units_of_fit(settings),
         )
-        for source, unit, read in zip(sources, units, reads, strict=True)
+        for (name, unit), read in zip(units.items(), reads, strict=True)
     ]
     return [*reads, *calibrations, *fits]
 

@@ -89,7 +89,7 @@ class MockHalo:
 
     def read(self, selection: ParticleSelection) -> SimulatedHalo:
         with TemporaryDirectory(prefix="hpcmdf-mock-") as folder:
-            paths = write_mock_halo(Path(folder), self.name, self.recipe, self.history)
+            paths = write_mock_halo(Path(folder), self)
             return AurigaHalo(self.name, paths, AurigaConventions()).read(selection)
 
 
@@ -107,15 +107,14 @@ def write_mock_suite(folder: str | Path, **settings: Any) -> None:
     if any(Path(folder).glob("halo_*")):
         raise InputError(f"{folder} already holds haloes. Choose another folder, or empty it.")
     for halo in suite.sources():
-        write_mock_halo(Path(folder), halo.name, halo.recipe, halo.history)
+        write_mock_halo(Path(folder), halo)
 
 
-def write_mock_halo(
-    suite: Path, name: str, recipe: MockRecipe, history: AccretionHistory | None
-) -> layout.AurigaFiles:
+def write_mock_halo(suite: Path, halo: MockHalo) -> layout.AurigaFiles:
     """Draw a halo, and write its lists, its SubFind table and its snapshot."""
+    name, recipe = halo.name, halo.recipe
     rng = unit_rng(recipe.seed, name)
-    galaxies = draw_galaxies(recipe, rng, history)
+    galaxies = draw_galaxies(recipe, rng, halo.history)
     debris = draw_debris(galaxies, recipe, rng)
     n_accreted, n_in_situ = len(debris.galaxy), int(recipe.in_situ * recipe.particles)
     # Multiplying by an odd number, modulo a power of two, scatters the IDs and keeps them distinct.

@@ -3,7 +3,7 @@
 Each halo's arrays are in an HDF5 group of their own. `views.Recovery` adds tables and figures.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -65,9 +65,8 @@ def score(posterior: Progenitors, halo: Arrays, late: float) -> Arrays:
 class _HaloData(Mapping[str, Stored]):
     """One halo's part of a suite's arrays, which are still read only when asked for."""
 
-    def __init__(self, suite: Mapping[str, Stored], halo: str, names: Sequence[str]) -> None:
-        self._suite = suite
-        self._paths = {name: f"{halo}/{name}" for name in names}
+    def __init__(self, suite: Mapping[str, Stored], paths: Mapping[str, str]) -> None:
+        self._suite, self._paths = suite, paths
 
     def __getitem__(self, name: str) -> Stored:
         return self._suite[self._paths[name]]
@@ -87,13 +86,13 @@ class ScoredSuite(Result):
     @cached_property
     def fits(self) -> dict[str, MdfFit]:
         """Each halo's fit, by the halo's name."""
-        names: dict[str, list[str]] = {}
+        paths: dict[str, dict[str, str]] = {}
         for path in self.data:
             halo, _, name = path.rpartition("/")
-            names.setdefault(halo, []).append(name)
+            paths.setdefault(halo, {})[name] = path
         fits = {}
-        for halo in sorted(filter(None, names), key=natural_order):
-            data = _HaloData(self.data, halo, names[halo])
+        for halo in sorted(filter(None, paths), key=natural_order):
+            data = _HaloData(self.data, paths[halo])
             fits[halo] = MdfFit(unpack_json(data["fit_settings"][()]), data, self.seed)
         return fits
 

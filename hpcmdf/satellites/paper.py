@@ -78,16 +78,3 @@ SATELLITES: dict[str, list[tuple[str, float, float, float]]] = {
         ("Tucana V", -1.6, 55, 0.81),
     ],
 }
-
-TABLE_5 = {
-    -8.0: (13, 14, 16),
-    -7.0: (14, 15, 17),
-    -6.0: (16, 19, 22),
-    -5.0: (23, 27, 32),
-    -4.0: (35, 41, 49),
-    -3.0: (51, 61, 73),
-    -2.0: (74, 89, 108),
-    -1.0: (86, 105, 131),
-    0.0: (97, 124, 164),
-}
-"""The 16th, 50th and 84th percentiles of N(<M_V), at whole magnitudes."""

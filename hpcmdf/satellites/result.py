@@ -36,8 +36,8 @@ class SatelliteCounts(Result):
     """Draws of the Milky Way's satellites. Its inputs are stored in the group "observed"."""
 
     @abstractmethod
-    def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw a number of finds for each draw, given the chance of a find in each cell."""
+    def _draw_new(self, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw a number of finds for each draw, given the chance in each cell of the grid."""
 
     @abstractmethod
     def plotted_counts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +128,7 @@ class SatelliteCounts(Result):
         bounds = self._bounds({"m_v": m_v, "distance": distance, "size": size})
         row, rng = self._row_of(survey), np.random.default_rng(self.seed)
         chance = self._forecast("new")[row] * self.forecast_grid.share_inside(bounds)
-        finds = self._draw_new(self.forecast_grid, chance, rng)
+        finds = self._draw_new(chance, rng)
         unused = self._known_inside(bounds) & ~self._forecast("known_used")
         for seen in self._forecast("known_seen")[row, unused]:
             finds = finds - (rng.random(len(finds)) < seen)

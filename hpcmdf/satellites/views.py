@@ -34,7 +34,7 @@ type Cases = Sequence[tuple[Mapping[str, Any], Any]]
 
 
 def survey_title(name: str) -> str:
-    """Return a survey's name for display, taking short words as acronyms, as in DES-Y6."""
+    """Return a survey's name for display, taking short words as acronyms, as in DELVE-DR3."""
     return "-".join(
         word.upper() if word.islower() and len(word) <= (3 if place else 5) else word
         for place, word in enumerate(name.split("-"))

@@ -23,7 +23,6 @@ from hpcmdf.recovery.simulations.auriga_files import StarLists, read_lists
 from hpcmdf.recovery.simulations.halo import (
     MAX_HALOES,
     NO_PROGENITOR,
-    HaloSource,
     Particles,
     ParticleSelection,
     SimulatedHalo,
@@ -70,7 +69,7 @@ class AurigaSuite(AurigaConventions):
     lists: InputFile | None = None
     """The folder of accreted-particle lists. By default lists/accretedstardata in `folder`."""
 
-    def sources(self) -> list[HaloSource]:
+    def sources(self) -> list[AurigaHalo]:
         shared = self.model_dump(include=set(AurigaConventions.model_fields))
         return [AurigaHalo(n, self._files(n), AurigaConventions(**shared)) for n in self._names()]
 

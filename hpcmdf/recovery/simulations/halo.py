@@ -5,8 +5,7 @@ The readers of snapshots and of plain tables both hand their particles to `assem
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,18 +60,6 @@ class SimulatedHalo:
         """Record that `rows` were read, of which a reader left some out for these reasons."""
         stars = replace(self.stars, rows=rows, dropped=dropped | self.stars.dropped)
         return replace(self, stars=stars)
-
-
-class HaloSource(Protocol):
-    """Where one halo is read from. It does not depend on the others, so a suite can be extended."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def files(self) -> tuple[Path, ...]: ...
-
-    def read(self, selection: ParticleSelection) -> SimulatedHalo: ...
 
 
 class _ProgenitorSums:

@@ -19,7 +19,6 @@ from hpcmdf.recovery.simulations.halo import (
     MAX_PROGENITORS,
     NO_PROGENITOR,
     OLDEST,
-    HaloSource,
     Particles,
     ParticleSelection,
     SimulatedHalo,
@@ -58,7 +57,7 @@ class ParticleTable(TableFile):
             raise ValueError("name a column for `light` or `progenitor_m_v`, or for both")
         return self
 
-    def sources(self) -> list[HaloSource]:
+    def sources(self) -> list[TableHalo]:
         """Return one halo, or one for each file that a * in the file's name matches."""
         return [
             TableHalo(self.name or path.stem, self.model_copy(update={"file": path}))

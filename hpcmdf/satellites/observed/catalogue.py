@@ -27,17 +27,6 @@ if TYPE_CHECKING:
 
 MOST_SATELLITES = 5000
 
-SATELLITE = np.dtype(
-    [
-        ("name", object),
-        ("surveys", object),  # A set of lower-case names, or None if they follow from the position.
-        *((name, float) for name in ("m_v", "m_v_err", "distance", "distance_err", "size")),
-        *((name, float) for name in ("ra", "dec", "p_lmc", "p_galaxy", "size_err")),
-        ("candidate", bool),  # Whether it is not confirmed as a galaxy.
-    ]
-)
-"""The record of one satellite. `SatelliteTable` gives the meaning and unit of each number."""
-
 # Where no column is named, the first of these that the table has is used. They include the names
 # in the Local Volume Database (Pace 2024) and the DELVE census (Tan et al. 2025).
 _USUAL_NAMES = {
@@ -76,6 +65,12 @@ _NUMBERS = {
     "p_lmc": (None, 0, 1, 0),
     "p_galaxy": (None, 0, 1, 1),
 }
+SATELLITE = np.dtype([("name", object), ("surveys", object), *((name, float) for name in _NUMBERS)])
+"""The record of one satellite. `SatelliteTable` gives the meaning of each number.
+
+`surveys` is a set of lower-case names, or None if they follow from the position.
+"""
+
 _WITH_ERRORS = ("m_v", "distance", "size")
 _YES, _NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")
 
@@ -233,7 +228,6 @@ def read_satellites(source: SatelliteTable) -> tuple[np.ndarray, Mapping[str, in
         if columns[field]:
             sides = [_checked(table, name, field) for name in columns[field]]
             satellites[field] = np.mean(sides, axis=0)
-    satellites["candidate"] |= satellites["p_galaxy"] < 1
     satellites["name"] = [f"row {number}" for number in tables.row_numbers(table)]
     for name in columns["name"]:
         satellites["name"] = tables.texts(table, name).tolist()
@@ -278,26 +272,25 @@ def _apply_flags(
     satellites: np.ndarray, table: Table, columns: Mapping[str, list[str]], source: SatelliteTable
 ) -> None:
     """Fill in the surveys, and the chances that the published catalogues give in words."""
-    words = {
-        flag: np.char.lower(tables.labels(table[columns[flag][0]]))
-        if columns[flag]
-        else np.full(len(table), "1" if flag == "confirmed" else "")
-        for flag in ("survey", *_FLAG_NAMES)
-    }
-    if len(parts := set(words["part"])) > 1 and "dwarf_mw" in parts and not source.where:
+
+    def words(flag: str, if_absent: str = "") -> np.ndarray:
+        if not columns[flag]:
+            return np.full(len(table), if_absent)
+        return np.char.lower(tables.labels(table[columns[flag][0]]))
+
+    if len(parts := set(words("part"))) > 1 and "dwarf_mw" in parts and not source.where:
         raise InputError(
             f"{source.place} holds the whole Local Volume Database, with star clusters and other "
             "galaxies' satellites. Choose the Milky Way's with `where: {table: dwarf_mw}`."
         )
     # The DELVE census's classes: "pd" is a probable dwarf, "a" ambiguous, and "sc" a star cluster.
-    candidate = ~np.isin(words["confirmed"], _YES) | np.isin(words["class"], ["pd", "a"])
-    satellites["candidate"] = candidate
-    satellites["p_galaxy"] = np.where(candidate, source.candidates, 1) * (words["class"] != "sc")
-    satellites["p_lmc"] = words["host"] == "lmc"
+    candidate = ~np.isin(words("confirmed", "1"), _YES) | np.isin(words("class"), ["pd", "a"])
+    satellites["p_galaxy"] = np.where(candidate, source.candidates, 1) * (words("class") != "sc")
+    satellites["p_lmc"] = words("host") == "lmc"
     satellites["surveys"] = None
     if columns["survey"]:
         # If `in_census` is false, the satellite lies in that survey but was not found by it.
-        found = np.where(np.isin(words["in_census"], _NO), "", words["survey"])
+        found = np.where(np.isin(words("in_census"), _NO), "", words("survey"))
         satellites["surveys"] = [set(re.split(r"\s*[,;+/&]\s*", cell)) - {""} for cell in found]
 
 

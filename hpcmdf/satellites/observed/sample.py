@@ -12,6 +12,7 @@ import numpy as np
 from hpcmdf.core.work import Arrays, Dataset, pack_json
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.observed import catalogue
+from hpcmdf.satellites.observed.catalogue import SatelliteTable
 from hpcmdf.satellites.surveys.responses import PIVOT_SIZE, Efficiency
 from hpcmdf.satellites.surveys.sky import WHOLE_SKY, unit_vectors
 from hpcmdf.satellites.surveys.survey import Coverage, Survey
@@ -43,10 +44,10 @@ SAMPLE_DATASETS = {
 class SatelliteSample:
     """The satellites that a count uses, sorted from the brightest, and a record of the others.
 
-    It starts with every satellite in the tables. Call `keep_within` and then `keep_found`.
+    It starts with every usable row of the tables. Drop those out of range, then call `keep_found`.
     """
 
-    def __init__(self, sources: Sequence[catalogue.SatelliteTable], complete_to: float) -> None:
+    def __init__(self, sources: Sequence[SatelliteTable], complete_to: float, lmc: bool) -> None:
         read = [catalogue.read_satellites(source) for source in sources]
         for source, (rows, _) in zip(sources, read, strict=True):
             _refuse_another_host(source, rows)
@@ -68,6 +69,20 @@ class SatelliteSample:
         self._citations = [cited for source in sources for cited in catalogue.citations(source)]
         self._complete_to = complete_to
 
+        self.drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
+        self.drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
+        # A classical satellite counts once and exactly, whoever found it.
+        for name in ("m_v_err", "distance_err", "p_lmc"):
+            self.satellites[name][self.classical] = 0
+        self.satellites["surveys"][self.classical] = set()
+        if not lmc:
+            self.satellites["p_lmc"] = 0
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each satellite's chance of being a galaxy that does not belong to the LMC."""
+        return self.satellites["p_galaxy"] * (1 - self.satellites["p_lmc"])
+
     @property
     def classical(self) -> np.ndarray:
         """Which satellites are so bright that all of their kind are taken to be known."""
@@ -87,12 +102,6 @@ class SatelliteSample:
 
     def keep_within(self, outer_radius: float, faintest: float) -> None:
         """Drop those that are too far or too faint by more than four times their errors."""
-        self.drop(np.isnan(self.satellites["m_v"] + self.satellites["distance"]), NO_VALUE)
-        self.drop(self.satellites["p_galaxy"] == 0, "not taken as galaxies")
-        # A classical satellite counts once and exactly, whoever found it.
-        for name in ("m_v_err", "distance_err", "p_lmc"):
-            self.satellites[name][self.classical] = 0
-        self.satellites["surveys"][self.classical] = set()
         for name, limit, reason in [
             ("distance", outer_radius, f"beyond {outer_radius:g} kpc"),
             ("m_v", faintest, f"fainter than M_V = {faintest:g}"),
@@ -180,7 +189,7 @@ def _only_if_likely(efficiency: Efficiency, *satellite: np.ndarray) -> np.ndarra
     return chance * (chance >= LIKELY)
 
 
-def _refuse_another_host(source: catalogue.SatelliteTable, rows: np.ndarray) -> None:
+def _refuse_another_host(source: SatelliteTable, rows: np.ndarray) -> None:
     distances = rows["distance"][np.isfinite(rows["distance"])]
     if len(distances) >= 5 and distances.min() > NEAREST_OF_ANOTHER_HOST:
         raise InputError(

@@ -112,6 +112,7 @@ def draw_counts(
     size = len(states), len(observed["p_galaxy"])
     is_galaxy = rng.random(size) < observed["p_galaxy"]
     fitted = np.sum(is_galaxy & (rng.random(size) >= observed["p_lmc"]), axis=1)
+    # The stored shape counts each satellite by its weight. Put the drawn number in their place.
     gamma_shape = observed["constants"][0] - observed["measured"][:, 0].sum() + fitted
     totals = rng.gamma(gamma_shape.clip(0.5)) / (1 - missed.sum(axis=1)).clip(1e-7)
     counts = rng.poisson(totals[:, np.newaxis] * missed.clip(0))

@@ -25,7 +25,14 @@ from hpcmdf.satellites.paper import SOLAR_RADIUS
 from hpcmdf.satellites.population.model import RING_COSINES, Domain, galactocentric, midpoints
 from hpcmdf.satellites.population.settings import Priors
 from hpcmdf.satellites.surveys.sky import GALACTIC_CENTRE, even_directions, unit_vectors
-from hpcmdf.satellites.surveys.survey import DELVE_CENSUS, Coverage, Survey, best_chance, regions
+from hpcmdf.satellites.surveys.survey import (
+    DELVE_CENSUS,
+    Coverage,
+    Survey,
+    best_chance,
+    own_chance,
+    regions,
+)
 
 FEWEST_SATELLITES = 5
 _ALMOST_SURE = 0.95
@@ -79,21 +86,17 @@ class Inputs:
     def sample(self, coverages: Sequence[Coverage]) -> SatelliteSample:
         """Return the satellites that the surveys found, and that were measured to be in range."""
         domain = self.domain
-        sample = SatelliteSample(self.satellites, domain.complete_to)
-        sample.keep_within(np.inf, np.inf)
-        radii = domain.inner_radius, domain.outer_radius
-        ranges = {
-            "radius": (*radii, "{:g} to {:g} kpc from the centre"),
-            "m_v": (domain.brightest, domain.faintest, "M_V = {:g} to {:g}"),
-            "size": (domain.smallest, domain.largest, "sizes of {:g} to {:g} pc"),
-        }
-        for name, (low, high, limits) in ranges.items():
-            rows = sample.satellites
-            values = (_radii(rows) if name == "radius" else rows[name]).round(6)
+        sample = SatelliteSample(self.satellites, domain.complete_to, self.lmc)
+
+        def keep(values: np.ndarray, low: float, high: float, limits: str) -> None:
+            values = values.round(6)
             sample.drop((values < low) | (values > high), f"outside {limits.format(low, high)}")
+
+        radii = _radii(sample.satellites)
+        keep(radii, domain.inner_radius, domain.outer_radius, "{:g} to {:g} kpc from the centre")
+        keep(sample.satellites["m_v"], domain.brightest, domain.faintest, "M_V = {:g} to {:g}")
+        keep(sample.satellites["size"], domain.smallest, domain.largest, "sizes of {:g} to {:g} pc")
         sample.keep_found(coverages)
-        if not self.lmc:
-            sample.satellites["p_lmc"] = 0
         self._check_sample(sample)
         return sample
 
@@ -106,7 +109,7 @@ class Inputs:
                 " Set `surveys` to the searches that the table names, or leave those rows out"
                 " with `where`, or judge by position with `by_position: true` under `satellites`."
             )
-        if (fitted := fitted_weights(sample.satellites).sum()) < FEWEST_SATELLITES:
+        if (fitted := sample.weights.sum()) < FEWEST_SATELLITES:
             raise InputError(
                 f"Only {fitted:.3g} satellites are left, of the {FEWEST_SATELLITES} needed."
                 + "".join(f" Left out, {why}." for _, why, _ in sample.dropped)
@@ -139,11 +142,6 @@ def _overlooked(left_out: np.ndarray, coverages: Sequence[Coverage]) -> list[str
     rows = left_out[catalogue.has_position(left_out)]
     chances = [chance_to_see(coverage, rows) for coverage in coverages if coverage.survey.placed]
     return rows["name"][np.max([np.zeros(len(rows)), *chances], axis=0) > _ALMOST_SURE].tolist()
-
-
-def fitted_weights(satellites: np.ndarray) -> np.ndarray:
-    """Return each satellite's chance of being a galaxy that does not belong to the LMC."""
-    return satellites["p_galaxy"] * (1 - satellites["p_lmc"])
 
 
 def centre_cosines(satellites: np.ndarray) -> np.ndarray:
@@ -188,7 +186,7 @@ def satellite_tables(
     log_size_edges: np.ndarray,
 ) -> Arrays:
     """Tabulate each observed satellite's terms of the likelihood, allowing for its errors."""
-    rows, weights = sample.satellites, fitted_weights(sample.satellites)
+    rows, weights = sample.satellites, sample.weights
     stretch, m_v, log_size, chances = _true_values(selections, sample)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -202,7 +200,8 @@ def satellite_tables(
     no_size = np.isnan(rows["size"])
     measured[no_size, 2] = np.nan
     place = rows["m_v"][:, np.newaxis], rows["distance"][:, np.newaxis]
-    unsized = _own_chance(selections, sample, *place, 10 ** midpoints(log_size_edges))[no_size]
+    sizes = 10 ** midpoints(log_size_edges)
+    unsized = own_chance(selections, sample.found_by, *place, sizes, least=_LEAST_CHANCE)[no_size]
 
     distances = stretch[:, :, 0, 0], chances.sum(axis=(2, 3))
     log_densities = _log_densities(domain, priors.cores(), selections, sample, *distances)
@@ -213,24 +212,6 @@ def satellite_tables(
         "unsized": unsized.astype(np.float32),
         "constants": np.array([gamma_shape, math.lgamma(gamma_shape) - priors.log_total_norm]),
     }
-
-
-def _own_chance(
-    selections: Sequence[Coverage],
-    sample: SatelliteSample,
-    m_v: np.ndarray,
-    distance: np.ndarray,
-    size: np.ndarray,
-) -> np.ndarray:
-    """Return the chance that each satellite's own surveys would find it, if it had these values.
-
-    The satellites are on the first axis.
-    """
-    best = np.full(np.broadcast_shapes(m_v.shape, distance.shape, size.shape), _LEAST_CHANCE)
-    for found, selection in zip(sample.found_by.T, selections, strict=True):
-        chance = np.broadcast_to(selection.efficiency(m_v, distance, size), best.shape)
-        best[found] = np.maximum(best[found], chance[found])
-    return best
 
 
 def _true_values(selections: Sequence[Coverage], sample: SatelliteSample) -> tuple[np.ndarray, ...]:
@@ -247,7 +228,8 @@ def _true_values(selections: Sequence[Coverage], sample: SatelliteSample) -> tup
     # A satellite that is farther than was measured is also brighter and larger.
     m_v = rows["m_v"] + in_m_v * rows["m_v_err"] - 5 * np.log10(stretch)
     size = size * stretch * np.exp(in_size * np.minimum(rows["size_err"] / size, 1))
-    chances = _own_chance(selections, sample, m_v, rows["distance"] * stretch, size)
+    distance = rows["distance"] * stretch
+    chances = own_chance(selections, sample.found_by, m_v, distance, size, least=_LEAST_CHANCE)
     chances *= np.einsum("d,m,s->dms", *(weights for _, weights in rules))
     return stretch, m_v, np.log10(size), chances / chances.sum(axis=(1, 2, 3), keepdims=True)
 

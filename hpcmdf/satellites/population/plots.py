@@ -7,7 +7,6 @@ import numpy as np
 from hpcmdf import plotting
 from hpcmdf.core.captions import finish_figure
 from hpcmdf.core.counts import percentiles
-from hpcmdf.satellites import paper
 from hpcmdf.satellites.population.model import midpoints
 from hpcmdf.satellites.population.predictive import SKIES
 from hpcmdf.satellites.population.result import PopulationPosterior
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 PUBLISHED = {
     "Tan et al. (2025)": ((218, 265, 344), "s"),
     "Nadler et al. (2020)": ((170, 220, 270), "^"),
-    "Newton et al. (2018)": (paper.TABLE_5[0], "o"),
+    "Newton et al. (2018)": ((97, 124, 164), "o"),
 }
 """The published counts at M_V = 0 within 300 kpc, with their 68% intervals and markers."""
 

@@ -51,22 +51,19 @@ def predict(
     rng: np.random.Generator,
 ) -> Arrays:
     """Return the arrays of `DATASETS`, from posterior draws of the shape and the expected total."""
-    finds: list[list[np.ndarray]] = []
-    found_by = []
+    draws, finds = np.linspace(0, len(totals) - 1, SKIES).astype(int), []
     # Skies are surveyed a batch at a time, which is quick and bounds the memory.
-    for batch in np.array_split(np.linspace(0, len(totals) - 1, SKIES).astype(int), 10):
-        counts = rng.poisson(totals[batch].clip(max=_LARGEST_SKY))
+    for batch in np.array_split(np.arange(SKIES), 10):
+        counts = rng.poisson(totals[draws[batch]].clip(max=_LARGEST_SKY))
         skies = [
             domain.simulate(Parameters(*shape), count, rng)
-            for shape, count in zip(shapes[batch], counts, strict=True)
+            for shape, count in zip(shapes[draws[batch]], counts, strict=True)
         ]
         sky = SimulatedSky(*map(np.concatenate, zip(*skies, strict=True)))
-        kept, surveys = detect(sky, domain, selections, rng)
-        which_sky = len(finds) * len(batch) + np.repeat(np.arange(len(batch)), counts)
-        finds.append([values[kept] for values in (which_sky, *sky)])
-        found_by.append(surveys[kept])
-    which_sky, *columns = map(np.concatenate, zip(*finds, strict=True))
-    found, by_survey = SimulatedSky(*columns), np.concatenate(found_by)
+        kept, by_survey = detect(sky, domain, selections, rng)
+        finds.append([values[kept] for values in (np.repeat(batch, counts), by_survey, *sky)])
+    which_sky, by_survey, *columns = map(np.concatenate, zip(*finds, strict=True))
+    found = SimulatedSky(*columns)
 
     weights = observed["measured"][:, 0]  # The chance of being a galaxy that is not the LMC's.
     directions = even_directions()[found.direction], unit_vectors(observed["ra"], observed["dec"])

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from hpcmdf.core.counts import is_counted
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError
-from hpcmdf.satellites.forecast import Grid
 from hpcmdf.satellites.population.model import Domain, Parameters, midpoints
 from hpcmdf.satellites.result import SatelliteCounts
 
@@ -159,7 +158,7 @@ class PopulationPosterior(SatelliteCounts):
         nearest = np.searchsorted(midpoints(cores), self.shape.core)
         return by_cell.reshape(len(by_cell), -1), by_distance, nearest
 
-    def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _draw_new(self, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         by_cell, by_distance, nearest = self._forecast_shares
         by_core = np.tensordot(by_distance, chance, (1, 1)).reshape(len(by_distance), -1)
         shares = np.vecdot(by_cell, by_core.astype(np.float32)[nearest])

@@ -40,7 +40,9 @@ class PopulationTarget:
         return states, self.evaluate(states)[0]
 
     def proposal_scale(self, states: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        return _NESTED_STRIDE * _spread_of(states)
+        offsets = states - states.mean(axis=0)
+        covariance = offsets.T @ offsets / len(states) + 1e-12 * np.eye(DIMENSIONS)
+        return _NESTED_STRIDE * np.linalg.cholesky(covariance)
 
     def walk_above(
         self,
@@ -87,9 +89,3 @@ class PopulationTarget:
         path, scratch = np.empty_like(jumps), np.empty(DIMENSIONS + self.tables.selection.shape[1])
         arguments = np.array(start), jumps, drops, float(floor), path, scratch
         return path, kernel.walk(self.tables, *arguments)
-
-
-def _spread_of(states: np.ndarray) -> np.ndarray:
-    """Return a square root of the states' covariance."""
-    offsets = states - states.mean(axis=0)
-    return np.linalg.cholesky(offsets.T @ offsets / len(states) + 1e-12 * np.eye(DIMENSIONS))

@@ -54,11 +54,10 @@ analyses:
 
 
 def _inputs_unit(settings: CensusSettings) -> Unit:
-    scope = Scope.of(settings)
-    files = [file for survey in settings.surveys + settings.forecast for file in survey.files]
-    files += [file for table in settings.satellites for file in table.files]
-    arguments = (scope, settings.satellites, settings.lmc, settings.forecast)
-    return Unit(INPUTS, "observed", arguments, files=tuple(files), seconds=costs.reading(files))
+    files = tuple(file for survey in settings.surveys + settings.forecast for file in survey.files)
+    files += tuple(file for table in settings.satellites for file in table.files)
+    arguments = (Scope.of(settings), settings.satellites, settings.lmc, settings.forecast)
+    return Unit(INPUTS, "observed", arguments, files=files, seconds=costs.reading(files))
 
 
 def _rounds(settings: CensusSettings) -> Rounds:

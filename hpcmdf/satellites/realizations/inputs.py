@@ -161,11 +161,9 @@ def _chance_to_find_again(
 
 def _radial_weights(sample: SatelliteSample, chances: Sequence[survey_maps.Chance]) -> np.ndarray:
     """Return weights that correct the satellites' distances for incompleteness (equation 4)."""
-    satellites = sample.satellites
-    chance = _chance_to_find_again(sample, chances, satellites["distance"])
+    chance = _chance_to_find_again(sample, chances, sample.satellites["distance"])
     np.fill_diagonal(chance, 1)
-    weight = satellites["p_galaxy"] * (1 - satellites["p_lmc"])
-    return weight / np.maximum(weight @ chance, 1e-9)
+    return sample.weights / np.maximum(sample.weights @ chance, 1e-9)
 
 
 def _refuse_default_surveys_if_wrong(scope: Scope, sample: SatelliteSample) -> None:
@@ -181,15 +179,6 @@ def _refuse_default_surveys_if_wrong(scope: Scope, sample: SatelliteSample) -> N
             " default surveys, sdss and des. Set `surveys` to those that found them. For the"
             f" DELVE census they are [{', '.join(DELVE_CENSUS)}]."
         )
-
-
-def _sizes(scope: Scope, sample: SatelliteSample, coverages: Sequence[Coverage]) -> Sizes:
-    if scope.sizes:
-        return scope.sizes
-    if any(coverage.depends_on_size for coverage in coverages):
-        rows = sample.satellites
-        return fit_sizes(rows["m_v"], rows["distance"], rows["size"], sample.found_by, coverages)
-    return TYPICAL_SIZES
 
 
 def _known_arrays(sample: SatelliteSample, outer_radius: float) -> Arrays:
@@ -213,21 +202,20 @@ def _prepare_inputs(
     planned: tuple[Survey, ...],
 ) -> Arrays:
     coverages = [Coverage(survey) for survey in scope.surveys]
-    sample = SatelliteSample(sources, scope.complete_to)
+    sample = SatelliteSample(sources, scope.complete_to, lmc)
     sample.keep_within(scope.outer_radius, max(scope.faintest, paper.LAST_MAGNITUDE))
     sample.keep_found(coverages)
     _refuse_default_surveys_if_wrong(scope, sample)
     coverages = sample.selections(coverages)
-    needs_sizes = planned or any(coverage.depends_on_size for coverage in coverages)
-    sizes = _sizes(scope, sample, coverages) if needs_sizes else None
+    sizes = (scope.sizes or TYPICAL_SIZES) if planned else None
+    if any(coverage.depends_on_size for coverage in coverages):
+        m_v, distance, size = (sample.satellites[name] for name in ("m_v", "distance", "size"))
+        sizes = scope.sizes or fit_sizes(m_v, distance, size, sample.found_by, coverages)
     completeness = Completeness(scope, coverages, sizes)
     last = completeness.limits[1]
     sample.keep_within(scope.outer_radius, last)
 
-    satellites, classical = sample.satellites, sample.classical
-    if not lmc:
-        satellites["p_lmc"] = 0
-    magnitudes = np.append(satellites["m_v"][~classical].clip(max=last), last)
+    magnitudes = np.append(sample.satellites["m_v"][~sample.classical].clip(max=last), last)
     return {
         **survey_maps.map_surveys(coverages),
         **completeness.arrays(),
@@ -238,7 +226,7 @@ def _prepare_inputs(
         "findable_by_shell": _chance_to_find_again(
             sample, completeness.chances, completeness.shell_centres
         ),
-        "classical": classical,
+        "classical": sample.classical,
         "member": sample.found_by,
         "radial_weight": _radial_weights(sample, completeness.chances),
     }

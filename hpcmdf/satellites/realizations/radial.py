@@ -5,7 +5,6 @@ and to draw Figure 3 of Newton et al. (2018).
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -69,10 +68,3 @@ class CorrectedDistances:
     """The weighted fraction of satellites within each distance."""
     effective_size: int
     """The size of an unweighted sample that would be as noisy."""
-
-    @classmethod
-    def of(cls, distance: np.ndarray, weight: np.ndarray) -> Self:
-        order = np.argsort(distance)
-        weight = weight[order] + 1e-12
-        size = weight.sum() ** 2 / np.sum(weight**2) if len(order) else 1
-        return cls(distance[order], np.cumsum(weight) / weight.sum(), round(size))

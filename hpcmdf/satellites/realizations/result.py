@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from hpcmdf.core.counts import is_counted
 from hpcmdf.satellites import paper
-from hpcmdf.satellites.forecast import Grid
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations import radial
 from hpcmdf.satellites.realizations.curves import BrokenPowerLaw, Curves
@@ -159,7 +158,10 @@ class CensusCounts(SatelliteCounts):
         """The satellites' distances, corrected for those that the surveys miss."""
         distance, weight = self.observed("distance"), self.observed("radial_weight")
         inside = distance <= self.settings["outer_radius"]
-        return radial.CorrectedDistances.of(distance[inside], weight[inside])
+        order = np.argsort(distance[inside])
+        distance, weight = distance[inside][order], weight[inside][order] + 1e-12
+        size = weight.sum() ** 2 / np.sum(weight**2) if len(order) else 1
+        return radial.CorrectedDistances(distance, np.cumsum(weight) / weight.sum(), round(size))
 
     def profiles(self) -> list[Einasto]:
         """Return the Einasto profile that was fitted to each host's tracers.
@@ -225,9 +227,9 @@ class CensusCounts(SatelliteCounts):
             parts.append(in_bins.astype(np.min_scalar_type(int(in_bins.max()))))
         return np.hstack(parts)
 
-    def _draw_new(self, grid: Grid, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _draw_new(self, chance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Give each undiscovered satellite its chance of being found, averaged over its host."""
-        sizes = Sizes.of(self.observed("sizes"))
+        grid, sizes = self.forecast_grid, Sizes.of(self.observed("sizes"))
         by_size = sizes.shares(grid.centres()[0].ravel(), grid.size)
         by_distance = radial.shares_by_distance(self.of_hosts("within"), grid.distance)
         new, missed = (

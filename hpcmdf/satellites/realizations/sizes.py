@@ -13,7 +13,7 @@ from pydantic import Field
 from hpcmdf.core.settings import Settings, in_units
 from hpcmdf.errors import InputError
 from hpcmdf.satellites.surveys.responses import DELVE_SIZES, PIVOT_MAGNITUDE
-from hpcmdf.satellites.surveys.survey import Coverage
+from hpcmdf.satellites.surveys.survey import Coverage, own_chance
 
 FEWEST_TO_FIT = 5
 _EVEN_DEVIATIONS = np.array([NormalDist().inv_cdf((i + 0.5) / 32) for i in range(32)])
@@ -82,11 +82,8 @@ def fit_sizes(
             " table with a size column, or set the median, slope and scatter of `sizes`."
         )
     m_v, distance, size, found_by = (each[usable] for each in (m_v, distance, size, found_by))
-    # A satellite beyond its survey's reach would have no likelihood, so the chance has a floor.
-    chance = np.full((len(m_v), len(_LOG_SIZES)), 1e-3)
-    for found, coverage in zip(found_by.T, coverages, strict=True):
-        seen = coverage.efficiency(m_v[found, None], distance[found, None], 10**_LOG_SIZES)
-        chance[found] = np.maximum(chance[found], seen)
+    at_any_size = m_v[:, np.newaxis], distance[:, np.newaxis], 10**_LOG_SIZES
+    chance = own_chance(coverages, found_by, *at_any_size, least=1e-3)
     design, log_size = np.c_[np.ones(len(m_v)), m_v - PIVOT_MAGNITUDE], np.log10(size)
 
     def minus_log_likelihood(parameters: np.ndarray) -> tuple[float, np.ndarray]:

@@ -35,7 +35,7 @@ class Census(CensusCounts, SatelliteViews):
     def answer(self) -> str:
         known = "in the catalogue" if self.settings["satellites"] else "known in 2018"
         sample = f"{self.n_observed(np.inf)} satellites {known} (classical, {_survey_text(self)})"
-        count = (
+        count = (  # The three numbers of `total` are their own 16th, 50th and 84th percentiles.
             f"{with_interval(self.total)} satellites brighter than"
             f" M_V = {self.limit:g} within {self.settings['outer_radius']:g} kpc"
         )

@@ -129,10 +129,6 @@ class DetectionGrid:
         flat = [index.ravel() for index in indices]
         return map_coordinates(self.chance, flat, float, order=1).reshape(indices[0].shape)
 
-    def summary(self) -> dict[str, str]:
-        """Return what stored settings record in place of the grid."""
-        return {"sha256": hashlib.sha256(self.chance.tobytes()).hexdigest()}
-
     @classmethod
     def of_function(cls, function: Callable[..., Any]) -> Self:
         """Tabulate `function(m_v, distance, size)`, so that it need not be pickled or stored."""
@@ -249,7 +245,8 @@ class Response(Settings):
 
     @field_serializer("function")
     def _summarise(self, grid: DetectionGrid | None) -> dict[str, str] | None:
-        return grid.summary() if grid else None
+        """Stored settings hold only the grid's checksum."""
+        return {"sha256": hashlib.sha256(grid.chance.tobytes()).hexdigest()} if grid else None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from hpcmdf.core.settings import InputFile, OneOrMany, Settings
 from hpcmdf.errors import did_you_mean
-from hpcmdf.satellites.surveys.footprints import Footprint, read_footprint
+from hpcmdf.satellites.surveys.footprints import read_footprint
 from hpcmdf.satellites.surveys.responses import SELECTIONS, TAN, Response
 from hpcmdf.satellites.surveys.sky import OUTLINES, WHOLE_SKY, even_directions, unit_vectors
 
@@ -175,12 +175,8 @@ class Coverage:
         self.axis = unit_vectors(survey.ra or 0, 90 if survey.dec is None else survey.dec)
         self.cosine = 1 - 2 * survey.area / WHOLE_SKY if survey.area else 2
         """The cosine of a cone's radius. It is 2 for other shapes, so no direction is inside."""
-
-    @cached_property
-    def _footprint(self) -> Footprint:
-        source = self.survey.footprint
-        assert source
-        return read_footprint(source.file, source.values, source.column)
+        source = survey.footprint
+        self._footprint = source and read_footprint(source.file, source.values, source.column)
 
     @cached_property
     def covered(self) -> np.ndarray:
@@ -190,13 +186,13 @@ class Coverage:
     @property
     def area(self) -> float:
         """The footprint's area in square degrees."""
-        if self.survey.footprint:
+        if self._footprint:
             return self._footprint.area
         return self.survey.area or float(self.covered.mean() * WHOLE_SKY)
 
     def covers(self, directions: np.ndarray) -> np.ndarray:
         """Return which of these equatorial unit vectors are in the survey's footprint."""
-        if self.survey.footprint:
+        if self._footprint:
             return self._footprint.covers(directions)
         if self.survey.outline:
             return OUTLINES[self.survey.outline](directions)
@@ -220,4 +216,19 @@ def best_chance(chances: Sequence[np.ndarray], covering: np.ndarray) -> np.ndarr
     best = np.zeros(np.broadcast_shapes(*map(np.shape, chances)))
     for chance in compress(chances, covering):
         np.maximum(best, chance, out=best)
+    return best
+
+
+def own_chance(
+    coverages: Sequence[Coverage], found_by: np.ndarray, *values: np.ndarray, least: float
+) -> np.ndarray:
+    """Return the chance that the surveys that found each satellite would find it at other values.
+
+    `values` are M_V, kpc and pc, which broadcast with the satellites on the first axis. A satellite
+    beyond its survey's reach would have no likelihood, so no chance is below `least`.
+    """
+    best = np.full(np.broadcast_shapes(*map(np.shape, values)), least)
+    for found, coverage in zip(found_by.T, coverages, strict=True):
+        chance = np.broadcast_to(coverage.efficiency(*values), best.shape)
+        best[found] = np.maximum(best[found], chance[found])
     return best

@@ -37,10 +37,6 @@ class MockOptions:
     isotropic: bool
     fit_sizes: bool
 
-    def pointings_for(self, method: str) -> int:
-        """Return fewer pointings for Tollerud's method, which costs more and scatters less."""
-        return self.pointings if method == "newton" else max(5, self.pointings // 10)
-
 
 @dataclass(frozen=True)
 class MockSky:
@@ -152,7 +148,9 @@ def _score_mocks(context: Context, options: MockOptions, scope: Scope, mocks: in
     def estimates(method: str, mock: MockSky, rng: np.random.Generator) -> np.ndarray:
         # Tollerud's method takes only what is inside its completeness volume (appendix D).
         used = mock.found_by.any(axis=1) & ((mock.chance_ratio > 0) | (method == "newton"))
-        m_v, pointings = np.append(mock.m_v[used], scope.faintest), options.pointings_for(method)
+        m_v = np.append(mock.m_v[used], scope.faintest)
+        # It also costs more and scatters less, so it gets fewer pointings.
+        pointings = options.pointings if method == "newton" else max(5, options.pointings // 10)
         role = np.full((pointings, len(m_v)), EXTRAPOLATED, np.uint8)
         weight = 1 / mock.chance_ratio[used] if method == "tollerud" else None
         arguments = (sky, m_v, role, options.classical, (0, pointings), rng, weight)

@@ -74,7 +74,7 @@ def flagged(tmp_path):
 def test_only_1_means_confirmed(flagged):
     satellites = read(file=flagged, candidates=0.25)
     assert satellites["p_galaxy"].tolist() == [1, 0.25, 0.25]
-    assert read(file=flagged)["candidate"].tolist() == [False, True, True]
+    assert read(file=flagged)["p_galaxy"].tolist() == [1, 1, 1]
     assert satellites["size_err"].tolist() == [5, 0, 9]
 
 

@@ -4,8 +4,20 @@ import numpy as np
 import pytest
 
 import hpcmdf
-from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import Einasto, r200_of, surviving_fraction
+
+TABLE_5 = {
+    -8.0: (13, 14, 16),
+    -7.0: (14, 15, 17),
+    -6.0: (16, 19, 22),
+    -5.0: (23, 27, 32),
+    -4.0: (35, 41, 49),
+    -3.0: (51, 61, 73),
+    -2.0: (74, 89, 108),
+    -1.0: (86, 105, 131),
+    0.0: (97, 124, 164),
+}
+"""The 16th, 50th and 84th percentiles of N(<M_V), at whole magnitudes."""
 
 
 @pytest.fixture(scope="module")
@@ -13,10 +25,10 @@ def census():
     return hpcmdf.count_satellites()
 
 
-@pytest.mark.parametrize("m_v", paper.TABLE_5)
+@pytest.mark.parametrize("m_v", TABLE_5)
 def test_table_5(census, m_v):
     low, median, high = np.percentile(census.n_brighter_than(m_v), [16, 50, 84])
-    published = paper.TABLE_5[m_v]
+    published = TABLE_5[m_v]
     assert median == pytest.approx(published[1], rel=0.06)
     assert [low, high] == pytest.approx(published[::2], rel=0.08)
 

@@ -205,6 +205,7 @@ def tollerud(
                 if seen:
                     total += weight[j] * own / seen
                 else:
+                    # A plain False would make numba compile `_find_seen` again.
                     _, place = _find_seen(host, sky, sequence, own, magnitudes[j], np.bool_(False))
                     total += weight[j] * (place + 1)
             counts[r, j + 1] = total
