@@ -167,6 +167,8 @@ class SatelliteCounts(Result):
         """
         if by is not None and by not in UNITS:
             raise InputError(f"A forecast has no quantity {by!r}. {did_you_mean(by, UNITS)}")
+        if edges is not None and (by is None or len(edges) < 2):
+            raise InputError("`edges` needs two or more values, and the quantity to bin in `by`.")
         bins: list[dict[str, Any]] = [{}]
         if by:
             first, last = getattr(self.forecast_grid, by)[[0, -1]].round(6)

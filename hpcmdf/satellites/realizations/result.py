@@ -127,7 +127,7 @@ class CensusCounts(SatelliteCounts):
         Parameters
         ----------
         apparent : float or array
-            Apparent V magnitudes, in rising order.
+            Apparent V magnitudes.
         m_v : (float, float)
             The range of absolute magnitude to count. By default, the ultrafaint dwarfs.
 
@@ -137,16 +137,17 @@ class CensusCounts(SatelliteCounts):
             Counts for up to 2,000 evenly spaced realizations.
         """
         rng = np.random.default_rng(self.seed)
-        edges = np.linspace(*m_v, 21)
+        edges, apparent = np.linspace(min(m_v), max(m_v), 21), np.atleast_1d(apparent)
+        rising = np.sort(apparent)
         counts = self.curves.thinned(2000).at(edges)
         # Rounding down after a random offset makes the counts whole, and keeps their mean.
         in_bins = np.diff(np.floor(counts + rng.random(counts.shape[1])), axis=0).astype(int)
         centres = (edges[1:] + edges[:-1])[:, np.newaxis] / 2
-        farthest = 10 ** ((np.atleast_1d(apparent) - centres) / 5 - 2)
+        farthest = 10 ** ((rising - centres) / 5 - 2)
         chances = np.diff(self.tracer_fraction(farthest), prepend=0, append=1).clip(0)
         chances /= chances.sum(axis=1, keepdims=True)
         drawn = rng.multinomial(in_bins, chances[:, np.newaxis]).sum(axis=0)
-        return np.cumsum(drawn, axis=1)[:, :-1]
+        return np.cumsum(drawn, axis=1)[:, np.searchsorted(rising, apparent)]
 
     def tracer_fraction(self, radii: np.ndarray) -> np.ndarray:
         """Return the hosts' mean fraction of tracers within these radii, in kpc."""

@@ -95,6 +95,8 @@ def test_mistakes_are_explained(rubin):
         (lambda: rubin.n_new("lsst-idael"), "Did you mean 'lsst-ideal'"),
         (lambda: rubin.n_new(m_v=-4), "must be a range"),
         (lambda: rubin.forecast_table("sizes"), "Did you mean 'size'"),
+        (lambda: rubin.forecast_table("m_v", [-3]), "needs two or more values"),
+        (lambda: rubin.forecast_table(edges=[-3, 0]), "the quantity to bin"),
         (lambda: hpcmdf.count_satellites(forecast=["lsst", "LSST"]), "two surveys are named"),
         (lambda: hpcmdf.count_satellites(forecast=None, pointings=1).n_new(), "no forecast"),
     ]:

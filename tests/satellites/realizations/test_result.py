@@ -56,6 +56,13 @@ def test_counts_never_fall_and_include_ties(census):
     assert np.all(census.n_brighter_than(-2.7) - census.n_brighter_than(-2.7001) >= 1)
 
 
+def test_apparent_magnitudes_may_come_in_any_order(census):
+    rising = census.n_by_apparent_magnitude([16, 18, 20], m_v=(-8, -3))
+    assert np.all(np.diff(rising.mean(axis=0)) > 0)
+    mixed = census.n_by_apparent_magnitude([20, 16, 18], m_v=(-3, -8))
+    assert np.array_equal(mixed, rising[:, [2, 0, 1]])
+
+
 def test_asking_past_the_end_warns(census):
     with pytest.warns(UserWarning, match="ends at M_V = 0.2"):
         assert np.array_equal(census.n_brighter_than(3), census.n_brighter_than(0.2))
