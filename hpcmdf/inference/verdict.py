@@ -1,11 +1,11 @@
 """Whether a fit's independent replicas agree."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
-from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json
+from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json, unpack_json
 from hpcmdf.inference.target import MONITORED
 
 # A fit has converged if its `Verdict` is within these four limits.
@@ -43,25 +43,33 @@ class Verdict:
     idle_share: float
     """The share of the nested runs' walks that never moved."""
 
+    @classmethod
+    def stored_in(cls, fit: Arrays) -> Verdict:
+        figures = unpack_json(fit["verdict"])
+        return cls(**{field.name: figures[field.name] for field in fields(cls)})
+
+    # The checks are written so that a NaN fails them.
+
+    def chain_faults(self) -> Iterator[str]:
+        if not self.probability_err <= MOST_PROBABILITY_ERR:
+            yield (
+                f"the replicas' counts differ (an error of {self.probability_err:.3f} on a "
+                f"probability, where {MOST_PROBABILITY_ERR} is allowed)"
+            )
+        if not self.effective_draws >= FEWEST_EFFECTIVE_DRAWS:
+            yield f"the draws are worth only {self.effective_draws:.0f} independent ones"
+
+    def nested_faults(self) -> Iterator[str]:
+        if not self.log_z_scatter <= MOST_SCATTER_RATIO * self.log_z_claimed + 0.05:
+            yield (
+                f"ln Z scatters by {self.log_z_scatter:.2f} between replicas that each claim "
+                f"{self.log_z_claimed:.2f}"
+            )
+        if not self.idle_share <= MOST_IDLE_SHARE:
+            yield f"{self.idle_share:.0%} of the walks never moved, or met a plateau"
+
     def faults(self) -> list[str]:
-        """Describe each check that fails. The checks are written so that a NaN fails them."""
-        checks = {
-            f"the replicas' counts differ (an error of {self.probability_err:.3f} on a "
-            f"probability, where {MOST_PROBABILITY_ERR} is allowed)": (
-                self.probability_err <= MOST_PROBABILITY_ERR
-            ),
-            f"ln Z scatters by {self.log_z_scatter:.2f} between replicas that each claim "
-            f"{self.log_z_claimed:.2f}": (
-                self.log_z_scatter <= MOST_SCATTER_RATIO * self.log_z_claimed + 0.05
-            ),
-            f"the draws are worth only {self.effective_draws:.0f} independent ones": (
-                self.effective_draws >= FEWEST_EFFECTIVE_DRAWS
-            ),
-            f"{self.idle_share:.0%} of the walks never moved, or met a plateau": (
-                self.idle_share <= MOST_IDLE_SHARE
-            ),
-        }
-        return [fault for fault, passed in checks.items() if not passed]
+        return [*self.chain_faults(), *self.nested_faults()]
 
 
 def judge(replicas: Sequence[Arrays]) -> Verdict:

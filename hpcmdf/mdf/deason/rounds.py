@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
-from hpcmdf.inference.chain import posterior_chain
-from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
+from hpcmdf.inference.replicas import ReplicaSteps, replica_steps, run_replicas
 from hpcmdf.inference.target import Effort
 from hpcmdf.inference.verdict import USUAL_CURE
 from hpcmdf.mdf.settings import FitOptions, FitSettings
@@ -41,16 +40,6 @@ def _choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     return choose_rule(context, model, above)
 
 
-def _nested(context: Context, model: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.inference.nested import nested_run
-
-    return nested_run(context, _target(context, model), effort)
-
-
-def _chain(context: Context, model: FitSettings, effort: Effort) -> Arrays:
-    return posterior_chain(context, _target(context, model), effort)
-
-
 def _paper(context: Context, model: FitSettings, effort: Effort) -> Arrays:
     from hpcmdf.mdf.deason.paper import paper_run
 
@@ -66,7 +55,7 @@ def _join(context: Context, model: FitSettings, round_number: int, cure: str) ->
 _RULE = Step("mdf-rule", 2, _choose_rule)
 _JOIN = Step("mdf-join", 4, _join)
 REPLICA_STEPS = {
-    "default": ReplicaSteps(Step("mdf-nested", 1, _nested), Step("mdf-chain", 1, _chain)),
+    "default": replica_steps("mdf", 1, _target),
     "paper": ReplicaSteps(Step("mdf-paper", 1, _paper), None),
 }
 _CURES = {"default": USUAL_CURE, "paper": "Raise sampler.live_points, or use the default method."}

@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, unpack_json
-from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
+from hpcmdf.inference.replicas import replica_steps, run_replicas
 from hpcmdf.inference.settings import Sampler
 from hpcmdf.inference.target import Effort
+from hpcmdf.inference.verdict import Verdict
 from hpcmdf.mdf.flexible.histograms import sum_histograms
 from hpcmdf.mdf.flexible.settings import SampleOptions
 from hpcmdf.mdf.settings import FitSettings
@@ -39,18 +40,6 @@ def _target(context: Context, fit: FitSettings) -> FlexibleTarget:
     return FlexibleTarget(FlexibleModel(fit, context.inputs[0]))
 
 
-def _nested(context: Context, fit: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.inference.nested import nested_run
-
-    return nested_run(context, _target(context, fit), effort)
-
-
-def _chain(context: Context, fit: FitSettings, effort: Effort) -> Arrays:
-    from hpcmdf.inference.chain import posterior_chain
-
-    return posterior_chain(context, _target(context, fit), effort)
-
-
 def _join(context: Context, fit: FitSettings, names: tuple[str, ...], round_number: int) -> Arrays:
     from hpcmdf.mdf.flexible.joining import join_replicas
 
@@ -59,7 +48,7 @@ def _join(context: Context, fit: FitSettings, names: tuple[str, ...], round_numb
 
 _HISTOGRAMS = Step("flexible-histograms", 1, _histograms)
 _JOIN = Step("flexible-join", 2, _join)
-REPLICA_STEPS = ReplicaSteps(Step("flexible-nested", 2, _nested), Step("flexible-chain", 2, _chain))
+REPLICA_STEPS = replica_steps("flexible", 2, _target)
 
 
 def histograms_unit(key_prefix: str, settings: FitSettings, samples: Samples) -> Unit:
@@ -75,12 +64,13 @@ def fit_rounds(key_prefix: str, settings: FitSettings, samples: Samples) -> Roun
     yield histograms.inputs
     (summed,) = yield [histograms]
     n_groups = len(unpack_json(summed.arrays["group_names"]))
+    nested: list[Unit] = []
     for number in range(sampler.max_rounds):
         key = f"{key_prefix}round-{number}"
         effort = _effort(sampler, n_groups, number)
         seconds = replica_seconds(sampler, n_groups, number)
         replicas = yield from run_replicas(
-            REPLICA_STEPS, key, fit, effort, (histograms,), sampler.replicas, seconds
+            REPLICA_STEPS, key, fit, effort, (histograms,), sampler.replicas, seconds, nested
         )
         inputs = (histograms, *histograms.inputs, *replicas)
         (joined,) = yield [
@@ -88,6 +78,9 @@ def fit_rounds(key_prefix: str, settings: FitSettings, samples: Samples) -> Roun
         ]
         if joined.arrays[CONVERGED]:
             break
+        # Chains that disagree once, by chance, need only be longer. After that all is run anew.
+        only_chains = number == 0 and not any(Verdict.stored_in(joined.arrays).nested_faults())
+        nested = [chain.inputs[-1] for chain in replicas] if only_chains else []
     return [joined.unit]
 
 

@@ -6,6 +6,7 @@ import pytest
 from one_zone_mocks import ERROR, contaminate, observe, random_groups
 
 import hpcmdf
+from hpcmdf.inference import verdict
 
 SLOW = pytest.mark.slow
 QUICK = {"sampler": {"replicas": 2, "max_rounds": 1}}
@@ -246,3 +247,14 @@ def test_mocks_come_from_the_prior_or_from_chemical_evolution(recipe):
     assert (fit.n_stars, fit.is_mock) == (300, True)
     assert fit.true_n_brighter_than(-9) >= 1
     assert fit.predictive_p > 0.01
+
+
+def test_chains_that_disagree_are_lengthened_once_before_the_nested_runs_are_repeated(monkeypatch):
+    monkeypatch.setattr(verdict, "MOST_PROBABILITY_ERR", 0.0)
+    monkeypatch.setattr(verdict, "MOST_SCATTER_RATIO", np.inf)
+    first, second, third = (
+        hpcmdf.fit_mdf(DWARF[:10], m_v=-10, sampler={"replicas": 2, "max_rounds": rounds}).data
+        for rounds in (1, 2, 3)
+    )
+    assert first["log_evidence"] == second["log_evidence"] != third["log_evidence"]
+    assert not np.array_equal(first["slope"], second["slope"])
