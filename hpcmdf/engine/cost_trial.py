@@ -20,8 +20,10 @@ TRIAL_SECONDS = 3.0, 30.0
 """A trial takes `TRIAL_SHARE` of the stated cost, but no less and no more than these."""
 LEAST_SECONDS = 1.0
 """No analysis is timed for less, unless it ends sooner."""
-WHOLE_TASK_SECONDS = 12.0
-"""An analysis is timed for up to this long, if that lets one of its tasks finish."""
+WHOLE_TASKS_SECONDS = 20.0
+"""An analysis is timed for up to this long, if that lets a few of its tasks finish."""
+SURPRISING_PACE = 2.0
+"""A pace above this may come from one hard task, so it is checked on three."""
 LONGEST_UNIT_SECONDS = 30.0
 """A unit whose stated cost is above this is not tried, and one that runs longer is cut short."""
 MOST_LOADING_SECONDS = 2.0
@@ -67,6 +69,19 @@ def time_workloads(workloads: Sequence[Workload], computer: UnitComputer) -> flo
     return min(trial.loading, MOST_LOADING_SECONDS)
 
 
+@dataclass(frozen=True)
+class _Timing:
+    """The CPU seconds that some work took, and the seconds that its analysis stated."""
+
+    measured: float
+    stated: float
+
+    @property
+    def pace(self) -> float:
+        # The 0.02 s keeps work that took next to no time from moving the pace.
+        return (self.measured + 0.02) / (self.stated + 0.02)
+
+
 class _Trial:
     """Times real units. `spent` is their CPU time, and `loading` the extra cost of first uses."""
 
@@ -85,25 +100,32 @@ class _Trial:
         chance = random.Random(0)
         order = sorted(costs, key=lambda task: chance.expovariate(costs[task] + 1e-9))
         began, self._stated = self.spent, 0.0
-        of_whole_tasks = None
+        finished: list[_Timing] = []
 
-        def pace() -> float:
-            # The 0.02 s keeps a trial that timed next to nothing from moving the pace.
-            return (self.spent - began + 0.02) / (self._stated + 0.02)
+        def so_far() -> _Timing:
+            return _Timing(self.spent - began, self._stated)
 
         def time_is_up() -> bool:
-            # The stated costs of a task's steps may be wrong by different factors, so finish one
-            # whole task if that is quick.
-            can_finish = not of_whole_tasks and pace() * costs[order[0]] < WHOLE_TASK_SECONDS
-            return self.spent - began > (
-                max(seconds, WHOLE_TASK_SECONDS) if can_finish else seconds
-            )
+            # The stated costs of a task's steps may be wrong by different factors, so finish whole
+            # tasks if that is quick.
+            pace = so_far().pace
+            too_few = len(finished) < (3 if pace > SURPRISING_PACE else 1)
+            is_quick = bool(finished) or pace * costs[order[0]] < WHOLE_TASKS_SECONDS
+            return so_far().measured > max(seconds, WHOLE_TASKS_SECONDS * (too_few and is_quick))
 
         with suppress(Paused):
             for task in order:
+                spent, stated = self.spent, self._stated
                 self._run(task, costs, time_is_up)
-                of_whole_tasks = pace()
-        return of_whole_tasks or pace()
+                finished.append(_Timing(self.spent - spent, self._stated - stated))
+        if not finished:
+            return so_far().pace
+        # The slowest task counts for itself, but says little about the tasks that were not timed.
+        *others, slowest = sorted(finished, key=lambda timing: timing.pace)
+        others = others or [slowest]
+        usual = _Timing(sum(t.measured for t in others), sum(t.stated for t in others)).pace
+        stated = sum(costs.values())
+        return _Timing(slowest.measured + usual * (stated - slowest.stated), stated).pace
 
     def _run(self, task: Task, costs: dict[Task, float], time_is_up: Callable[[], bool]) -> Output:
         if task not in self._outputs:

@@ -33,3 +33,25 @@ def test_the_estimate_is_what_the_units_really_take(monkeypatch, unit_seconds, r
     assert workload.seconds == pytest.approx(5000 * rounds * unit_seconds, rel=0.3)
     assert loading == min(compiling, cost_trial.MOST_LOADING_SECONDS)
     assert sum(spent) - compiling < 25
+
+
+def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch):
+    spent, started = [], []
+
+    def work(context, seconds):
+        spent.append(seconds)
+        return {}
+
+    def task_rounds(number):
+        started.append(number)
+        seconds = 1.5 if len(started) == 1 else 0.2
+        yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.2) for copy in range(6)]
+        return {}
+
+    clock = SimpleNamespace(process_time=lambda: sum(spent), monotonic=lambda: 0.0)
+    monkeypatch.setattr(cost_trial, "time", clock)
+    step, workload = Step("work", 1, work), cost_trial.Workload("kind")
+    for number in range(20):
+        workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=1.2)
+    cost_trial.time_workloads([workload], UnitComputer(0))
+    assert workload.seconds == pytest.approx(9 + 19 * 1.2, rel=0.05)
