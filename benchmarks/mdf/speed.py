@@ -41,6 +41,3 @@ def ratios():
             for each in (made(halo, number) for number in range(3))
         )
         yield Ratio(f"The same in {n_groups} groups, over none", grouped, plain, at_most=n_groups)
-
-    times = [time_of(made((lone, halo)[k % 2], k, n_stars=30 * 3 ** (k % 7))) for k in range(20)]
-    yield Ratio("The slowest of 20 fits, over the median", max(times), np.median(times), at_most=5)

@@ -103,6 +103,14 @@ def test_the_time_left_neither_jumps_nor_stands_still(surprise):
         assert seconds[80] == pytest.approx(20, rel=0.3)  # at 40 s of 60
 
 
+def test_work_before_a_function_first_reports_counts_towards_its_speed(campaign, monkeypatch):
+    done_at_each_update = []
+    monkeypatch.setattr(display, "LOG_SECONDS", (0.5, 1800))
+    monkeypatch.setattr(TimeLeft, "update", lambda *given: done_at_each_update.append(given[2]))
+    compute("toy", SLOW | {"unit_seconds": 0.12})
+    assert done_at_each_update[0] == 0 < done_at_each_update[-1]
+
+
 def test_a_quick_call_prints_nothing(campaign, capsys):
     compute("toy", {})
     assert capsys.readouterr() == ("", "")

@@ -62,6 +62,7 @@ class ProgressMeter:
         self._started = time.monotonic()
         self._time_left = TimeLeft(pool.size)
         self._lock = threading.Lock()
+        self._measure()  # Otherwise all the work before the first report would pass for reused.
 
     def measure(self) -> Progress:
         with self._lock:
