@@ -49,7 +49,9 @@ class FlexibleModel:
         self._groups = self._group_records()
         self._known = self._known_records()
         nuisances = self._nuisance_names()
-        self._nuisances = np.array(list(nuisances), np.int64)
+        weights = range(layout.GROUP_WEIGHTS, self.constants.sample_zero_points)
+        # The groups' weights have a move of their own.
+        self._nuisances = np.array([at for at in nuisances if at not in weights], np.int64)
         galaxies = [
             f"{prefix}galaxy_{number + 1}_{name}"
             for prefix in self._prefixes()
@@ -61,7 +63,7 @@ class FlexibleModel:
         self.ndim: int = len(self.parameter_names)
         """The number of parameters."""
         self._state_size = self.constants.galaxies + len(galaxies)
-        self._free = np.r_[0, 1, self._nuisances, self.constants.galaxies : self._state_size]
+        self._free = np.r_[0, 1, list(nuisances), self.constants.galaxies : self._state_size]
         self._move_odds = self._odds_of_moves()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -237,7 +239,7 @@ class FlexibleModel:
         """
         odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
         odds["change_group_weight"] *= n_groups > 1
-        odds["change_nuisance"] *= len(self._nuisances) - (n_groups > 1) * n_groups
+        odds["change_nuisance"] *= len(self._nuisances)
         odds["jump_height"] *= n_groups == 1
         weights = np.array(list(odds.values()), float)
         weights[:ONE_GROUP_MOVES] *= n_groups * self.constants.per_group / 10

@@ -130,7 +130,7 @@ def carry_faint_galaxies(
 
     The stars say little about galaxies below `threshold` in log L, but their prior would often
     reject the change. So each is moved to keep the expected number of galaxies between it and the
-    threshold. None may pass `main_log_l`, the log L of the brightest galaxy of all.
+    threshold. The group's brightest, at `main_log_l`, stays where it is and none may pass it.
 
     Returns ln of the Jacobian. `old` and `new` are slope * ln(L_threshold / L), before and after.
     """
@@ -219,7 +219,7 @@ def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
             if moved:
                 return 0.0 if y[at + LOG_L] == x[at + LOG_L] else REFUSED
             continue
-        next_brightest = max(next_brightest, y[at + LOG_L])
+        next_brightest = max(next_brightest, x[at + LOG_L], y[at + LOG_L])
         if moved:
             for sign, state in ((1.0, x), (-1.0, y)):
                 share = sign * light_of(m, state[at + LOG_L])
@@ -233,6 +233,8 @@ def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
     y[main + LOG_L] += brightening / LN_10
     y[main + MEAN] += first / light
     y[main + LN_WIDTH] += widening / 2
+    if min(x[main + LOG_L], y[main + LOG_L]) <= next_brightest:
+        return REFUSED
     # The three moments are only shifted. Their Jacobian with respect to (ln L, mean, ln width) goes
     # as light^3 * variance.
-    return -3 * brightening - widening if y[main + LOG_L] > next_brightest else REFUSED
+    return -3 * brightening - widening

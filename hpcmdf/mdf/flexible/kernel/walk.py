@@ -54,11 +54,8 @@ def _propose(
     `move` is its position in `MOVE_ODDS`. It changes the groups from `first` to `last`, inclusive.
     Faint galaxies may then be carried along, and each group's brightest may make up for the change.
     """
-    main_log_l = -np.inf
-    for index in range(m.n_groups):
-        main_log_l = max(main_log_l, groups[index].brightest_log_l)
     # A galaxy counts as faint, and is carried along, if it is `depth` dex below its group's light.
-    depth = 0.1 + 4 * rng.random() ** 3 + (0.5 if m.n_groups > 1 else 0.0)
+    depth = 0.1 + 4 * rng.random() ** 3
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
     if move == _RESHAPE:
         at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
@@ -91,10 +88,9 @@ def _propose(
         if carries and hastings > REFUSED:
             unlabelled, threshold = groups[index].unlabelled, groups[index].likely_log_l - depth
             hastings += moves.carry_faint_galaxies(
-                m, x, y, index, unlabelled, threshold, main_log_l
+                m, x, y, index, unlabelled, threshold, groups[index].brightest_log_l
             )
-        # `keep_moments` needs the brightest galaxy unmoved, but a small group's may be carried.
-        if keeps_moments and hastings > REFUSED and not (carries and m.n_groups > 1):
+        if keeps_moments and hastings > REFUSED:
             hastings += moves.keep_moments(m, x, y, index)
     return hastings
 
