@@ -64,7 +64,8 @@ class FlexibleModel:
         """The number of parameters."""
         self._state_size = self.constants.galaxies + len(galaxies)
         self._free = np.r_[0, 1, list(nuisances), self.constants.galaxies : self._state_size]
-        self._move_odds = self._odds_of_moves()
+        self._nested_odds = self._cumulative_chances(MOVE_ODDS)
+        self._chain_odds = self._cumulative_chances(MOVE_ODDS | {"rescale_group": 0})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.settings, self.histograms)
@@ -117,8 +118,9 @@ class FlexibleModel:
             self._known,
         )
         target = float(floor), float(power), float(sharpness)
+        odds = self._chain_odds if power else self._nested_odds
         log_prior, log_like = walk(
-            *records, self._nuisances, self._move_odds, rng, start.copy(), steps, target, states
+            *records, self._nuisances, odds, rng, start.copy(), steps, target, states
         )
         return Walk(states, log_prior, log_like, channels, components)
 
@@ -232,13 +234,14 @@ class FlexibleModel:
             names[place] = f"{name}_identity"
         return names
 
-    def _odds_of_moves(self) -> np.ndarray:
+    def _cumulative_chances(self, usual_odds: dict[str, int]) -> np.ndarray:
         """Return the moves' cumulative chances.
 
         The odds of the moves that change only one group grow with the number of galaxies.
         """
-        odds, n_groups = dict(MOVE_ODDS), self.constants.n_groups
+        odds, n_groups = dict(usual_odds), self.constants.n_groups
         odds["change_group_weight"] *= n_groups > 1
+        odds["rescale_group"] *= n_groups > 1
         odds["change_nuisance"] *= len(self._nuisances)
         odds["jump_height"] *= n_groups == 1
         weights = np.array(list(odds.values()), float)

@@ -50,10 +50,10 @@ def assert_unchanged(model, before, after):
 @pytest.mark.parametrize("move", MOVE_ODDS)
 @pytest.mark.parametrize("settings", [PLAIN, RICH], ids=["plain", "groups and samples"])
 def test_each_move_leaves_the_prior_unchanged(settings, move):
-    if settings is PLAIN and move == "change_group_weight":
+    if settings is PLAIN and "group" in move:
         settings = PLAIN | {"groups": [1, 2] * 30}
     model, rng = hpcmdf.mdf_model(**settings), np.random.default_rng(list(MOVE_ODDS).index(move))
-    model._move_odds = np.cumsum([name == move for name in MOVE_ODDS], dtype=float)
+    model._nested_odds = np.cumsum([name == move for name in MOVE_ODDS], dtype=float)
     before = FlexibleTarget(model).draw_prior(rng, 3000)
     after = [model.walk(rng, state, 25, power=0).states[0] for state in before]
     assert_unchanged(model, before, np.array(after))

@@ -197,6 +197,20 @@ def change_group_weight(y: np.ndarray, rng: np.random.Generator, group: int) -> 
 
 
 @inner
+def rescale_group(
+    m: Record, x: np.ndarray, y: np.ndarray, rng: np.random.Generator, group: int
+) -> None:
+    """Make all of one group's galaxies brighter or fainter together."""
+    change, keeps_offsets = random_size(rng, 0.8, 4) * rng.standard_normal(), rng.random() < 0.5
+    for number in range(m.per_group):
+        at = galaxy_at(m, group, number)
+        if keeps_offsets:
+            _move_along_relation(m, x, y, at, x[at + LOG_L] + change)
+        else:
+            y[at + LOG_L] += change
+
+
+@inner
 def keep_moments(m: Record, x: np.ndarray, y: np.ndarray, group: int) -> float:
     """Adjust a group's brightest galaxy, so that the group keeps its light, mean and variance.
 
