@@ -18,6 +18,7 @@ from hpcmdf.mdf.flexible.kernel.prior import (
     ln_height,
     typical_ln_width,
     typical_mean,
+    update_group_prior,
 )
 from hpcmdf.mdf.flexible.layout import (
     GROUP_WEIGHTS,
@@ -149,6 +150,43 @@ def carry_faint_galaxies(
                 return REFUSED
             hastings += ln_ratio + old - new + math.log(old_slope / new_slope)
     return hastings
+
+
+@inner
+def redraw_faint_galaxies(
+    m: Record,
+    x: np.ndarray,
+    y: np.ndarray,
+    rng: np.random.Generator,
+    groups: np.ndarray,
+    group: int,
+    threshold: float,
+) -> float:
+    """Draw anew from their prior those of a group's galaxies that are below `threshold`."""
+    faint = 0
+    for number in range(m.per_group):
+        faint += x[galaxy_at(m, group, number) + LOG_L] < threshold
+    if faint in (0, m.per_group):
+        return REFUSED
+    # Place each by the number of galaxies `expected` between it and the threshold. In a Poisson
+    # process, that is a sum of exponential gaps for the faintest, and uniform for the others.
+    height = math.exp(ln_height(x, group, groups[group].unlabelled))
+    above = height * light_of(m, threshold) ** -x[SLOPE]
+    span, faintest = 0.0, int(rng.random() * faint)
+    for _ in range(faint):
+        span += rng.standard_exponential()
+    for number in range(m.per_group):
+        at = galaxy_at(m, group, number)
+        if x[at + LOG_L] < threshold:
+            faint -= 1
+            expected = span if faint == faintest else span * rng.random()
+            log_l = y[at + LOG_L] = threshold - math.log(1 + expected / above) / (x[SLOPE] * LN_10)
+            for value in range(MEAN, PER_GALAXY):
+                y[at + value] = rng.standard_normal()
+            y[at + MEAN] = typical_mean(m, x, log_l) + m.scatter * y[at + MEAN]
+            y[at + LN_WIDTH] = typical_ln_width(m, log_l) + priors.WIDTH_SCATTER * y[at + LN_WIDTH]
+    update_group_prior(m, y, groups[m.n_groups :], group)
+    return groups[group].log_prior - groups[m.n_groups + group].log_prior
 
 
 @inner

@@ -18,6 +18,7 @@ MOVE_ODDS = {
     "reshape_galaxy": 22,
     "change_light": 28,
     "rescale_group": 20,  # Only in nested runs, which must find each group's light from afar.
+    "redraw_faint_galaxies": 8,
     "change_group_weight": 3,
     "change_luminosity_function": 24,
     "change_nuisance": 4,  # For each nuisance.
@@ -25,10 +26,10 @@ MOVE_ODDS = {
     "rescale_light": 1,
 }
 """How often each move is tried. These and all the other numbers here set only the speed."""
-_RESHAPE, _LIGHT, _GROUP, _GROUP_WEIGHT, _FUNCTION, _NUISANCE, _JUMP, _RESCALE = range(
+_RESHAPE, _LIGHT, _GROUP, _REDRAW, _GROUP_WEIGHT, _FUNCTION, _NUISANCE, _JUMP, _RESCALE = range(
     len(MOVE_ODDS)
 )
-ONE_GROUP_MOVES = 4
+ONE_GROUP_MOVES = 5
 """The first this many moves change one group, and the others all of them."""
 _MOST_DEFERRED = 1.0
 """At most this much of a move's ln ratio is left for the second stage of its test: see `walk`."""
@@ -72,6 +73,9 @@ def _propose(
     elif move == _GROUP:
         moves.rescale_group(m, x, y, rng, first)
         return 0.0
+    elif move == _REDRAW:
+        threshold = groups[first].likely_log_l - depth
+        return moves.redraw_faint_galaxies(m, x, y, rng, groups, first, threshold)
     elif move == _GROUP_WEIGHT:
         moves.change_group_weight(y, rng, first)
         carries = True
