@@ -83,6 +83,8 @@ class Unit:
     """Every file it reads. Such units run before all others, so bad input costs no compute."""
     seconds: float = 0.0
     """Likely CPU time, to size messages and to estimate the time left."""
+    seconds_to_follow: float = 0.0
+    """Likely CPU time of the units that the next round will plan because of this one."""
     drives_pool: bool = False
     """If there are fewer such units than workers, run it on the dispatcher and spread its `map`."""
 

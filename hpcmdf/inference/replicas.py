@@ -53,6 +53,7 @@ def run_replicas(
     so that they spread over the pool even when the nested runs, with a queue, drive it.
     """
     arguments, first_share = (model, effort), NESTED_SHARE if steps.chain else 1.0
+    rest = seconds * (1 - first_share)
     nested = list(earlier_nested) or [
         Unit(
             steps.nested,
@@ -60,6 +61,7 @@ def run_replicas(
             arguments,
             inputs,
             seconds=seconds * first_share,
+            seconds_to_follow=rest,
             drives_pool=effort.queue > 1,
         )
         for number in range(replicas)
@@ -68,7 +70,6 @@ def run_replicas(
         yield nested
     if steps.chain is None:
         return nested
-    rest = seconds * (1 - first_share)
     chains = [
         Unit(steps.chain, f"{key}/replica-{number}/chain", arguments, (*inputs, run), seconds=rest)
         for number, run in enumerate(nested)

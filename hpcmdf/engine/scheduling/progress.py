@@ -88,7 +88,8 @@ class ProgressMeter:
                 column = "done" if state.converged else "not_converged"
             else:
                 column = "running" if state in running else "waiting"
-                left += max(state.task.seconds, state.seconds_planned) - state.seconds_done
+                foreseen = state.seconds_planned + state.seconds_to_follow
+                left += max(state.task.seconds, foreseen) - state.seconds_done
             if state.spec.name not in progress.tasks:
                 progress.tasks[state.spec.name] = Counter()
             progress.tasks[state.spec.name][column] += 1

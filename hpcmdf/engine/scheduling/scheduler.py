@@ -234,6 +234,7 @@ class Scheduler:
 
     def _wait_for(self, state: TaskState, units: Sequence[Unit]) -> None:
         """Make the task wait for the units that are not yet stored, and queue the new ones."""
+        state.seconds_to_follow = sum(unit.seconds_to_follow for unit in units)
         for unit in units:
             fingerprint = self._fingerprints.of(unit)
             self.step_versions[unit.step.name] = unit.step.version

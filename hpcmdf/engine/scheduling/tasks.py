@@ -28,6 +28,8 @@ class TaskState:
     seconds_planned: float = 0.0
     """The stated cost of its units so far. `seconds_done` is that of the finished ones."""
     seconds_done: float = 0.0
+    seconds_to_follow: float = 0.0
+    """The stated cost of its next round, as far as this round's units can tell."""
     output: Output | None = None
     output_fingerprints: dict[str, list[str]] = field(default_factory=dict)
     converged: bool = True

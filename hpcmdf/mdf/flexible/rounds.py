@@ -26,7 +26,7 @@ type Samples = Mapping[str, tuple[Unit, SampleOptions]]
 _LIVE_POINTS = 12
 _STEPS = 300
 _EFFECTIVE_DRAWS = 1000
-_REPLICA_SECONDS = 0.3
+_REPLICA_SECONDS = 0.35
 
 
 def _histograms(context: Context, fit: FitSettings, options: tuple[SampleOptions, ...]) -> Arrays:
@@ -87,7 +87,7 @@ def fit_rounds(key_prefix: str, settings: FitSettings, samples: Samples) -> Roun
 def replica_seconds(sampler: Sampler, n_groups: int, round_number: int = 0) -> float:
     """Return the likely CPU time of one replica."""
     effort, usual = _effort(sampler, n_groups, round_number), _effort(Sampler(), n_groups, 0)
-    return _REPLICA_SECONDS * n_groups**0.8 * effort.relative_to(usual)
+    return _REPLICA_SECONDS * n_groups**0.9 * effort.relative_to(usual)
 
 
 def _effort(sampler: Sampler, n_groups: int, round_number: int) -> Effort:

@@ -52,6 +52,8 @@ def assert_unchanged(model, before, after):
 def test_each_move_leaves_the_prior_unchanged(settings, move):
     if settings is PLAIN and "group" in move:
         settings = PLAIN | {"groups": [1, 2] * 30}
+    if settings is RICH and move == "jump_height":  # A fit with groups never makes this move.
+        settings = PLAIN | {"known": {"main": {"m_v": -11.5}}, "membership": [0.95, 0.6] * 30}
     model, rng = hpcmdf.mdf_model(**settings), np.random.default_rng(list(MOVE_ODDS).index(move))
     model._nested_odds = np.cumsum([name == move for name in MOVE_ODDS], dtype=float)
     before = FlexibleTarget(model).draw_prior(rng, 3000)
