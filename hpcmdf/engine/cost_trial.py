@@ -17,7 +17,9 @@ from hpcmdf.engine.stop import Paused
 
 TRIAL_SHARE = 0.03
 TRIAL_SECONDS = 3.0, 30.0
-"""A trial takes `TRIAL_SHARE` of the stated cost, but no less and no more than these."""
+"""A trial's budget is `TRIAL_SHARE` of the stated cost, but no less and no more than these."""
+GRACE_SECONDS = 3.0
+"""Once a trial is this far over its budget, it times only kinds that it has not yet tried."""
 LEAST_SECONDS = 1.0
 """No analysis is timed for less, unless it ends sooner."""
 WHOLE_TASKS_SECONDS = 20.0
@@ -36,9 +38,9 @@ class Workload:
 
     kind: str
     tasks: dict[Task, float] = field(default_factory=dict)
-    """Each task, and its part of the outline's cost."""
+    """Each task, and its part of the cost that the analysis states."""
     reading_seconds: float = 0.0
-    """The measured time of what the outlines computed, which `tasks` leaves out."""
+    """The measured time of reading the inputs, which `tasks` leaves out."""
     pace: float = 1.0
     """The measured time divided by the cost that the analysis states."""
 
@@ -60,7 +62,7 @@ def time_workloads(workloads: Sequence[Workload], computer: UnitComputer) -> flo
     trial = _Trial(computer)
     paces: dict[str, list[float]] = defaultdict(list)
     for workload in sorted(workloads, key=lambda workload: -workload.seconds):
-        if trial.spent > budget + TRIAL_SECONDS[0] and paces[workload.kind]:
+        if trial.spent > budget + GRACE_SECONDS and paces[workload.kind]:
             workload.pace = sum(paces[workload.kind]) / len(paces[workload.kind])
         else:
             share = max(budget * workload.seconds / stated, LEAST_SECONDS)
@@ -111,10 +113,12 @@ class _Trial:
             pace = so_far().pace
             too_few = len(finished) < (3 if pace > SURPRISING_PACE else 1)
             is_quick = bool(finished) or pace * costs[order[0]] < WHOLE_TASKS_SECONDS
-            return so_far().measured > max(seconds, WHOLE_TASKS_SECONDS * (too_few and is_quick))
+            limit = max(seconds, WHOLE_TASKS_SECONDS) if too_few and is_quick else seconds
+            return so_far().measured > limit
 
         with suppress(Paused):
-            for task in order:
+            # A task may have run already, because another one needed it.
+            for task in (each for each in order if each not in self._outputs):
                 spent, stated = self.spent, self._stated
                 self._run(task, costs, time_is_up)
                 finished.append(_Timing(self.spent - spent, self._stated - stated))

@@ -38,6 +38,7 @@ class Sweep:
         self.cases = cases
         """A pair for each finished result: its swept values, and the result."""
         self.unfinished = unfinished
+        """A pair for each other result: what it would have been, and why it is missing."""
         self.keys = list(cases[0][0])
 
     def __iter__(self) -> Iterator[Result]:
@@ -46,7 +47,9 @@ class Sweep:
     def __len__(self) -> int:
         return len(self.cases)
 
-    def __getitem__(self, index: int) -> Result:
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [result for _, result in self.cases[index]]
         return self.cases[index][1]
 
     @property
@@ -78,7 +81,7 @@ class Sweep:
             )
 
         cases = [(at, result) for at, result in self.cases if matches(at, result.settings)]
-        missing = [(case, why) for case, why in self.unfinished if matches(case.at, case.settings)]
+        missing = [(spec, why) for spec, why in self.unfinished if matches(spec.at, spec.settings)]
         if not cases and missing:
             raise NotFound(f"{missing[0][0]} has no result: {missing[0][1]}")
         if not cases:
@@ -146,7 +149,10 @@ def _text(value: Any) -> str:
 
 
 def _setting(value: Any, key: str) -> Any:
-    """Return a setting as validated, or NaN, so that `at` can find "300 kpc" by the number 300."""
+    """Return a setting as validated, so that `at` can find "300 kpc" by the number 300.
+
+    A missing setting gives NaN, which equals nothing.
+    """
     try:
         for part in key.split("."):
             if isinstance(value, list):  # A lone item may have been written in place of a list.

@@ -20,6 +20,7 @@ _STARS_TO_COUNT = 3
 _LIKE_THE_PRIOR = 0.1
 """The stars have told little if they change no chance in the answer by more than this."""
 _PERCENTS = (5, 16, 50, 84, 95)
+_NEAR_MOST_AMPLITUDE = 0.7 * AMPLITUDES[1]
 _NEAR_MOST_IN_BIN = 5000
 """Half of the count in one bin that the paper's prior allows."""
 _PRESSING = 0.25
@@ -28,7 +29,10 @@ _PRESSING = 0.25
 
 @dataclass(frozen=True)
 class Headline:
-    """A fit's few main numbers. Each list holds the `_PERCENTS` of a quantity."""
+    """A fit's few main numbers. Each list holds the `_PERCENTS` of a quantity.
+
+    Archives store these fields, so a new one needs a default.
+    """
 
     m_v: float
     """The magnitude at which the answer quotes its count."""
@@ -43,22 +47,26 @@ class Headline:
     light: list[float]
     """All the progenitors' light, over the host's as it was given."""
     merger_chance: float
+    """The chance that the second brightest has at least `MERGER_RATIO` of the brightest's light."""
     is_like_prior: bool
     """Whether the stars hardly change the count and the chance of a merger."""
     presses_on_prior: bool
     """Whether the stars would take more galaxies than the prior allows."""
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Any], host: float) -> Headline:
+    def of(cls, arrays: Mapping[str, Any], host_m_v: float) -> Headline:
         """From a fit's arrays and its host's M_V, or as it was stored among those arrays."""
         if "headline" in arrays:
             return cls(**unpack_json(arrays["headline"][()]))
         drawn, n_stars = stored_progenitors(arrays), np.asarray(arrays["n_effective"][()]).item()
-        m_v, faintest = _quoted_m_v(host, n_stars, drawn.bin_edges), float(drawn.bin_edges[0]) + 0.0
+        m_v, faintest = (
+            _quoted_m_v(host_m_v, n_stars, drawn.bin_edges),
+            float(drawn.bin_edges[0]) + 0.0,
+        )
         count, main, light = drawn.n_brighter_than(m_v), drawn.brightest_m_v(), drawn.luminosity()
         chance, prior = merger_chance(drawn, MERGER_RATIO), stored_progenitors(arrays, "prior_")
-        if "amplitude" in arrays:
-            near_ceiling = arrays["amplitude"][()] > 0.7 * AMPLITUDES[1]
+        if "amplitude" in arrays:  # Only the flexible model has one.
+            near_ceiling = arrays["amplitude"][()] > _NEAR_MOST_AMPLITUDE
         else:
             near_ceiling = drawn.counts > _NEAR_MOST_IN_BIN
         return cls(
@@ -68,18 +76,21 @@ class Headline:
             whole_count=_spread(drawn.n_brighter_than(faintest)),
             main_m_v=_spread(main),
             main_share=_spread(10 ** log_luminosity(main) / light),
-            light=_spread(light / 10 ** log_luminosity(host)),
+            light=_spread(light / 10 ** log_luminosity(host_m_v)),
             merger_chance=chance,
             is_like_prior=n_stars < _FEWEST_STARS or _is_like(prior, m_v, count, chance),
             presses_on_prior=bool(np.max(np.mean(near_ceiling, axis=0)) > _PRESSING),
         )
 
 
-def _quoted_m_v(host: float, n_stars: float, bin_edges: np.ndarray) -> float:
-    """Return the whole M_V of a galaxy with 1% of the host's light, or more if stars are few."""
-    at_one_percent = round(host + 5)
-    with_enough_stars = np.floor(host + 2.5 * np.log10(n_stars / _STARS_TO_COUNT))
-    m_v = max(min(at_one_percent, with_enough_stars), np.ceil(host + 1))
+def _quoted_m_v(host_m_v: float, n_stars: float, bin_edges: np.ndarray) -> float:
+    """Return the whole M_V at which to quote a count. `bin_edges` run from faint to bright.
+
+    It is 5 mag below the host. With few stars it is nearer, but never within 1 mag.
+    """
+    at_one_percent = round(host_m_v + 5)
+    with_enough_stars = np.floor(host_m_v + 2.5 * np.log10(n_stars / _STARS_TO_COUNT))
+    m_v = max(min(at_one_percent, with_enough_stars), np.ceil(host_m_v + 1))
     return float(np.clip(m_v, bin_edges[-2], bin_edges[0])) + 0.0  # Adding 0 turns -0 into 0.
 
 

@@ -1,7 +1,7 @@
 """What the results of a census and of a population fit share: the sample, and the forecasts.
 
 A forecast draws the number of satellites that past surveys missed and a planned one would find.
-That includes any known satellites that the count did not use, so those are then subtracted.
+Some of those are known all the same, because another survey found them. They are subtracted.
 """
 
 import warnings
@@ -78,6 +78,7 @@ class SatelliteCounts(Result):
         return limits
 
     def _forecast(self, name: str) -> np.ndarray:
+        """Return one of the arrays that `forecast.FORECAST_DATASETS` describes."""
         if f"observed/forecast_{name}" not in self.data:
             raise InputError("This result has no forecast. Run it with, say, forecast='lsst'.")
         return self.observed(f"forecast_{name}")
@@ -195,6 +196,7 @@ class SatelliteCounts(Result):
         names = [name.decode().lower() for name in self._forecast("name")]
         if survey is not None and survey.lower() not in names:
             raise InputError(f"{survey!r} was not forecast. {did_you_mean(survey, names)}")
+        # The last row is all the surveys together.
         return -1 if survey is None else names.index(survey.lower())
 
     def _bounds(self, ranges: dict[str, Range]) -> np.ndarray:

@@ -18,6 +18,7 @@ def test_results_are_found_by_their_values_and_gathered_in_a_table(campaign):
     assert chosen is results.at(label="b").at(steps=2)
     assert (chosen.settings["walk"]["steps"], chosen.settings["walk"]["width"]) == (2, 2)
     assert [result.settings["walk"]["steps"] for result in results] == [1, 2, 3, 1, 2, 3]
+    assert results[3:5] == [results[3], chosen]
     table = results.table()
     assert table.colnames == ["label", "walk.steps", "total", "converged"]
     assert list(table[4]) == ["b", 2, chosen.row()["total"], True]

@@ -1,8 +1,20 @@
 """The arrays that the flexible model's kernel works on.
 
-A state is one vector. It starts with the luminosity function. Then come the "nuisances", each with
-a standard normal prior. It ends with five numbers for each of the brightest galaxies of each group,
-which are the "listed" ones. A group is the stars that the user gave one label.
+A group is the stars that the user gave one label, and its few brightest galaxies are "listed". A
+state is one vector of these parts, in order:
+
+    LN_HEIGHT, SLOPE           There are height * slope * (L / L_host)^-slope galaxies per ln L
+    INTERCEPT, RELATION_SLOPE  Shifts of the luminosity-metallicity relation
+    OUTLIERS                   The share of stars that belong to no galaxy's MDF
+    CONTAMINANT                The non-members' MDF: its mean, its width and two numbers for a tail
+    GROUP_WEIGHTS              For each group, how much higher its luminosity function is
+    sample_zero_points         For each sample, the error of its [Fe/H] scale
+    sample_scales              For each sample, its number of stars for a unit of light
+    known_galaxies             For each known progenitor, a number whose quantile picks its galaxy
+    galaxies                   Five numbers for each listed galaxy of each group
+
+The parts in lower case start at indices that `MODEL` holds. All between the first part and the last
+are "nuisances": standard normal values, which the kernel scales by the numbers in `priors`.
 
 A channel is a set of stars that share a histogram: those of one sample and one group, with similar
 chances of membership. A plain fit has one group and one channel.
@@ -20,10 +32,7 @@ CELL_EDGES = np.r_[-np.inf, -4.995 + CELL_WIDTH * np.arange(31), np.inf]
 """The edges of the fitted histograms. They avoid multiples of 0.01, to which tables round."""
 N_GRID, N_CELLS = len(GRID), len(CELL_EDGES) - 1
 
-# The start of a state. The luminosity function is height * slope * (L / L_host)^-slope per ln L.
-# INTERCEPT and RELATION_SLOPE shift the luminosity-metallicity relation.
 LN_HEIGHT, SLOPE, INTERCEPT, RELATION_SLOPE, OUTLIERS, CONTAMINANT = range(6)
-# The contaminant, which is the stars that are not members, takes four places.
 GROUP_WEIGHTS = CONTAMINANT + 4
 
 # The five numbers of a galaxy. The last two set its metal-poor tail, with standard normal priors.
@@ -35,9 +44,9 @@ MODEL = np.dtype(
         ("n_groups", "i8"),
         ("per_group", "i8"),  # How many galaxies of each group a state lists.
         # Where these start in a state:
-        ("sample_zero_points", "i8"),  # The error of each sample's [Fe/H] scale.
-        ("sample_scales", "i8"),  # Each sample's number of stars for a unit of light.
-        ("known_galaxies", "i8"),  # Which listed galaxy each known progenitor is.
+        ("sample_zero_points", "i8"),
+        ("sample_scales", "i8"),
+        ("known_galaxies", "i8"),
         ("galaxies", "i8"),
         # The prior
         ("host_log_l", "f8"),
@@ -63,7 +72,7 @@ MODEL = np.dtype(
 GROUP = np.dtype(
     [
         ("first_channel", "i8"),
-        ("last_channel", "i8"),
+        ("last_channel", "i8"),  # Inclusive.
         ("unlabelled", "i8"),  # 1 for the group of the stars that have no label.
         ("n_stars", "f8"),
         ("likely_log_l", "f8"),  # A guess from its share of the stars, used only by the moves.
@@ -88,12 +97,13 @@ CHANNEL = np.dtype(
         ("sample_size", "f8"),  # The number of stars in the whole sample.
         ("membership", "f8"),  # Its stars' mean chance of being members.
         ("departure_precision", "f8"),  # The departures' covariance is divided by this.
-        ("mislabelled", "f8"),  # Stars of this sample and group that are from other groups.
-        # The group's own stars plus `softening` are log-normal about `group_size`.
+        ("mislabelled", "f8"),  # How many stars of this sample and group are from other groups.
+        # The model's number of stars in the group, plus `softening`, should match `group_size`.
+        # `channels._set_group_size` explains these three.
         ("softening", "f8"),
         ("group_size", "f8"),
         ("size_precision", "f8"),  # One over the variance of that logarithm.
-        ("total", "f8"),  # The sum of `counts`, which are scaled down by `priors.MOST_STARS`.
+        ("total", "f8"),  # The sum of `counts`, which are scaled to keep it below `MOST_STARS`.
         ("counts", "f8", N_CELLS),
         ("log_counts", "f8", N_CELLS),
         ("sample_shape", "f8", N_CELLS),  # Of all the sample's members, summing to 1.
@@ -111,7 +121,7 @@ CHANNEL = np.dtype(
 
 KNOWN = np.dtype(
     [
-        ("first_galaxy", "i8"),  # It is one of the `n_galaxies` listed from this index on.
+        ("first_galaxy", "i8"),  # It is one of `n_galaxies` listed galaxies, from this one on.
         ("n_galaxies", "i8"),
         ("log_l", "f8"),
         ("log_l_err", "f8"),  # Infinite if there is no measurement.

@@ -65,6 +65,7 @@ class FlexibleModel:
         self._state_size = self.constants.galaxies + len(galaxies)
         self._free = np.r_[0, 1, list(nuisances), self.constants.galaxies : self._state_size]
         self._nested_odds = self._cumulative_chances(MOVE_ODDS)
+        # Only a nested run has to find each group's light from afar.
         self._chain_odds = self._cumulative_chances(MOVE_ODDS | {"rescale_group": 0})
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -17,7 +17,8 @@ class SharedSettings(HostSettings):
     surveys: Surveys = Field(("sdss", "des"), validate_default=True)
     """The surveys that found the satellites. Where they overlap, the deeper one counts."""
     sizes: Sizes | None = None
-    """For responses that depend on size. By default, fitted through the selection."""
+    """The satellites' sizes, for responses that depend on size. By default they are fitted to the
+    known satellites, allowing for the sizes that the surveys miss."""
     complete_to: float = Field(-8.8, ge=-25)
     """Every satellite this bright is taken to be known, all over the sky."""
     faintest: float = Field(paper.LAST_MAGNITUDE, le=10)
@@ -26,7 +27,7 @@ class SharedSettings(HostSettings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.faintest <= self.complete_to + 0.1:
-            raise ValueError("faintest must be a fainter (larger) magnitude than complete_to")
+            raise ValueError("faintest must be over 0.1 mag fainter (larger) than complete_to")
         require_centres(self.surveys)
         return self
 
@@ -35,13 +36,14 @@ class CensusSettings(SharedSettings):
     """Count the Milky Way's satellites from those that incomplete surveys have found."""
 
     pointings: int = Field(1000, ge=1, le=100_000_000)
-    """Realizations for each host and each of six observers."""
+    """Realizations for each host and each of six places of the Sun, on the host's axes."""
     satellites: SatelliteTables = ()
     """Tables of known satellites, in files or in memory. By default, the paper's Table 3."""
     lmc: bool = True
-    """Give satellites to the LMC by their chances. Those count once, and are not extrapolated."""
+    """In each realization, a satellite belongs to the LMC with its stated probability. It then
+    counts once, and is not extrapolated."""
     method: Literal["newton", "tollerud"] = "newton"
-    """The estimator. That of Tollerud et al. (2008) is for comparison: its intervals are narrow."""
+    """The estimator. Tollerud et al.'s (2008) is for comparison: its intervals are too narrow."""
     forecast: PlannedSurveys = ()
     """Planned surveys, such as lsst, whose new satellites are to be counted."""
 

@@ -21,6 +21,10 @@ type Limits = tuple[float, float, float]
 type Chance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """A function from arrays of M_V and of kpc to the chance of detection, with a row for each M_V."""
 
+_STEPS_PER_MAGNITUDE = 5
+_NEAREST_KPC, _DISTANCES = 2, 56
+"""The coarse grid on which a chance of detection is averaged over sizes."""
+
 
 def mean_chance(coverage: Coverage, sizes: Sizes | None, limits: Limits) -> Chance:
     """Return a survey's chance of detection in its footprint, for the population's sizes."""
@@ -28,8 +32,9 @@ def mean_chance(coverage: Coverage, sizes: Sizes | None, limits: Limits) -> Chan
         return lambda m_v, kpc: coverage.efficiency(m_v[:, np.newaxis], kpc, np.array(PIVOT_SIZE))
     # The mean over sizes is costly but smooth, so it is taken on a coarse grid and interpolated.
     brightest, faintest, outer_radius = limits
-    magnitudes = np.linspace(brightest, faintest, 1 + int(np.ceil(5 * (faintest - brightest))))
-    distances = np.geomspace(2, outer_radius, 56)
+    steps = int(np.ceil(_STEPS_PER_MAGNITUDE * (faintest - brightest)))
+    magnitudes = np.linspace(brightest, faintest, steps + 1)
+    distances = np.geomspace(_NEAREST_KPC, outer_radius, _DISTANCES)
     size = sizes.even_sample(magnitudes)[:, np.newaxis]
     table = coverage.efficiency(magnitudes[:, None, None], distances[:, None], size).mean(axis=2)
     return lambda m_v, kpc: (
@@ -52,6 +57,7 @@ def efficiency_table(
     brightest, faintest, outer_radius = limits
     m_v = layout.magnitude_grid(brightest, faintest).clip(max=faintest)
     tables = [chance(m_v, layout.distance_grid(outer_radius)) for chance in chances]
+    # A tracer outside every footprint looks up the first column, and so is never seen.
     return np.hstack([np.zeros((len(m_v), 1)), *tables], dtype=np.float32)
 
 
@@ -84,12 +90,18 @@ def _depth(coverage: Coverage) -> tuple[float, float]:
     """Return (c, s), such that a sharp survey sees down to M_V = c - s log10(distance / kpc)."""
     if not coverage.survey.response.sharp:
         return np.nan, np.nan
+    # Its reach is log10(R / kpc) = 3 - a M_V - b.
     a, b = coverage.survey.response.a_and_b
     return (3 - b) / a, 1 / a
 
 
 def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
-    """Return `layout.Sky.layer`. Soft footprints share layer 0 until one overlaps those in it."""
+    """Sort the soft surveys into layers, and give each sharp survey -1.
+
+    The kernel looks up a tracer's chance of detection once for each layer, so surveys that never
+    overlap save time by sharing one. A footprint joins layer 0 unless it overlaps one already
+    there. Every other soft survey has a layer to itself.
+    """
     layers = np.full(len(coverages), -1)
     in_first = 0  # A bit for each survey in layer 0.
     for bit, coverage in enumerate(coverages):
@@ -103,7 +115,7 @@ def _layers(coverages: Sequence[Coverage], cells: np.ndarray) -> np.ndarray:
 
 @cache
 def _cell_areas() -> np.ndarray:
-    """Return each cell's area in square degrees. It goes as the cube of |x| + |y| + |z|."""
+    """Return each cell's area in deg². On an octahedral map it goes as (|x| + |y| + |z|)³."""
     angles = abs(layout.cell_directions()).sum(axis=-1) ** 3
     return WHOLE_SKY * angles / angles.sum()
 

@@ -12,25 +12,26 @@ from hpcmdf.mdf.flexible.kernel.likelihood import group_log_likelihood, known_lo
 from hpcmdf.mdf.flexible.kernel.moves import REFUSED, random_size
 from hpcmdf.mdf.flexible.kernel.options import Record, entry, inner
 from hpcmdf.mdf.flexible.kernel.prior import light_of, log_prior, update_group_prior
-from hpcmdf.mdf.flexible.layout import LOG_L, OUTLIERS
+from hpcmdf.mdf.flexible.layout import CONTAMINANT, INTERCEPT, LOG_L, RELATION_SLOPE
 
 MOVE_ODDS = {
     "reshape_galaxy": 22,
     "change_light": 28,
-    "rescale_group": 20,  # Only in nested runs, which must find each group's light from afar.
+    "rescale_group": 20,
     "redraw_faint_galaxies": 8,
     "change_group_weight": 3,
     "change_luminosity_function": 24,
-    "change_nuisance": 4,  # For each nuisance.
+    "change_nuisance": 4,
     "jump_height": 8,
     "rescale_light": 1,
 }
-"""How often each move is tried. These and all the other numbers here set only the speed."""
-_RESHAPE, _LIGHT, _GROUP, _REDRAW, _GROUP_WEIGHT, _FUNCTION, _NUISANCE, _JUMP, _RESCALE = range(
-    len(MOVE_ODDS)
-)
-ONE_GROUP_MOVES = 5
-"""The first this many moves change one group, and the others all of them."""
+"""How often each move is tried, before `FlexibleModel` adapts the odds to its stars.
+
+The odds and the step sizes set only the speed. The order must be that of the numbers below.
+"""
+_RESHAPE, _LIGHT, _GROUP, _REDRAW, _GROUP_WEIGHT = range(5)  # These change one group,
+_FUNCTION, _NUISANCE, _JUMP, _RESCALE = range(5, 9)  # and these all of them.
+ONE_GROUP_MOVES = _FUNCTION
 _MOST_DEFERRED = 1.0
 """At most this much of a move's ln ratio is left for the second stage of its test: see `walk`."""
 _BEST_PRECISION = 8.0
@@ -56,17 +57,23 @@ def _propose(
     """Apply a move to `y`, and return ln of its Hastings ratio, or `REFUSED`.
 
     `move` is its position in `MOVE_ODDS`. It changes the groups from `first` to `last`, inclusive.
-    Faint galaxies may then be carried along, and each group's brightest may make up for the change.
+    Two adjustments may follow it, each of which makes it likelier to be accepted:
+
+    - If `carries`, the faint galaxies move too, so that they stay as probable under the new prior.
+    - If `keeps_moments`, each group's brightest galaxy changes, so that the group's total light
+      and the mean and variance of its [Fe/H] stay as they were.
     """
-    # A galaxy counts as faint, and is carried along, if it is `depth` dex below its group's light.
+    # A galaxy counts as faint if it is `depth` dex below its group's light.
     depth = 0.1 + 4 * rng.random() ** 3
     hastings, carries, keeps_moments = 0.0, False, rng.random() < 0.7
     if move == _RESHAPE:
         at = moves.pick_galaxy(m, x, rng, first, 1 + int(rng.random() * m.per_group))
+        # The more of its group's light a galaxy has, the better the stars measure it, and the
+        # smaller its step. This move changes no light, so the step back would be sized alike.
         precision = min(math.sqrt(groups[first].n_stars) / 2, _BEST_PRECISION) * sharpness
         stiffness = precision * light_of(m, x[at + LOG_L]) / groups[first].light
         if keeps_moments and x[at + LOG_L] < groups[first].brightest_log_l:
-            stiffness /= 2
+            stiffness /= 2  # The brightest galaxy will make up for part of the change.
         hastings = moves.reshape_galaxy(m, x, y, rng, at, stiffness)
     elif move == _LIGHT:
         hastings = moves.change_light(m, x, y, rng, first)
@@ -84,12 +91,12 @@ def _propose(
         hastings, carries = moves.change_luminosity_function(m, y, rng, pivot), True
     elif move == _NUISANCE:
         nuisance = nuisances[int(rng.random() * len(nuisances))]
-        # The stars measure the contaminant and the samples' scales well, so those take small steps.
-        halvings = 2 if nuisance <= OUTLIERS or nuisance >= m.known_galaxies else 6
-        y[nuisance] += random_size(rng, 2.0, halvings) * rng.standard_normal()
-        # The nuisances before `OUTLIERS` are the relation's, which move the galaxies.
-        carries = keeps_moments = nuisance < OUTLIERS
+        # The stars measure the contaminant and the samples' nuisances well: those need small steps.
+        is_well_measured = CONTAMINANT <= nuisance < m.known_galaxies
+        y[nuisance] += random_size(rng, 2.0, 6 if is_well_measured else 2) * rng.standard_normal()
+        carries = keeps_moments = nuisance in (INTERCEPT, RELATION_SLOPE)
     elif move == _JUMP:
+        # This goes between a lone galaxy and a halo, so all but the brightest must be carried.
         moves.jump_height(y, rng)
         carries, keeps_moments, depth = True, True, 0.0
     elif move == _RESCALE:
