@@ -1,6 +1,6 @@
 # Section 4 of Deason et al. (2023), Figures 7 to 9, on 28 MOCK haloes in Auriga's layout. Their
 # progenitors are those of the real Auriga haloes, and their stars come from chemical evolution.
-# Cost: about 0.2 core-hours.
+# Cost: about 0.15 core-hours.
 #   hpcmdf run jobs/auriga-mocks.yaml -o runs/auriga-mocks --report
 # For the real suite, replace `mocks` with:  auriga: {folder: /path/to/level4/Original}
 seed: 1

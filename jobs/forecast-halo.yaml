@@ -1,7 +1,7 @@
 # Figure 11 of Deason et al. (2023): toy MOCKS of a halo, alone and with 50 faint progenitors.
 # Under the paper's model the galaxies are Gaussians, and under the default they are from chemical
 # evolution.
-# Cost: about 0.2 core-hours.
+# Cost: about 0.5 core-hours.
 #   hpcmdf run jobs/forecast-halo.yaml -o runs/forecast-halo --report
 seed: 1
 resources: {array: 4, time: 2h, memory_per_core: 1G}

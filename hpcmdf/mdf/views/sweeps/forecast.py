@@ -163,6 +163,11 @@ def _opening(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def _reach_finding(rows: Sequence[Mapping[str, Any]]) -> str:
     reaches = ", ".join(f"{row['reach']:g} with {row['n_stars']:,} stars" for row in rows)
+    if any(row["reach"] > row["one_star_m_v"] + NEAR for row in rows):
+        return (
+            f"{_opening(rows)}, the median count stays at 1 down to M_V = {reaches}. That is the "
+            "prior's doing: such faint galaxies give too few stars to be seen."
+        )
     return f"{_opening(rows)}, the fit probes down to M_V = {reaches}."
 
 
