@@ -230,7 +230,7 @@ def test_forecast_finds_the_reach_and_the_sample_that_detects():
     section = MdfFit.compare(cases)
     assert list(section.tables["reach"]["reach"]) == [-6, -4]
     assert "prior's doing" in section.findings[0]  # These fits have too few stars to see -4.
-    assert "probes down to M_V = -6" in MdfFit.compare(cases[:1] * 2).findings[0]
+    assert "probes down to M_V = -6" in MdfFit.compare(cases[::2]).findings[0]
     assert list(section.tables["detection"]["detected"]) == [0, 1]
     assert "detected from 5,000 stars up, and is counted from 5,000" in section.findings[1]
     assert "mock" in stamps_drawn(section.charts["forecast-1"])
