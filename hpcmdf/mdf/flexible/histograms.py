@@ -1,6 +1,7 @@
 """Sums the compressed stars of every sample into one histogram for each channel."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -95,7 +96,20 @@ def _groups_by_label(labels: set[str], fit: FitOptions) -> dict[str, str]:
         )
     if fit.wrong_labels and len(set(group_of.values()) - {""}) < 2:
         raise InputError("`wrong_labels` needs stars with at least two different labels.")
+    _refuse_lookalikes(group_of.values())
     return group_of
+
+
+def _refuse_lookalikes(names: Iterable[str]) -> None:
+    """Stop if two groups may be one label typed in two ways, which would invent a galaxy."""
+    spellings: dict[str, str] = {}
+    for name in sorted(set(names) - {""}):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := spellings.setdefault(plain, name)) != name:
+            raise InputError(
+                f"`groups` has both the labels {other!r} and {name!r}. If they are one group, "
+                "spell them alike or join them with `same_galaxy`. If not, rename one."
+            )
 
 
 def _zero_point(number: int, options: SampleOptions) -> tuple[float, float]:

@@ -226,6 +226,7 @@ def test_a_second_samples_zero_point_is_found_through_its_window_and_selection()
         ({"halo_chance": 0, "model": "deason"}, "`halo_chance` needs `model: flexible`"),
         ({"known": {"a": {}}}, "needs its `m_v`"),
         ({"wrong_labels": 0.1}, "two different labels"),
+        ({"groups": ["GSE", "gse."] * 100}, "both the labels 'GSE' and 'gse.'"),
         ({"groups": range(200)}, "limit is 40"),
         ({"samples": {"a": {"stars": {"feh": [-1]}}}}, "not both"),
     ],
