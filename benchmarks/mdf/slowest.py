@@ -1,16 +1,17 @@
 """The slowest of 200 default fits against their median: 12 real samples, and mocks of all sizes.
 
-HPCMDF_DATA=... python -m benchmarks.mdf.slowest
+HPCMDF_DATA=... python -m benchmarks slowest
 """
 
-import time
+import os
+from functools import partial
 from itertools import chain, count, islice
 
 import numpy as np
 
 import hpcmdf
 from benchmarks.mdf.coverage import halo, lone
-from benchmarks.mdf.real_stars import cases
+from benchmarks.timing import Ratio, seconds
 
 
 def mocks():
@@ -20,14 +21,16 @@ def mocks():
         yield f"{make.__name__} {number}", stars | {"m_v": mock.host_m_v, "seed": number}
 
 
-if __name__ == "__main__":
+def ratios():
+    if "HPCMDF_DATA" not in os.environ:
+        return
+    from benchmarks.mdf.real_stars import cases
+
     hpcmdf.fit_mdf([-2.0], m_v=-8)  # Compiles, or loads what is compiled.
-    seconds, converged = {}, 0
-    for name, settings in islice(chain(cases(), mocks()), 200):
-        began = time.process_time()
-        converged += hpcmdf.fit_mdf(**settings).converged
-        seconds[name] = time.process_time() - began
-    median = np.median(list(seconds.values()))
-    print(f"{converged} of {len(seconds)} converged. The median took {median:.2f} s of CPU time.")
-    for name in sorted(seconds, key=seconds.get)[:-6:-1]:
-        print(f"{name}: {seconds[name] / median:.1f} times the median")
+    times = {
+        name: seconds(partial(hpcmdf.fit_mdf, **settings))
+        for name, settings in islice(chain(cases(), mocks()), 200)
+    }
+    print("The slowest:", sorted(times, key=times.get)[:-6:-1])
+    work = "The slowest of 200 fits, 12 of them of real stars, over the median"
+    yield Ratio(work, max(times.values()), np.median(list(times.values())), at_most=5)

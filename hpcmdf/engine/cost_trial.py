@@ -23,7 +23,7 @@ GRACE_SECONDS = 3.0
 LEAST_SECONDS = 1.0
 """No analysis is timed for less, unless it ends sooner."""
 WHOLE_TASKS_SECONDS = 20.0
-"""An analysis is timed for up to this long, if that lets a few of its tasks finish."""
+"""An analysis is timed for up to this long, until enough of its tasks have finished."""
 SURPRISING_PACE = 2.0
 """A pace above this may come from one hard task, so it is checked on three."""
 LONGEST_UNIT_SECONDS = 30.0
@@ -109,12 +109,9 @@ class _Trial:
 
         def time_is_up() -> bool:
             # The stated costs of a task's steps may be wrong by different factors, so finish whole
-            # tasks if that is quick.
-            pace = so_far().pace
-            too_few = len(finished) < (3 if pace > SURPRISING_PACE else 1)
-            is_quick = bool(finished) or pace * costs[order[0]] < WHOLE_TASKS_SECONDS
-            limit = max(seconds, WHOLE_TASKS_SECONDS) if too_few and is_quick else seconds
-            return so_far().measured > limit
+            # tasks if time allows.
+            too_few = len(finished) < (3 if so_far().pace > SURPRISING_PACE else 1)
+            return so_far().measured > (max(seconds, WHOLE_TASKS_SECONDS) if too_few else seconds)
 
         with suppress(Paused):
             # A task may have run already, because another one needed it.
