@@ -84,6 +84,17 @@ class _Timing:
         return (self.measured + 0.02) / (self.stated + 0.02)
 
 
+def _overall_pace(timings: dict[Task, _Timing], costs: dict[Task, float]) -> float:
+    """The slowest task counts for itself, but says little about the tasks that were not timed."""
+    if not timings:
+        return 1.0
+    *others, slowest = sorted(timings, key=lambda task: timings[task].pace)
+    usual = [timings[task] for task in others or [slowest]]
+    pace = _Timing(sum(each.measured for each in usual), sum(each.stated for each in usual)).pace
+    share = costs[slowest] / (sum(costs.values()) or 1.0)
+    return share * timings[slowest].pace + (1 - share) * pace
+
+
 class _Trial:
     """Times real units. `spent` is their CPU time, and `loading` the extra cost of first uses."""
 
@@ -102,31 +113,29 @@ class _Trial:
         chance = random.Random(0)
         order = sorted(costs, key=lambda task: chance.expovariate(costs[task] + 1e-9))
         began, self._stated = self.spent, 0.0
-        finished: list[_Timing] = []
-
-        def so_far() -> _Timing:
-            return _Timing(self.spent - began, self._stated)
+        timings: dict[Task, _Timing] = {}
 
         def time_is_up() -> bool:
             # The stated costs of a task's steps may be wrong by different factors, so finish whole
             # tasks if time allows.
-            too_few = len(finished) < (3 if so_far().pace > SURPRISING_PACE else 1)
-            return so_far().measured > (max(seconds, WHOLE_TASKS_SECONDS) if too_few else seconds)
+            so_far = _Timing(self.spent - began, self._stated)
+            too_few = len(timings) < (3 if so_far.pace > SURPRISING_PACE else 1)
+            return so_far.measured > (max(seconds, WHOLE_TASKS_SECONDS) if too_few else seconds)
 
-        with suppress(Paused):
-            # A task may have run already, because another one needed it.
-            for task in (each for each in order if each not in self._outputs):
-                spent, stated = self.spent, self._stated
-                self._run(task, costs, time_is_up)
-                finished.append(_Timing(self.spent - spent, self._stated - stated))
-        if not finished:
-            return so_far().pace
-        # The slowest task counts for itself, but says little about the tasks that were not timed.
-        *others, slowest = sorted(finished, key=lambda timing: timing.pace)
-        others = others or [slowest]
-        usual = _Timing(sum(t.measured for t in others), sum(t.stated for t in others)).pace
-        stated = sum(costs.values())
-        return _Timing(slowest.measured + usual * (stated - slowest.stated), stated).pace
+        def should_pause() -> bool:
+            """Whether time is up, or one task has had half of it while others wait."""
+            has_had_half = self.spent - spent > max(seconds, WHOLE_TASKS_SECONDS) / 2
+            return time_is_up() or (has_had_half and task is not order[-1])
+
+        for task in order:
+            spent, stated = self.spent, self._stated
+            with suppress(Paused):
+                self._run(task, costs, should_pause)
+            if timings and task not in self._outputs and time_is_up():
+                break
+            if self.spent > spent:  # Not so if it had run already, because another needed it.
+                timings[task] = _Timing(self.spent - spent, self._stated - stated)
+        return _overall_pace(timings, costs)
 
     def _run(self, task: Task, costs: dict[Task, float], time_is_up: Callable[[], bool]) -> Output:
         if task not in self._outputs:

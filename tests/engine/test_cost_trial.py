@@ -35,7 +35,8 @@ def test_the_estimate_is_what_the_units_really_take(monkeypatch, unit_seconds, r
     assert sum(spent) - compiling < 25
 
 
-def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch):
+@pytest.mark.parametrize("hard", [1.5, 4.0])
+def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
     spent, started = [], []
 
     def work(context, seconds):
@@ -44,7 +45,7 @@ def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch):
 
     def task_rounds(number):
         started.append(number)
-        seconds = 1.5 if len(started) == 1 else 0.2
+        seconds = hard if len(started) == 1 else 0.2
         yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.2) for copy in range(6)]
         return {}
 
@@ -54,4 +55,4 @@ def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch):
     for number in range(20):
         workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=1.2)
     cost_trial.time_workloads([workload], UnitComputer(0))
-    assert workload.seconds == pytest.approx(9 + 19 * 1.2, rel=0.05)
+    assert workload.seconds == pytest.approx(6 * hard + 19 * 1.2, rel=0.05)
