@@ -22,6 +22,8 @@ def test_the_record_has_every_kind_and_every_step_at_its_version():
     steps = {
         name: int(version) for name, version in re.findall(r'Step\(\s*"(.+?)",\s*(\d+)', source)
     }
+    for name, version in re.findall(r'replica_steps\("(.+?)", (\d+)', source):
+        steps |= dict.fromkeys((f"{name}-nested", f"{name}-chain"), int(version))
     recorded = dict(unit["step"] for unit in RECORDED["units"].values())
     assert recorded == {name: steps[name] for name in steps.keys() - NOT_IN_A_CONFIG}, AGAIN
 
