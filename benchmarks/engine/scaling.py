@@ -25,6 +25,7 @@ from benchmarks.timing import Ratio
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
 from hpcmdf.core.work import run_rounds
+from hpcmdf.engine import in_memory
 from hpcmdf.engine.in_memory import UnitComputer
 from hpcmdf.engine.scheduling.dispatch import message_seconds
 
@@ -39,6 +40,7 @@ LAUNCH_SECONDS = 10.0
 def record_fit(stars, model, replicas=6):
     """Each round's units as (CPU seconds, bytes of each array, inputs), and the fit's output."""
     analysis = analysis_of("mdf")
+    in_memory.MOST_REMEMBERED = 10_000  # Or the join's time would include computing inputs again.
 
     def fit(n_stars):
         settings = {"m_v": -17.7, "model": model, "stars": {"mock": 1, "n_stars": n_stars}}

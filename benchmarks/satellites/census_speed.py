@@ -49,12 +49,12 @@ def authors_estimator(checkout):
             order = rng.permutation(len(index))
             luminosity.combined_satellite_estimate(offsets[order], distance[order], index, *call)
 
-    # They store an array of one random number as a scalar, which NumPy 2.4 refuses. Drawing a
-    # scalar in its place is a little faster.
+    # Their older versions store an array of one random number as a scalar, which NumPy 2.4 refuses.
+    # So a scalar is drawn in its place.
     draw = np.random.mtrand.randint
 
     def microseconds():
-        with mock.patch("numpy.random.randint", lambda low, high, size: draw(low, high)):
+        with mock.patch("numpy.random.randint", lambda low, high, size=1: draw(low, high)):
             return 1e6 * seconds(work) / REALIZATIONS
 
     return microseconds
