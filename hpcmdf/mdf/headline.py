@@ -59,10 +59,8 @@ class Headline:
         if "headline" in arrays:
             return cls(**unpack_json(arrays["headline"][()]))
         drawn, n_stars = stored_progenitors(arrays), np.asarray(arrays["n_effective"][()]).item()
-        m_v, faintest = (
-            _quoted_m_v(host_m_v, n_stars, drawn.bin_edges),
-            float(drawn.bin_edges[0]) + 0.0,
-        )
+        m_v = _quoted_m_v(host_m_v, n_stars, drawn.bin_edges)
+        faintest = float(drawn.bin_edges[0]) + 0.0
         count, main, light = drawn.n_brighter_than(m_v), drawn.brightest_m_v(), drawn.luminosity()
         chance, prior = merger_chance(drawn, MERGER_RATIO), stored_progenitors(arrays, "prior_")
         if "amplitude" in arrays:  # Only the flexible model has one.

@@ -9,6 +9,16 @@ from hpcmdf.engine import cost_trial
 from hpcmdf.engine.in_memory import UnitComputer
 
 
+def trial(monkeypatch, spent, task_rounds, tasks, stated):
+    """Time a workload on a clock that reads the sum of `spent`. Returns it and its loading time."""
+    clock = SimpleNamespace(process_time=lambda: sum(spent), monotonic=lambda: 0.0)
+    monkeypatch.setattr(cost_trial, "time", clock)
+    workload = cost_trial.Workload("kind")
+    for number in range(tasks):
+        workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=stated)
+    return workload, cost_trial.time_workloads([workload], UnitComputer(0))
+
+
 @pytest.mark.parametrize(
     ("unit_seconds", "rounds", "compiling"), [(0.1, 1, 0), (2.0, 1, 40), (0.01, 1, 0), (0.1, 4, 0)]
 )
@@ -24,12 +34,8 @@ def test_the_estimate_is_what_the_units_really_take(monkeypatch, unit_seconds, r
             yield [Unit(step, f"{number}/{place}/{copy}", seconds=0.1) for copy in range(5)]
         return {}
 
-    clock = SimpleNamespace(process_time=lambda: sum(spent), monotonic=lambda: 0.0)
-    monkeypatch.setattr(cost_trial, "time", clock)
-    step, workload = Step("work", 1, work), cost_trial.Workload("kind")
-    for number in range(1000):
-        workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=0.5)
-    loading = cost_trial.time_workloads([workload], UnitComputer(0))
+    step = Step("work", 1, work)
+    workload, loading = trial(monkeypatch, spent, task_rounds, tasks=1000, stated=0.5)
     assert workload.seconds == pytest.approx(5000 * rounds * unit_seconds, rel=0.3)
     assert loading == min(compiling, cost_trial.MOST_LOADING_SECONDS)
     assert sum(spent) - compiling < 25
@@ -49,10 +55,6 @@ def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
         yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.2) for copy in range(6)]
         return {}
 
-    clock = SimpleNamespace(process_time=lambda: sum(spent), monotonic=lambda: 0.0)
-    monkeypatch.setattr(cost_trial, "time", clock)
-    step, workload = Step("work", 1, work), cost_trial.Workload("kind")
-    for number in range(20):
-        workload.add([Task("task", lambda number=number: task_rounds(number))], seconds=1.2)
-    cost_trial.time_workloads([workload], UnitComputer(0))
+    step = Step("work", 1, work)
+    workload, _ = trial(monkeypatch, spent, task_rounds, tasks=20, stated=1.2)
     assert workload.seconds == pytest.approx(6 * hard + 19 * 1.2, rel=0.05)
