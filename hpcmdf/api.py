@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hpcmdf.config.campaign import expand, planned_results
@@ -10,17 +11,19 @@ from hpcmdf.config.public_data import data_set, require_downloaded
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
 from hpcmdf.core.yamlfile import Document
+from hpcmdf.engine.in_memory import UnitComputer, compute_results
 from hpcmdf.engine.pools.launch import MOST_WORKERS
 from hpcmdf.errors import InputError
+from hpcmdf.loading import archive
+from hpcmdf.loading.sweep import Sweep, as_in_a_config
+from hpcmdf.mdf.analysis import flexible_model
+from hpcmdf.mdf.settings import MdfSettings
+from hpcmdf.mdf.views.fit import MdfFit
+from hpcmdf.satellites.population.views import PopulationFit
+from hpcmdf.satellites.realizations.views import Census
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from hpcmdf.loading.archive import Archive
     from hpcmdf.mdf.flexible.model import FlexibleModel
-    from hpcmdf.mdf.views.fit import MdfFit
-    from hpcmdf.satellites.population.views import PopulationFit
-    from hpcmdf.satellites.realizations.views import Census
 
 
 def fit_mdf(
@@ -109,11 +112,7 @@ def mdf_model(feh: Any = None, *, seed: int = 0, **settings: Any) -> FlexibleMod
     >>> model = mdf_model(feh, m_v=-13.4)
     >>> sampler = dynesty.NestedSampler(model.log_likelihood, model.prior_transform, model.ndim)
     """
-    from hpcmdf.engine.in_memory import UnitComputer
-    from hpcmdf.mdf.analysis import ANALYSIS, flexible_model
-
-    checked: Any = validate(ANALYSIS.settings, _with_stars(feh, settings))
-    return flexible_model(checked, UnitComputer(seed))
+    return flexible_model(validate(MdfSettings, _with_stars(feh, settings)), UnitComputer(seed))
 
 
 def _with_stars(feh: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -233,9 +232,6 @@ def compute(kind: str, settings: Mapping[str, Any], *, seed: int = 0, workers: i
     Result or Sweep
         The result or, for a sweep, one result for each combination of its values.
     """
-    from hpcmdf.engine.in_memory import compute_results
-    from hpcmdf.loading.sweep import Sweep, as_in_a_config
-
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     if not isinstance(workers, Integral) or not 1 <= int(workers) <= MOST_WORKERS:
@@ -270,7 +266,7 @@ def download(name: str) -> Path:
     return data_set(name).download()[0]
 
 
-def load(path: str | Path) -> Archive:
+def load(path: str | Path) -> archive.Archive:
     """Open the results of a run, even one that is still going.
 
     Parameters
@@ -284,9 +280,7 @@ def load(path: str | Path) -> Archive:
         The results by the names of their analyses. ``load("run")["fornax"]`` is the object that
         `fit_mdf` returns, or a `Sweep` of them. What is not finished is listed in ``.unfinished``.
     """
-    from hpcmdf.loading.archive import load
-
-    return load(path)
+    return archive.load(path)
 
 
 def _given(**settings: Any) -> dict[str, Any]:

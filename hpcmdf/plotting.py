@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hpcmdf.hints import Axes
+
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.

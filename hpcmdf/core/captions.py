@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from hpcmdf.hints import Axes, Table
 from hpcmdf.plotting import corner_label
 
 if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
-
     from hpcmdf.core.result import Result
 
 
@@ -25,11 +23,11 @@ def stamp_text(*results: Result) -> str:
 def captioned(content: Any, caption: str, floats: str = ".2f", **formats: str) -> Table:
     """Give a table its caption and its floats' format. `formats` overrides `floats` by column.
 
-    `content` is an astropy table, a dictionary of columns, or a list of rows as dictionaries.
+    `content` is a dictionary of columns or a list of rows as dictionaries.
     """
-    from astropy.table import Table
+    import astropy.table
 
-    table = content if isinstance(content, Table) else Table(content)
+    table = astropy.table.Table(content)
     table.meta["caption"] = caption
     for name in table.colnames:
         if table[name].dtype.kind == "f":

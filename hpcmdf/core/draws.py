@@ -1,12 +1,11 @@
 """Posterior draws in a form that ArviZ, corner, NumPy and astropy all take."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from astropy.table import Table
+from hpcmdf.hints import Table
 
 
 class Draws(dict[str, np.ndarray]):

@@ -7,19 +7,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.work import CONVERGED
+from hpcmdf.hints import Axes, Figure, Table
 from hpcmdf.plotting import INCHES
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class Stored(Protocol):
@@ -58,6 +54,10 @@ class Section:
     dropped: Table | None = None
     """The rows of input that were left out, and why."""
 
+    def __add__(self, other: Section) -> Section:
+        charts, tables = {**self.charts, **other.charts}, {**self.tables, **other.tables}
+        return Section([*self.findings, *other.findings], charts, tables, self.dropped)
+
 
 class Result(ABC):
     """The outcome of one analysis at one choice of settings."""
@@ -71,11 +71,15 @@ class Result(ABC):
         """Its arrays, by "name" or "group/name", as in the archive."""
         self.seed = seed
 
+    def array(self, name: str) -> np.ndarray:
+        """Read one of its arrays, by its name in the archive."""
+        return np.asarray(self.data[name][()])
+
     @property
     def converged(self) -> bool:
         """Whether it passed its convergence checks. A result that needs none has passed."""
         verdicts = [name for name in self.data if name.rpartition("/")[2] == CONVERGED]
-        return all(np.all(self.data[name][()]) for name in verdicts)
+        return all(np.all(self.array(name)) for name in verdicts)
 
     def stamps(self) -> list[str]:
         """Warnings of a word or two, such as "not converged", to print on each of its figures."""

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 
+from hpcmdf.core.result import Result
 from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json, unpack_json
 from hpcmdf.inference.target import MONITORED
 
@@ -116,6 +117,25 @@ def verdict_arrays(
         CONVERGED: np.array(not faults),
         "verdict": pack_json({"text": text, **figures}),
     }
+
+
+class SampledResult(Result):
+    """A result that holds the arrays of `verdict_arrays`."""
+
+    @property
+    def log_evidence(self) -> float:
+        """ln Z. It compares fits of the same data and model, under other relations or priors."""
+        return self.array("log_evidence").item()
+
+    @property
+    def log_evidence_err(self) -> float:
+        """The standard error of `log_evidence`, with the scatter between replicas."""
+        return self.array("log_evidence_err").item()
+
+    @property
+    def verdict(self) -> str:
+        """A sentence on how well the independent replicas agree."""
+        return unpack_json(self.array("verdict"))["text"]
 
 
 def pooled(replicas: Sequence[Arrays], name: str) -> np.ndarray:

@@ -5,14 +5,12 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.core.result import Result
 from hpcmdf.errors import did_you_mean
-
-if TYPE_CHECKING:
-    from astropy.table import Table
+from hpcmdf.hints import Table
 
 MOST_LISTED = 12
 

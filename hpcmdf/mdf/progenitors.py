@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.counts import is_counted, magnitude_limits
+from hpcmdf.core.counts import is_counted, magnitude_limits, rounded_evenly
 from hpcmdf.mdf.relation import log_luminosity
 
 BRIGHT_PROGENITORS = 5
 """How many of the brightest galaxies a result describes one by one."""
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,10 @@ class Progenitors:
         limits = np.minimum(magnitude_limits(m_v), self.bin_edges[0])
         if self.spread:
             shares = np.clip(-np.subtract.outer(self.bin_edges[1:], limits), 0, 1)
-            # Part of a bin's count is rounded up in some draws and down in others, without bias.
-            dither = (np.arange(len(self.counts)) * _GOLDEN_RATIO) % 1
-            binned = (np.tensordot(self.counts, shares, 1).T + dither).T
         else:
-            binned = np.tensordot(self.counts, is_counted(self.centres, limits).astype(float), 1)
-        return binned.astype(np.int64) + is_counted(self.single_m_v, limits).sum(axis=1)
+            shares = is_counted(self.centres, limits).astype(float)
+        binned = rounded_evenly(np.tensordot(self.counts, shares, 1))
+        return binned + is_counted(self.single_m_v, limits).sum(axis=1)
 
     def cumulative(self) -> np.ndarray:
         """(draw, bin): galaxies brighter than each bin's faint edge."""

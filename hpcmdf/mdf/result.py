@@ -3,23 +3,22 @@
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hpcmdf.core.counts import is_counted
 from hpcmdf.core.draws import Draws
-from hpcmdf.core.result import Result, Stored
+from hpcmdf.core.result import Stored
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.hints import Table
+from hpcmdf.inference.verdict import SampledResult
 from hpcmdf.mdf.flexible.settings import as_label
 from hpcmdf.mdf.headline import MERGER_RATIO, Headline, merger_chance
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS, Progenitors, stored_progenitors
 from hpcmdf.mdf.relation import log_luminosity
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 POOR_FIT = 0.01
 """The posterior predictive p below which the model does not describe the stars."""
@@ -27,7 +26,7 @@ MOVED = 0.15
 """A gap between two cumulative distributions that is well above the noise of converged draws."""
 
 
-class FitResult(Result):
+class FitResult(SampledResult):
     """How many galaxies of each luminosity made a sample of stars."""
 
     kind = "mdf"
@@ -190,30 +189,20 @@ class FitResult(Result):
         """For each sample, posterior draws of by how much its [Fe/H] are too high, in dex."""
         return dict(zip(self.samples, self._of_flexible("sample_zero_point").T, strict=True))
 
-    @property
-    def log_evidence(self) -> float:
-        """ln Z. It compares fits of the same stars under one `model`, and not the two models."""
-        return self._number("log_evidence")
-
-    @property
-    def log_evidence_err(self) -> float:
-        """The standard error of `log_evidence`."""
-        return self._number("log_evidence_err")
-
     @cached_property
     def predictive_p(self) -> float:
         """The chance that the fitted model gives a histogram as discrepant as the stars'."""
-        return self._number("predictive_p")
+        return self.array("predictive_p").item()
 
     @property
     def n_stars(self) -> int:
         """The number of stars that were fitted."""
-        return int(self._number("n_stars"))
+        return self.array("n_stars").item()
 
     @cached_property
     def n_effective(self) -> float:
         """The sample size that the stars' weights imply."""
-        return self._number("n_effective")
+        return self.array("n_effective").item()
 
     @property
     def total_luminosity(self) -> np.ndarray:
@@ -258,11 +247,6 @@ class FitResult(Result):
         """The few numbers that the answer states."""
         return Headline.of(self.data, self.settings["m_v"])
 
-    @property
-    def verdict(self) -> str:
-        """How well the independent replicas agree."""
-        return unpack_json(self.array("verdict"))["text"]
-
     @cached_property
     def sample(self) -> dict[str, Any]:
         """Where the stars came from, the rows read, and the rows dropped for each reason."""
@@ -287,10 +271,6 @@ class FitResult(Result):
         marks = {"fails its check": self.fails_check, "presses on its prior": self.presses_on_prior}
         return ["mock"] * self.is_mock + super().stamps() + [mark for mark in marks if marks[mark]]
 
-    def array(self, name: str) -> np.ndarray:
-        """One of the fit's arrays, by its name in the archive."""
-        return np.asarray(self.data[name][()])
-
     @cached_property
     def _names(self) -> dict[str, list[str]]:
         return unpack_json(self._of_flexible("names"))
@@ -301,9 +281,6 @@ class FitResult(Result):
                 "Only `model: flexible` gives this. Fit again without `model: deason`."
             )
         return self.array(name)
-
-    def _number(self, name: str) -> float:
-        return float(self.array(name).item())
 
 
 def largest_gap(first: np.ndarray, second: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from hpcmdf.core.settings import Settings, in_units
 from hpcmdf.inference.settings import Sampler
@@ -42,6 +42,9 @@ def _check_galaxy_magnitude(m_v: float) -> float:
             f"{m_v:g} is brighter than any galaxy; the limit is {BRIGHTEST_EDGE + 2.5}"
         )
     return m_v
+
+
+GalaxyMagnitude = Annotated[Magnitude, AfterValidator(_check_galaxy_magnitude)]
 
 
 class FitOptions(Settings):
@@ -130,10 +133,8 @@ class FitOptions(Settings):
 class FitSettings(FitOptions):
     """Everything about a fit except its stars."""
 
-    m_v: Magnitude
+    m_v: GalaxyMagnitude
     """Absolute V magnitude of all the light that the stars are a sample of."""
-
-    _check_m_v = field_validator("m_v")(_check_galaxy_magnitude)
 
     @model_validator(mode="after")
     def _check_host_is_in_the_bins(self) -> Self:
@@ -163,12 +164,10 @@ class FitSettings(FitOptions):
 class MockGalaxies(Settings):
     """Galaxies of one luminosity in a mock."""
 
-    m_v: Magnitude
+    m_v: GalaxyMagnitude
     """Absolute V magnitude of each."""
     number: int = Field(default=1, ge=0, le=1_000_000)
     """How many there are."""
-
-    _check_m_v = field_validator("m_v")(_check_galaxy_magnitude)
 
 
 class MockStars(Settings):

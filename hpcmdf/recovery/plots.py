@@ -2,19 +2,15 @@
 
 import math
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hpcmdf.hints import Axes, Figure
 from hpcmdf.mdf.relation import log_luminosity
 from hpcmdf.mdf.views.plots import ZERO_COUNT_AT, counts_band
 from hpcmdf.plotting import COLOURS, DESTROYED, MUTED, OBSERVED, SURVIVING, corner_label, literal
 from hpcmdf.recovery.calibration import is_used
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MOST_PANELS = 40
 MARKERS = "osD^"

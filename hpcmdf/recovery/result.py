@@ -127,7 +127,7 @@ class ScoredSuite(Result):
     @property
     def calibration(self) -> Arrays:
         """The fitted relation and its errors. It is empty if a relation was given."""
-        return {name: self.data[name][()] for name in self.data if "/" not in name}
+        return {name: self.array(name) for name in self.data if "/" not in name}
 
     def row(self) -> dict[str, float | str | bool]:
         """Return the count ratios, and the haloes' median share of bins inside each interval."""

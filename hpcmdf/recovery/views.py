@@ -3,21 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamp_text
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Axes, Table
 from hpcmdf.mdf.views import cautions
 from hpcmdf.mdf.views.fit import MdfFit
+from hpcmdf.mdf.views.tables import row_counts
 from hpcmdf.plotting import axes_or_new
 from hpcmdf.recovery import calibration, plots
 from hpcmdf.recovery.result import LEVELS, ScoredSuite
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
 
 PAPER_SHARES = {68: 0.61, 90: 0.77, 98: 0.83}
 """Deason et al.'s share of bins whose truth is inside each interval, on 28 Auriga haloes."""
@@ -167,9 +165,7 @@ class Recovery(ScoredSuite):
     def _dropped(self) -> Table:
         totals: Counter[str] = Counter()
         for fit in self.fits.values():
-            totals["read"] += fit.sample["rows"]
-            totals.update({f"dropped: {rule}": n for rule, n in fit.sample["dropped"].items()})
-        totals["fitted"] = sum(fit.n_stars for fit in self.fits.values())
+            totals.update(row_counts(fit))
         caption = "The accreted particles of all the haloes, and why some were left out."
         return self._table(list(totals.items()), ("particles", "rows"), caption)
 

@@ -1,23 +1,18 @@
 """Destroyed and surviving dwarfs on one luminosity function: Figure 5 of Deason et al."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
-from astropy.table import Table
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned, stamp_text, stamps
-from hpcmdf.core.counts import percentiles
+from hpcmdf.core.counts import interval_columns, percentiles
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Axes, Figure, Table
 from hpcmdf.mdf.views.fit import MdfFit
 from hpcmdf.report.summaries import Summary
 from hpcmdf.satellites.population.views import PopulationFit
 from hpcmdf.satellites.realizations.views import Census
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 type Survivors = Census | PopulationFit
 
@@ -157,11 +152,11 @@ def _table(fits: Mapping[str, MdfFit], census: Survivors) -> Table:
     else:
         limits.append(("Surviving", m_v, percentiles(census.n_brighter_than(m_v)).T))
     rows = [
-        (label, edge + 0.0, *row)  # Adding 0 turns -0 into 0.
+        {"population": label, "m_v": edge + 0.0} | interval_columns(row)  # Never print "-0".
         for label, edges, counts in limits
         for edge, row in zip(edges, counts, strict=True)
     ]
-    table = Table(rows=rows, names=("population", "m_v", "p16", "median", "p84"))
+    caption = f"{stamp_text(*fits.values(), census)}The number of galaxies brighter than M_V."
+    table = captioned(rows, caption, ".1f", m_v=".0f")
     table["m_v"].unit = "mag"
-    caption = "The number of galaxies brighter than M_V."
-    return captioned(table, stamp_text(*fits.values(), census) + caption, ".1f", m_v=".0f")
+    return table

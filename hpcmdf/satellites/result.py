@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +18,8 @@ from hpcmdf.core.captions import captioned
 from hpcmdf.core.counts import interval_row, is_counted, magnitude_limits
 from hpcmdf.core.result import Result
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.hints import Table
 from hpcmdf.satellites.forecast import UNITS, Axis, Grid
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 type Range = tuple[Any, Any] | None
 
@@ -45,7 +43,7 @@ class SatelliteCounts(Result):
 
     def observed(self, name: str) -> np.ndarray:
         """Return a stored array about the sample or the surveys, such as "m_v" or "area"."""
-        return self.data[f"observed/{name}"][()]
+        return self.array(f"observed/{name}")
 
     @property
     def _used_m_v(self) -> np.ndarray:
@@ -124,10 +122,10 @@ class SatelliteCounts(Result):
         array of int
             One count for each realization or posterior draw, with its counting noise.
         """
-        if "new" in self.data and (m_v, distance, size) == (None, None, None):
-            return self.data["new"][()].astype(int)  # Version 0.1.0 stored only this count.
-        bounds = self._bounds({"m_v": m_v, "distance": distance, "size": size})
         row, rng = self._row_of(survey), np.random.default_rng(self.seed)
+        if "new" in self.data and (m_v, distance, size) == (None, None, None):
+            return self.array("new").astype(int)  # Version 0.1.0 stored only this count.
+        bounds = self._bounds({"m_v": m_v, "distance": distance, "size": size})
         chance = self._forecast("new")[row] * self.forecast_grid.share_inside(bounds)
         finds = self._draw_new(chance, rng)
         unused = self._known_inside(bounds) & ~self._forecast("known_used")
@@ -193,11 +191,11 @@ class SatelliteCounts(Result):
         return interval_row(self.n_new(survey, **ranges), "new")
 
     def _row_of(self, survey: str | None) -> int:
-        names = [name.decode().lower() for name in self._forecast("name")]
-        if survey is not None and survey.lower() not in names:
+        names = [name.lower() for name in self.forecast_names]
+        if survey is not None and names and survey.lower() not in names:
             raise InputError(f"{survey!r} was not forecast. {did_you_mean(survey, names)}")
         # The last row is all the surveys together.
-        return -1 if survey is None else names.index(survey.lower())
+        return names.index(survey.lower()) if survey and names else -1
 
     def _bounds(self, ranges: dict[str, Range]) -> np.ndarray:
         """Return the ends (columns) of each axis's range, no fainter or farther than the grid."""

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, cycle, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,10 @@ from hpcmdf import plotting
 from hpcmdf.core.captions import captioned, finish_figure
 from hpcmdf.core.counts import percentiles, with_interval
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Axes, Table
 from hpcmdf.satellites.forecast import TOGETHER, UNITS, Axis
 from hpcmdf.satellites.observed.sample import SUSPECT
 from hpcmdf.satellites.result import SatelliteCounts
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
 
 _AXIS_LABELS = {"m_v": "$M_V$", "distance": "Distance (kpc)", "size": "Half-light radius (pc)"}
 _AXIS_WORDS = {"m_v": "magnitude", "distance": "distance from the Sun", "size": "size"}
@@ -71,10 +68,9 @@ class SatelliteViews(SatelliteCounts):
         self, findings: list[str], charts: dict[str, Chart], tables: dict[str, Table]
     ) -> Section:
         """Complete the report's section with the forecast, and the rows that were left out."""
-        forecast, rows = self.forecast_section(), _dropped_rows(self)
+        rows = _dropped_rows(self)
         dropped = captioned(rows, "Rows of input that were left out.") if rows else None
-        charts, tables = {**charts, **forecast.charts}, {**tables, **forecast.tables}
-        return Section(findings, charts, tables, dropped)
+        return Section(findings, charts, tables, dropped) + self.forecast_section()
 
     @classmethod
     def compare(cls, cases: Cases) -> Section:

@@ -6,16 +6,14 @@ with errors, limits or a word for a blank.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hpcmdf.errors import InputError, did_you_mean
-
-if TYPE_CHECKING:
-    from astropy.table import Table
+from hpcmdf.hints import Table
 
 FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
 
@@ -26,6 +24,9 @@ BLANKS = {
     *map(str.lower, FAILED_FORMULAS),
 }  # fmt: skip
 """The ways in which files mark a cell that has no value, in lower case."""
+
+TRUTHS = {True: ("true", "t", "yes", "y", "1"), False: ("false", "f", "no", "n", "0")}
+"""The ways in which files write true and false, in lower case."""
 
 ROW_NUMBER = "row in file"
 """The name of a column that is added after rows are cut, to keep their numbers in the file."""
@@ -45,6 +46,18 @@ MEASUREMENT = re.compile(
 def folded(text: str) -> str:
     """Return text in a form for comparing: lower case, normalised Unicode, and _ for spaces."""
     return "_".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def spelling(name: str) -> str:
+    """Return a name without its case, spacing or final stop, so that two spellings of it match."""
+    return folded(name).rstrip(".")
+
+
+def lookalikes(names: Iterable[str]) -> tuple[str, str] | None:
+    """Return two different names that have one `spelling`, if there are any."""
+    first: dict[str, str] = {}
+    pairs = ((first.setdefault(spelling(name), name), name) for name in sorted(set(names) - {""}))
+    return next(((earlier, name) for earlier, name in pairs if earlier != name), None)
 
 
 def split_suffix(name: str) -> tuple[str, str]:

@@ -13,18 +13,16 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io.tables import binary, delimited, published
 from hpcmdf.io.tables.cells import as_text, find_column, labels, letters, match_column, split_suffix
 from hpcmdf.io.tables.layout import is_row
 from hpcmdf.io.tables.source import Chunk, Source, open_bytes, open_text
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 Format = Literal[
     "text", "csv", "ecsv", "vizier", "mrt", "cds", "ipac", "latex", "aastex", "votable", "fits",

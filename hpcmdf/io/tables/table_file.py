@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
@@ -17,19 +17,16 @@ from pydantic import ConfigDict, Field, model_validator
 from hpcmdf.core.names import natural_order
 from hpcmdf.core.settings import InputFile, Settings
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.hints import Table
 from hpcmdf.io.tables import reading
-from hpcmdf.io.tables.cells import ROW_NUMBER, folded, numbers, row_numbers, texts
+from hpcmdf.io.tables.cells import ROW_NUMBER, TRUTHS, folded, numbers, row_numbers, texts
 from hpcmdf.io.tables.published import readme_of
 from hpcmdf.io.tables.reading import Format
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 Value = bool | int | float | str
 
 _SIGNS = {"min": ">=", "above": ">", "max": "<=", "below": "<"}
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
-_SPELLINGS = {True: ["true", "t", "yes", "y", "1"], False: ["false", "f", "no", "n", "0"]}
 _MOST_EXAMPLES = 200
 """About this many of a column's values are kept, to suggest one in place of a misspelt word."""
 
@@ -172,7 +169,7 @@ def _equalities(chunk: Table, name: str, values: tuple[Value, ...]) -> Iterator[
     distinct, inverse = np.unique(texts(chunk, name), return_inverse=True)
     distinct = np.array([folded(cell) for cell in distinct.tolist()])
     for value in values:
-        spellings = _SPELLINGS[value] if isinstance(value, bool) else [folded(str(value))]
+        spellings = TRUTHS[value] if isinstance(value, bool) else [folded(str(value))]
         equal = np.isin(distinct, spellings)
         if not isinstance(value, str):
             equal |= np.array([_as_number(cell) == value for cell in distinct.tolist()])
@@ -182,7 +179,7 @@ def _equalities(chunk: Table, name: str, values: tuple[Value, ...]) -> Iterator[
 def _as_number(value: Value) -> float:
     if not isinstance(value, str):
         return value
-    for truth, spellings in _SPELLINGS.items():
+    for truth, spellings in TRUTHS.items():
         if value.lower() in spellings:
             return truth
     try:

@@ -1,12 +1,12 @@
 """Sums the compressed stars of every sample into one histogram for each channel."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from hpcmdf.core.work import Arrays, pack_json, unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.io.tables.cells import lookalikes
 from hpcmdf.mdf.flexible.layout import CELL_EDGES, GRID
 from hpcmdf.mdf.flexible.settings import MOST_GROUPS, SampleOptions
 from hpcmdf.mdf.settings import FitOptions
@@ -96,20 +96,12 @@ def _groups_by_label(labels: set[str], fit: FitOptions) -> dict[str, str]:
         )
     if fit.wrong_labels and len(set(group_of.values()) - {""}) < 2:
         raise InputError("`wrong_labels` needs stars with at least two different labels.")
-    _refuse_lookalikes(group_of.values())
+    if pair := lookalikes(group_of.values()):  # Taking them for two would invent a galaxy.
+        raise InputError(
+            f"`groups` has both the labels {pair[0]!r} and {pair[1]!r}. If they are one group, "
+            "spell them alike or join them with `same_galaxy`. If not, rename one."
+        )
     return group_of
-
-
-def _refuse_lookalikes(names: Iterable[str]) -> None:
-    """Stop if two groups may be one label typed in two ways, which would invent a galaxy."""
-    spellings: dict[str, str] = {}
-    for name in sorted(set(names) - {""}):
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if (other := spellings.setdefault(plain, name)) != name:
-            raise InputError(
-                f"`groups` has both the labels {other!r} and {name!r}. If they are one group, "
-                "spell them alike or join them with `same_galaxy`. If not, rename one."
-            )
 
 
 def _zero_point(number: int, options: SampleOptions) -> tuple[float, float]:

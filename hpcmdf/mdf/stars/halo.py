@@ -3,17 +3,15 @@
 `HaloSelection` is the `halo` key of a table of stars, and `reading` applies it to each chunk.
 """
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from hpcmdf.core.settings import KmPerSecond, Kpc, Settings
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io.tables import Tally, numbers, require
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 _NEAREST_TYPICAL_KPC, _FARTHEST_TYPICAL_KPC = 0.05, 200
 """A median distance outside these two limits suggests that the column is in another unit."""

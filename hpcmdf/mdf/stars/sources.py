@@ -66,12 +66,22 @@ PerStar = Annotated[
 ]
 
 
-def _require_errors_to_cut(stars: StarTable | StarArrays) -> None:
-    if stars.max_err is not None and stars.feh_err is None:
-        raise ValueError("`max_err` cuts on the errors, so it needs `feh_err`")
+class StarCuts(Settings):
+    """The cuts that apply to stars in a file and in memory alike."""
+
+    repeats: Literal["one", "all"] | None = None
+    """For a star with several rows: keep the `one` with the smallest error, or `all` of them."""
+    max_err: float | None = Field(None, gt=0)
+    """Keep stars whose error is strictly below this, in dex."""
+
+    @model_validator(mode="after")
+    def _has_errors_to_cut(self) -> Self:
+        if self.max_err is not None and dict(self)["feh_err"] is None:
+            raise ValueError("`max_err` cuts on the errors, so it needs `feh_err`")
+        return self
 
 
-class StarTable(TableFile):
+class StarTable(StarCuts, TableFile):
     """Stars in a file."""
 
     feh: str | None = None
@@ -87,22 +97,17 @@ class StarTable(TableFile):
     """Column of each star's chance of being a member, from 0 to 1."""
     id: str | None = None
     """Column of each star's name or ID. By default, stars are known by their row's number."""
-    repeats: Literal["one", "all"] | None = None
-    """For a star with several rows: keep the `one` with the smallest error, or `all` of them."""
-    max_err: float | None = Field(None, gt=0)
-    """Keep stars whose error is strictly below this, in dex."""
     halo: HaloSelection | None = None
     """Keep only halo stars, chosen by their Gaia astrometry."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _require_errors_to_cut(self)
         if isinstance(self.feh_err, float) and not 0 <= self.feh_err < 1:
             raise ValueError("`feh_err` must be a column's name, or a number from 0 to under 1 dex")
         return self
 
 
-class StarArrays(Settings):
+class StarArrays(StarCuts):
     """Stars in memory."""
 
     feh: PerStar
@@ -117,10 +122,6 @@ class StarArrays(Settings):
     """Each star's chance of being a member, from 0 to 1."""
     id: PerStar | None = None
     """Each star's name or ID. By default, stars are known by their index."""
-    repeats: Literal["one", "all"] | None = None
-    """For a star with several rows: keep the `one` with the smallest error, or `all` of them."""
-    max_err: float | None = Field(None, gt=0)
-    """Keep stars whose error is strictly below this, in dex."""
 
     @model_validator(mode="before")
     @classmethod
@@ -133,7 +134,6 @@ class StarArrays(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _require_errors_to_cut(self)
         for name in PER_STAR:
             if (values := getattr(self, name)) is not None and len(values) != len(self.feh):
                 raise ValueError(f"`feh` has {len(self.feh):,} values, `{name}` {len(values):,}")

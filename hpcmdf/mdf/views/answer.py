@@ -19,9 +19,10 @@ def answer(fit: FitResult) -> str:
     sentences = []
     if found.is_like_prior:
         sentences.append(f"The counts here are the prior's, which {stars} can hardly change.")
+    share = with_interval(found.main_share[1:4], ".0%")
     sentences.append(
-        f"The brightest progenitor of {stars} has {_with_range(found.main_share, '.0%')} of the "
-        f"light, at M_V = {_with_range(found.main_m_v, '.1f')}; ranges are 68%."
+        f"The brightest progenitor of {stars} has {share} of the light, at M_V = "
+        f"{with_interval(found.main_m_v[1:4], '.1f')}; ranges are 68%."
     )
     sentences.append(
         f"The chance of any merger above 1:{1 / MERGER_RATIO:g} in light is "
@@ -29,19 +30,17 @@ def answer(fit: FitResult) -> str:
     )
     _, low, median, _, most = found.count
     if low > 1:
-        number = _with_range(found.count, ",.0f")
+        number = with_interval(found.count[1:4])
         count = f"There are {number} galaxies brighter than M_V = {found.m_v:g}"
-        if fit.is_mock:
-            count += "."
-        else:  # A reader of a real result must see how much of it the stars decided.
+        if not fit.is_mock:  # A reader of a real result must see how much of it the stars decided.
             prior = with_interval(fit.prior.n_brighter_than(found.m_v))
-            count += f", where the prior alone gives {prior}."
+            count += f", where the prior alone gives {prior}"
     else:
         count = (
             f"No other galaxy is detected: brighter than M_V = {found.m_v:g}, the 95% upper limit "
-            f"is {most:,.0f} in all, and the median {median:,.0f}."
+            f"is {most:,.0f} in all, and the median {median:,.0f}"
         )
-    sentences.append(count)
+    sentences.append(f"{count}.")
     if _is_guessed_to_be_halo(fit):
         sentences.append(
             "The prior takes so bright a system for a stellar halo. If it is one galaxy, such as "
@@ -55,8 +54,8 @@ def answer(fit: FitResult) -> str:
     strayed = abs(2.5 * np.log10(found.light[2]))
     if strayed > min(0.75, max(0.25, 2 * fit.settings["m_v_err"])):
         sentences.append(
-            f"The fitted total light is {_with_range(found.light, '.2g')} times that of the M_V "
-            "that was given. Check `m_v` and `relation`."
+            f"The fitted total light is {with_interval(found.light[1:4], '.2g')} times that of "
+            "the M_V that was given. Check `m_v` and `relation`."
         )
     return " ".join(sentences)
 
@@ -64,11 +63,6 @@ def answer(fit: FitResult) -> str:
 def _is_guessed_to_be_halo(fit: FitResult) -> bool:
     is_default = fit.model == "flexible" and fit.settings.get("halo_chance", 0) is None
     return is_default and not fit.is_mock and halo_chance(fit.settings["m_v"]) > 0.5
-
-
-def _with_range(found: list[float], style: str) -> str:
-    _, low, median, high, _ = (f"{value:{style}}" for value in found)
-    return median if low == high else f"{median} ({low} to {high})"
 
 
 def _chance(chance: float) -> str:

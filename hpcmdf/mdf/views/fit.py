@@ -1,23 +1,23 @@
 """A finished fit, as users see it: its numbers with their words, tables and figures."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from hpcmdf.core.captions import stamp_text
 from hpcmdf.core.counts import with_interval
+from hpcmdf.core.names import by_dotted_key
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Axes, Table
 from hpcmdf.inference.verdict import DYNESTY
 from hpcmdf.mdf.relation import RELATIONS
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots, tables
 from hpcmdf.mdf.views.answer import answer
-from hpcmdf.mdf.views.sweeps.comparison import compare
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
+from hpcmdf.mdf.views.sweeps.coverage import coverage_section
+from hpcmdf.mdf.views.sweeps.evidence import evidence_section
+from hpcmdf.mdf.views.sweeps.forecast import forecast_section, is_toy
 
 DEASON = "Deason, Koposov et al. (2023), MNRAS 520, 6091"
 
@@ -64,8 +64,7 @@ class MdfFit(FitResult):
 
     def group_table(self) -> Table:
         """Each group's light, its brightest galaxy and its number of galaxies."""
-        self.progenitors_of(next(iter(self.groups), ""))  # It refuses a fit with no groups.
-        return tables.group_table(self, self.headline.m_v)
+        return tables.group_table(self)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the cumulative counts on `ax`, or on new axes, and return those axes."""
@@ -113,7 +112,11 @@ class MdfFit(FitResult):
     @classmethod
     def compare(cls, cases: Sequence[tuple[Mapping[str, Any], Self]]) -> Section:
         """The report's section on a sweep of fits: evidence, calibration or a forecast."""
-        return compare(cases)
+        cases = [(by_dotted_key(values), fit) for values, fit in cases]
+        mocks = [(values, fit) for values, fit in cases if fit.has_truth]
+        from_prior = [case for case in mocks if not is_toy(case[1])]
+        toys = [case for case in mocks if is_toy(case[1])]
+        return coverage_section(from_prior) + evidence_section(cases) + forecast_section(toys)
 
     def _findings(self) -> list[str]:
         faintest = self.faintest_constrained_m_v

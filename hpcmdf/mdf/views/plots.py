@@ -1,11 +1,10 @@
 """The figures of one fit."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
+from hpcmdf.hints import Axes
 from hpcmdf.mdf.progenitors import BRIGHT_PROGENITORS
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.plotting import (
@@ -18,10 +17,6 @@ from hpcmdf.plotting import (
     label_luminosity_function,
     median_with_bands,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 BANDS = (68, 98)
 ZERO_COUNT_AT = 0.1

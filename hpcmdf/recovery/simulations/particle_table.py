@@ -5,14 +5,15 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io.tables import TableFile, numbers, require, texts
-from hpcmdf.io.tables.cells import BLANKS, folded
+from hpcmdf.io.tables.cells import BLANKS, spelling
 from hpcmdf.mdf.relation import log_luminosity, magnitude
 from hpcmdf.mdf.stars.stars import possible_feh, require_feh
 from hpcmdf.recovery.simulations.halo import (
@@ -25,9 +26,6 @@ from hpcmdf.recovery.simulations.halo import (
     assemble,
     mean_by_progenitor,
 )
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 _CURE = "Correct it, or leave the row out with `where`"
 _UNKNOWN_ORIGIN = (NO_PROGENITOR, -99, -999, -9999)
@@ -115,8 +113,7 @@ def _progenitors(source: ParticleTable, table: Table) -> tuple[np.ndarray, np.nd
         known &= ~np.isin(labels, _UNKNOWN_ORIGIN)
     else:
         spellings, spelt = np.unique(texts(table, source.progenitor), return_inverse=True)
-        # Case, spacing and a final stop are ignored, so that two spellings do not split a galaxy.
-        labels = np.array([folded(name).rstrip(".").encode() for name in spellings])[spelt]
+        labels = np.array([spelling(name).encode() for name in spellings])[spelt]
         known = ~np.isin(labels, [str(mark).encode() for mark in (*BLANKS, *_UNKNOWN_ORIGIN)])
     require(table, source.progenitor, known, "a progenitor", _CURE)
     names, rows = np.unique(np.asarray(labels), return_inverse=True)

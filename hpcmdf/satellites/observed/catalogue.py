@@ -9,21 +9,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from hpcmdf.core.settings import OneOrMany
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io import tables
+from hpcmdf.io.tables.cells import TRUTHS
 from hpcmdf.io.tables.reading import TableReader
 from hpcmdf.io.tables.source import Source
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.surveys.responses import TAN
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 MOST_SATELLITES = 5000
 
@@ -72,7 +71,8 @@ SATELLITE = np.dtype([("name", object), ("surveys", object), *((name, float) for
 """
 
 _WITH_ERRORS = ("m_v", "distance", "size")
-_YES, _NO = ("1", "true", "t", "yes", "y"), ("0", "false", "f", "no", "n")
+_BETWEEN_SURVEYS = r"\.?\s*(?:[,;+/&]\s*|$)"
+"""What ends a survey's name in a cell such as "SDSS, DES.": a separator, or a final stop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,14 +284,15 @@ def _apply_flags(
             "galaxies' satellites. Choose the Milky Way's with `where: {table: dwarf_mw}`."
         )
     # The DELVE census's classes: "pd" is a probable dwarf, "a" ambiguous, and "sc" a star cluster.
-    candidate = ~np.isin(words("confirmed", "1"), _YES) | np.isin(words("class"), ["pd", "a"])
+    confirmed = np.isin(words("confirmed", "1"), TRUTHS[True])
+    candidate = ~confirmed | np.isin(words("class"), ["pd", "a"])
     satellites["p_galaxy"] = np.where(candidate, source.candidates, 1) * (words("class") != "sc")
     satellites["p_lmc"] = words("host") == "lmc"
     satellites["surveys"] = None
     if columns["survey"]:
         # If `in_census` is false, the satellite lies in that survey but was not found by it.
-        found = np.where(np.isin(words("in_census"), _NO), "", words("survey"))
-        satellites["surveys"] = [set(re.split(r"\s*[,;+/&]\s*", cell)) - {""} for cell in found]
+        found = np.where(np.isin(words("in_census"), TRUTHS[False]), "", words("survey"))
+        satellites["surveys"] = [set(re.split(_BETWEEN_SURVEYS, cell)) - {""} for cell in found]
 
 
 def _checked(table: Table, column: str, field: str) -> np.ndarray:

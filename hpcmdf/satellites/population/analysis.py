@@ -23,9 +23,7 @@ from hpcmdf.core.work import (
     Unit,
     unpack_json,
 )
-from hpcmdf.inference.chain import posterior_chain
-from hpcmdf.inference.replicas import ReplicaSteps, run_replicas
-from hpcmdf.inference.target import Effort
+from hpcmdf.inference.replicas import replica_steps, run_replicas
 from hpcmdf.inference.verdict import VERDICT_DATASETS, pooled, verdict_arrays
 from hpcmdf.satellites.population import predictive
 from hpcmdf.satellites.population.inputs import INPUT_DATASETS, READ, Inputs
@@ -51,6 +49,7 @@ DATASETS = {
     "is_galaxy": Dataset("", "(draw, satellite): whether one in the sample counts as a galaxy"),
     "missed": Dataset("", "(draw, bin of M_V): how many satellites are not in the sample"),
     "at_prior_edge": Dataset("", "(5): the share of draws in the outer 2% of each prior"),
+    **INPUT_DATASETS,
     **VERDICT_DATASETS,
     **predictive.DATASETS,
 }
@@ -76,28 +75,22 @@ analyses:
 """
 
 
-def _target(context: Context) -> PopulationTarget:
+def _untuned_target(context: Context) -> PopulationTarget:
     from hpcmdf.satellites.population.target import PopulationTarget
 
     return PopulationTarget(context.inputs[0])
 
 
-def _nested(context: Context, _: None, effort: Effort) -> Arrays:
-    from hpcmdf.inference.nested import nested_run
-
-    return nested_run(context, _target(context), effort)
-
-
-def _chain(context: Context, _: None, effort: Effort) -> Arrays:
-    target = _target(context)
-    target.spread = np.array(context.inputs[1]["spread"])
-    return posterior_chain(context, target, effort)
-
-
 def _tune(context: Context) -> Arrays:
-    target = _target(context)
+    target = _untuned_target(context)
     target.tune(context.rng)
     return {"spread": target.spread}
+
+
+def _tuned_target(context: Context, _: None) -> PopulationTarget:
+    target = _untuned_target(context)
+    target.spread = np.array(context.inputs[1]["spread"])
+    return target
 
 
 def draw_counts(
@@ -128,7 +121,7 @@ def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
     """Pool a round's replicas, draw the counts, and make the verdict and the predictive checks."""
     observed, *replicas = context.inputs
     states = pooled(replicas, "state")
-    counts = draw_counts(_target(context), observed, states, context.rng)
+    counts = draw_counts(_untuned_target(context), observed, states, context.rng)
     coverages = [*map(Coverage, inputs.surveys)]
     selections = inputs.sample(coverages).selections(coverages)
     draws = counts["shape"], counts["expected_total"]
@@ -141,9 +134,7 @@ def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
 
 
 TUNE = Step("tune a population's chain", 2, _tune)
-REPLICA = ReplicaSteps(
-    Step("a population's nested run", 2, _nested), Step("a population's chain", 2, _chain)
-)
+REPLICA = replica_steps("population", 1, _tuned_target)
 JOIN = Step("join a population's replicas", 1, _join)
 
 
@@ -212,11 +203,4 @@ def outline(settings: PopulationSettings, compute: Callable[[Unit], Arrays]) -> 
     return Outline(lines, _seconds(settings, satellites), 2e6 + 25_000 * satellites)
 
 
-ANALYSIS = Analysis(
-    settings=PopulationSettings,
-    plan=plan,
-    outline=outline,
-    result=PopulationFit,
-    datasets=INPUT_DATASETS | DATASETS,
-    template=TEMPLATE,
-)
+ANALYSIS = Analysis(PopulationSettings, plan, outline, PopulationFit, DATASETS, TEMPLATE)

@@ -1,18 +1,16 @@
 """The figures of a population fit, which `views.PopulationFit` offers and puts in the report."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import finish_figure
 from hpcmdf.core.counts import percentiles
+from hpcmdf.hints import Axes
 from hpcmdf.satellites.population.model import midpoints
 from hpcmdf.satellites.population.predictive import SKIES
 from hpcmdf.satellites.population.result import PopulationPosterior
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PUBLISHED = {
     "Tan et al. (2025)": ((218, 265, 344), "s"),
@@ -64,7 +62,7 @@ def distribution(fit: PopulationPosterior, quantity: str, ax: Axes) -> Axes:
     everything = fit.expected_in_bins(quantity, edges) / widths
     plotting.median_with_bands(ax, x, everything, plotting.SURVIVING, "All satellites")
 
-    skies, values = fit.data["predicted_sky"][()], fit.data[f"predicted_{quantity}"][()]
+    skies, values = fit.array("predicted_sky"), fit.array(f"predicted_{quantity}")
     predicted = np.histogram2d(skies, values, [np.arange(SKIES + 1), edges])[0] / widths
     low, high = percentiles(predicted, (16, 84))
     label = "Predicted detections (mean, 68%)"

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hpcmdf.core.counts import is_counted
+from hpcmdf.core.counts import is_counted, rounded_evenly
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError
+from hpcmdf.inference.verdict import SampledResult
 from hpcmdf.satellites.population.model import Domain, Parameters, midpoints
 from hpcmdf.satellites.result import SatelliteCounts
 
@@ -16,11 +17,9 @@ FAILING_P = 0.005
 """A predictive check fails below this p-value. There are five, and each is conservative."""
 _PRESSING_SHARE = 0.1
 """A parameter presses on its prior if this share of the draws is at the prior's edges."""
-_GOLDEN = (np.sqrt(5) - 1) / 2
-"""Its multiples, modulo 1, are spread evenly, so they can take the place of random numbers."""
 
 
-class PopulationPosterior(SatelliteCounts):
+class PopulationPosterior(SatelliteCounts, SampledResult):
     """Equally weighted posterior draws of the Milky Way's satellites."""
 
     kind = "population"
@@ -33,27 +32,12 @@ class PopulationPosterior(SatelliteCounts):
     @cached_property
     def shape(self) -> Parameters:
         """The draws of the population's five parameters."""
-        return Parameters(*self.data["shape"][()].T)
+        return Parameters(*self.array("shape").T)
 
     @cached_property
     def expected_total(self) -> np.ndarray:
         """The draws of the model's mean number of satellites, which leaves out the LMC's."""
-        return self.data["expected_total"][()]
-
-    @property
-    def log_evidence(self) -> float:
-        """ln Z, for comparing priors on one sample of satellites and one set of surveys."""
-        return self.data["log_evidence"][()].item()
-
-    @property
-    def log_evidence_err(self) -> float:
-        """The error of ln Z, with the scatter between replicas."""
-        return self.data["log_evidence_err"][()].item()
-
-    @property
-    def verdict(self) -> str:
-        """A sentence on how well the independent replicas agree."""
-        return unpack_json(self.data["verdict"])["text"]
+        return self.array("expected_total")
 
     @property
     def predictive_p(self) -> dict[str, float]:
@@ -77,7 +61,7 @@ class PopulationPosterior(SatelliteCounts):
     @property
     def pressing_on_prior(self) -> list[str]:
         """The names of the parameters whose posteriors pile up at an end of their priors."""
-        shares = dict(zip(Parameters._fields, self.data["at_prior_edge"][()], strict=True))
+        shares = dict(zip(Parameters._fields, self.array("at_prior_edge"), strict=True))
         return [name for name in self.free_parameters if shares[name] > _PRESSING_SHARE]
 
     def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
@@ -96,13 +80,10 @@ class PopulationPosterior(SatelliteCounts):
         """
         limits = self._checked_limits(m_v)
         flat = limits.ravel().round(6)
-        in_sample = self.data["is_galaxy"][()] @ (1.0 * self._counted("m_v", flat))
+        in_sample = self.array("is_galaxy") @ (1.0 * self._counted("m_v", flat))
         edges = self.domain.magnitude_edges
         shares = ((flat - edges[:-1, np.newaxis]) / np.diff(edges)[:, np.newaxis]).clip(0, 1)
-        missed = self.data["missed"][()] @ shares
-        # A limit inside a bin gives a fraction. Adding a different offset to each draw before
-        # rounding down makes the counts whole, and leaves their mean unchanged.
-        missed = np.floor(missed + (np.arange(len(missed)) * _GOLDEN % 1)[:, np.newaxis])
+        missed = rounded_evenly(self.array("missed") @ shares)
         counts = in_sample + np.maximum(missed, self._counted("other_m_v", flat).sum(axis=0))
         return counts.astype(int).reshape(-1, *limits.shape)
 

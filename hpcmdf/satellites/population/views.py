@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hpcmdf.core.draws import Draws
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.core.work import unpack_json
 from hpcmdf.errors import InputError, did_you_mean
+from hpcmdf.hints import Axes, Table
 from hpcmdf.inference.verdict import DYNESTY
 from hpcmdf.plotting import axes_or_new
 from hpcmdf.satellites import paper
@@ -21,11 +22,7 @@ from hpcmdf.satellites.population.result import FAILING_P, PopulationPosterior
 from hpcmdf.satellites.surveys.responses import TAN
 from hpcmdf.satellites.views import SatelliteViews, left_out_cautions
 
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
-
-_PERCENTS = {"p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5}
+_PERCENTS = (2.5, 16, 50, 84, 97.5)
 _PARAMETER_NAMES = {
     "slope": "Luminosity slope (dex/mag)",
     "core": "Core radius (kpc)",
@@ -94,9 +91,8 @@ class PopulationFit(PopulationPosterior, SatelliteViews):
         """
         domain = self.domain
         m_v = np.append(np.arange(np.ceil(domain.complete_to), domain.faintest), domain.faintest)
-        limits = percentiles(self.n_brighter_than(m_v), list(_PERCENTS.values()))
         columns = {"m_v": m_v, "observed": self.n_observed(m_v)}
-        columns.update(zip(_PERCENTS, limits, strict=True))
+        columns |= interval_columns(self.n_brighter_than(m_v), percents=_PERCENTS)
         caption = (
             f"Satellites at least as bright as M_V, {_scope_text(self)}. Those observed are the"
             " fitted sample, and not all that are known."
@@ -129,7 +125,7 @@ class PopulationFit(PopulationPosterior, SatelliteViews):
             `size_scatter`.
         """
         fitted = {name: getattr(self.shape, name) for name in self.free_parameters}
-        return Draws.of_chains({"total": self._total} | fitted, self.data["replica_draws"][()])
+        return Draws.of_chains({"total": self._total} | fitted, self.array("replica_draws"))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw N(<M_V) with its 68% and 95% intervals, beside the published counts.
@@ -209,7 +205,7 @@ class PopulationFit(PopulationPosterior, SatelliteViews):
             "predictive-checks": captioned(checks, caption, ".3f"),
             "satellites": sample,
         }
-        found = np.sum(self.data["is_galaxy"][()], axis=1) / self._total
+        found = np.sum(self.array("is_galaxy"), axis=1) / self._total
         findings = [
             f"dN/dM_V rises by {with_interval(self.shape.slope, '.3f')} dex a magnitude, and the"
             f" profile has a core of {with_interval(self.shape.core)} kpc. The sample holds"
@@ -230,7 +226,7 @@ def _survey_table(fit: PopulationFit) -> Table:
         "survey": names,
         "area": fit.observed("area")[: len(names)],
         "observed": fit.observed("found_by").sum(axis=0),
-        **interval_columns(fit.data["predicted_finds"][()], "predicted_"),
+        **interval_columns(fit.array("predicted_finds"), "predicted_"),
     }
     caption = (
         f"Each survey's area in square degrees, and its finds fainter than M_V ="
@@ -289,7 +285,7 @@ def _sample_cautions(fit: PopulationFit) -> Iterator[str]:
 
 
 def _survey_cautions(fit: PopulationFit) -> Iterator[str]:
-    expected = fit.data["predicted_finds"][()].mean(axis=0)
+    expected = fit.array("predicted_finds").mean(axis=0)
     found_by = fit.observed("found_by").T
     for name, found, mean in zip(fit.survey_titles, found_by, expected, strict=True):
         if not found.any() and mean > 3:

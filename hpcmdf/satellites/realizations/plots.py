@@ -3,22 +3,19 @@
 Figures are numbered as in Newton et al. (2018).
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import finish_figure
 from hpcmdf.core.counts import is_counted
+from hpcmdf.hints import Axes, Table
 from hpcmdf.plotting import COLOURS, MUTED, OBSERVED, SURVIVING, literal
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.profile import RADII, Einasto
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.views import Cases, styled
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
 
 MOST_NAMED_HOSTS = 50
 

@@ -24,7 +24,7 @@ class CensusCounts(SatelliteCounts):
 
     def of_hosts(self, name: str) -> np.ndarray:
         """Return a stored array about the hosts, such as "r200"."""
-        return self.data[f"hosts/{name}"][()]
+        return self.array(f"hosts/{name}")
 
     @cached_property
     def curves(self) -> Curves:
@@ -79,12 +79,12 @@ class CensusCounts(SatelliteCounts):
     @property
     def host(self) -> np.ndarray:
         """The index of each realization's host."""
-        return np.repeat(self.data["block_host"][()].astype(np.int32), self.data["block_size"][()])
+        return np.repeat(self.array("block_host").astype(np.int32), self.array("block_size"))
 
     @property
     def ran_out(self) -> float:
         """The fraction of realizations that needed more tracers than their host has."""
-        return float(self.data["block_ran_out"][()].sum() / len(self.curves))
+        return float(self.array("block_ran_out").sum() / len(self.curves))
 
     def n_brighter_than(self, m_v: ArrayLike) -> np.ndarray:
         """Count the satellites that are at least this bright, in each realization.

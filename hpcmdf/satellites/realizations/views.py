@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf import plotting
 from hpcmdf.core.captions import captioned
-from hpcmdf.core.counts import interval_columns, interval_row, percentiles, with_interval
+from hpcmdf.core.counts import (
+    column_name,
+    interval_columns,
+    interval_row,
+    percentiles,
+    with_interval,
+)
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.core.work import unpack_json
+from hpcmdf.hints import Axes, Table
 from hpcmdf.plotting import axes_or_new
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.realizations import plots
@@ -18,11 +25,7 @@ from hpcmdf.satellites.realizations.radial import REJECTED_BELOW
 from hpcmdf.satellites.realizations.result import CensusCounts
 from hpcmdf.satellites.views import Cases, SatelliteViews, left_out_cautions, sweep_chart
 
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
-
-_PERCENTS = {"p01": 1, "p025": 2.5, "p16": 16, "median": 50, "p84": 84, "p975": 97.5, "p99": 99}
+_PERCENTS = (1, 2.5, 16, 50, 84, 97.5, 99)
 
 
 class Census(CensusCounts, SatelliteViews):
@@ -35,7 +38,7 @@ class Census(CensusCounts, SatelliteViews):
     def answer(self) -> str:
         known = "in the catalogue" if self.settings["satellites"] else "known in 2018"
         sample = f"{self.n_observed(np.inf)} satellites {known} (classical, {_survey_text(self)})"
-        count = (  # The three numbers of `total` are their own 16th, 50th and 84th percentiles.
+        count = (
             f"{with_interval(self.total)} satellites brighter than"
             f" M_V = {self.limit:g} within {self.settings['outer_radius']:g} kpc"
         )
@@ -79,9 +82,9 @@ class Census(CensusCounts, SatelliteViews):
         brightest, faintest = self.settings["complete_to"], self.settings["faintest"]
         steps = np.arange(np.floor(2 * brightest) + 1, np.floor(2 * faintest) + 1) / 2
         m_v = np.append(brightest, steps)
-        limits = self.curves.percentiles(m_v, list(_PERCENTS.values()))
+        limits = self.curves.percentiles(m_v, _PERCENTS)
         columns = {"m_v": m_v, "observed": self.n_observed(m_v)}
-        columns.update(zip(_PERCENTS, limits.T, strict=True))
+        columns.update(zip(map(column_name, _PERCENTS), limits.T, strict=True))
         caption = f"Satellites at least as bright as M_V {_scope_text(self)}{_observed_text(self)}"
         return captioned(columns, caption, ".1f")
 
@@ -99,15 +102,14 @@ class Census(CensusCounts, SatelliteViews):
             Each host's median and 68% interval, its tracers, and its Einasto fit in kpc.
         """
         m_v = self.limit if m_v is None else m_v
-        host, sizes = self.data["block_host"][()], self.data["block_size"][()]
+        host, sizes = self.array("block_host"), self.array("block_size")
         realizations = np.bincount(host, sizes).astype(int)
         counts = np.split(self.n_brighter_than(m_v), np.cumsum(realizations)[:-1])
-        limits = np.array([percentiles(each) for each in counts])
         alpha, scale_radius = self.of_hosts("einasto").T
         columns = {
             "host": self.host_names,
-            **dict(zip(("p16", "median", "p84"), limits.T, strict=True)),
-            "ran_out": np.bincount(host, self.data["block_ran_out"][()]) / realizations,
+            **interval_columns(np.transpose([percentiles(each) for each in counts])),
+            "ran_out": np.bincount(host, self.array("block_ran_out")) / realizations,
             "profile_p": self.profile_p_values[:-1],
             "tracers": self.of_hosts("own"),
             "filled": self.of_hosts("filled"),

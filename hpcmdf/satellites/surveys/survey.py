@@ -125,7 +125,7 @@ class Survey(Settings):
     @property
     def labels(self) -> set[str]:
         """The lower-case names that a table may use for this survey, such as des for des-y6."""
-        name = self.name.lower()
+        name = self.name.lower().removesuffix(".")
         return {name, name.partition("-")[0]} if name in BUILT_IN else {name}
 
     @property

@@ -1,7 +1,6 @@
 """The result of `kind: census-mocks`: how well each estimator recovered the mock skies' counts."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,11 +9,8 @@ from hpcmdf.core.captions import captioned, finish_figure
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Result, Section
 from hpcmdf.core.scoring import Scores, coverage_error
+from hpcmdf.hints import Axes, Table
 from hpcmdf.satellites import paper
-
-if TYPE_CHECKING:
-    from astropy.table import Table
-    from matplotlib.axes import Axes
 
 METHODS = {"newton": "Newton et al.", "tollerud": "Tollerud et al."}
 PERCENTS = (16, 50, 84)
@@ -29,7 +25,7 @@ class Validation(Result):
     @property
     def m_v(self) -> np.ndarray:
         """The absolute magnitudes at which the mocks are scored."""
-        return self.data["sky/m_v"][()]
+        return self.array("sky/m_v")
 
     @property
     def _headline(self) -> int:
@@ -37,7 +33,7 @@ class Validation(Result):
         return int(np.argmin(abs(self.m_v)))
 
     def _scores(self, method: str) -> Scores:
-        return Scores.of_percentiles(self.data["true"][()], self.data[method][()], PERCENTS)
+        return Scores.of_percentiles(self.array("true"), self.array(method), PERCENTS)
 
     def bias(self, method: str = "newton") -> np.ndarray:
         """Measure how far a method's estimates lie from the truth.
@@ -99,7 +95,7 @@ class Validation(Result):
     def table(self) -> Table:
         shown = (self.m_v % 1 == 0) | (np.arange(len(self.m_v)) == self._headline)
         scores = {name: score[shown] for name, score in self._score_columns().items()}
-        means = {name: self.data[name][()].mean(axis=0)[shown] for name in ("true", "found")}
+        means = {name: self.array(name).mean(axis=0)[shown] for name in ("true", "found")}
         caption = (
             "The mean true and found counts of the mocks, each method's median fractional error,"
             f" and how often its 68% interval holds the truth. {self.cautions()[0]}"
@@ -121,7 +117,7 @@ class Validation(Result):
         matplotlib.axes.Axes
         """
         ax = plotting.axes_or_new(ax)
-        estimates, true = self.data[method][()], self.data["true"][()].mean(axis=0)
+        estimates, true = self.array(method), self.array("true").mean(axis=0)
         colour, m_v = plotting.SURVIVING, self.m_v
         low, high = (true * np.median(estimates[:, i] / estimates[:, 1], axis=0) for i in (0, 2))
         ax.fill_between(
@@ -129,7 +125,7 @@ class Validation(Result):
         )
         for counts, shade, label in [
             (estimates[:, 1], colour, f"Estimates, by {METHODS[method]}"),
-            (self.data["found"][()], plotting.MUTED, "Found"),
+            (self.array("found"), plotting.MUTED, "Found"),
         ]:
             ax.plot(m_v, counts[:MOCKS_DRAWN].T, color=shade, lw=0.6)[0].set_label(label)
         spread = percentiles(self._scores(method).ratios(), [16, 84]) * true

@@ -54,5 +54,7 @@ def test_the_first_release_keeps_its_numbers():
     assert means == pytest.approx([13.1979, 20.4713], abs=1e-4)
     assert results["census"].n_brighter_than(0).mean() == pytest.approx(128.06, abs=0.005)
     assert results["census"].n_new().mean() == pytest.approx(42.7333, abs=1e-4)
+    with pytest.raises(hpcmdf.InputError, match="Did you mean 'lsst'"):
+        results["census"].n_new("lsts")
     assert results["suite"].row()["inside_68"] == pytest.approx(0.84615, abs=1e-5)
     assert results["skies"].table()["newton_bias"][0] == pytest.approx(0.150, abs=5e-4)

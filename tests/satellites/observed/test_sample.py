@@ -28,3 +28,9 @@ def test_a_mistyped_survey_is_pointed_out(tmp_path):
     census = hpcmdf.count_satellites(satellites=tmp_path / "known.csv", pointings=1)
     assert census.observed("member").tolist() == [[True, True]]
     assert "Left out, listed under other surveys (sdds): b." in census.cautions()
+
+
+def test_a_stop_after_a_survey_changes_nothing(tmp_path):
+    (tmp_path / "known.csv").write_text("name,mv,dist,survey\na,-4,60,SDSS+DES.\nb,-3,40,SDSS.\n")
+    census = hpcmdf.count_satellites(satellites=tmp_path / "known.csv", pointings=1)
+    assert census.observed("member").tolist() == [[True, True], [True, False]]

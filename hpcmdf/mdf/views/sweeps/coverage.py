@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamps
 from hpcmdf.core.result import Chart, Section
 from hpcmdf.core.scoring import coverage_error, is_covered, rank_of_truth
+from hpcmdf.hints import Figure
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views.sweeps.grouping import SweptFit, grouped
 from hpcmdf.plotting import MUTED, corner_label, literal
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 LEVELS = (68, 90)
 TESTED_M_V = ("host + 3", "host + 6", "0")
@@ -24,8 +22,6 @@ TIE_SEED = 0
 
 
 def coverage_section(cases: Sequence[SweptFit]) -> Section:
-    from astropy.table import Table
-
     studies = {
         name or "all": [fit for _, fit in group]
         for name, group in grouped(cases, ["stars.mock"]).items()
@@ -36,7 +32,7 @@ def coverage_section(cases: Sequence[SweptFit]) -> Section:
     ranks = {name: _ranks(fits) for name, fits in studies.items()}
     rows = {name: _rows(name, fits, ranks[name]) for name, fits in studies.items()}
     table = captioned(
-        Table([row for study in rows.values() for row in study]),
+        [row for study in rows.values() for row in study],
         "The share of mocks from the prior whose true N(<M_V) is inside the 68% and 90% intervals, "
         "with ties broken at random, and the standard error expected of an exact fit. "
         "Fits that did not converge are included.",

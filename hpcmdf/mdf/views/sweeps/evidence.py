@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamp_text, stamps
 from hpcmdf.core.counts import percentiles, with_interval
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Axes
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots
 from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped, is_among, label
@@ -20,9 +21,6 @@ from hpcmdf.plotting import (
     literal,
     median_with_bands,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MODEL_SETTINGS = ("shape", "relation", "intercept_err", "slope_err")
 """Fits that differ only in these settings are rivals, whose evidence can be compared."""
@@ -35,8 +33,6 @@ Rivals = Mapping[str, FitResult]
 
 
 def evidence_section(cases: Sequence[SweptFit]) -> Section:
-    from astropy.table import Table
-
     samples = {
         name: _ranked(group)
         for name, group in grouped(cases, MODEL_SETTINGS).items()
@@ -45,7 +41,7 @@ def evidence_section(cases: Sequence[SweptFit]) -> Section:
     if not samples:
         return Section()
     table = captioned(
-        Table([row for name, rivals in samples.items() for row in _rows(name, rivals)]),
+        [row for name, rivals in samples.items() for row in _rows(name, rivals)],
         f"{stamp_text(*(fit for _, fit in cases))}ln Z of each model, its difference from "
         "the best for the same stars, and N(<m_v) with its 16th and 84th percentiles.",
         predictive_p=".2g",

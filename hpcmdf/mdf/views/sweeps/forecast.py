@@ -9,20 +9,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.captions import captioned, stamps
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.result import Chart, Section
+from hpcmdf.hints import Figure
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import plots
 from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 NEAR = 1.5
 """A population's galaxies are looked for within this many magnitudes of its M_V."""
@@ -66,6 +64,11 @@ class Toy:
         return " + ".join(f"{number} at M_V = {m_v:g}" for m_v, number in self.galaxies)
 
 
+def is_toy(mock: FitResult) -> bool:
+    """Return whether a mock's galaxies were listed by the user, and not drawn from the prior."""
+    return bool(mock.settings["stars"].get("galaxies"))
+
+
 def reach(fit: FitResult) -> float:
     """Return the faintest M_V down to which the median count is at most 1, as Deason et al. do."""
     posterior = fit.posterior
@@ -92,8 +95,6 @@ def counts_well(fit: FitResult, m_v: float) -> bool:
 
 
 def forecast_section(cases: Sequence[SweptFit]) -> Section:
-    from astropy.table import Table
-
     if not any(name in values for values, _ in cases for name in ("stars.mock", "stars.n_stars")):
         return Section()
     findings, charts = [], {}
@@ -115,9 +116,7 @@ def forecast_section(cases: Sequence[SweptFit]) -> Section:
             partial(_draw, toys[:MOST_DESCRIBED]),
             inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys[:MOST_DESCRIBED])),
         )
-    tables = {
-        name: captioned(Table(found), CAPTIONS[name]) for name, found in rows.items() if found
-    }
+    tables = {name: captioned(found, CAPTIONS[name]) for name, found in rows.items() if found}
     return Section(findings, charts, tables)
 
 

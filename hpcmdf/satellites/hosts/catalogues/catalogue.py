@@ -8,7 +8,7 @@ import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,11 +16,9 @@ from pydantic import Field, model_validator
 from hpcmdf.core.names import natural_order
 from hpcmdf.core.settings import InputFile, OneOrMany, SolarMasses
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io.tables import TableFile, Tally
 from hpcmdf.satellites.hosts.catalogues.merger_trees import is_tree_file, tree_chunks
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 _ROCKSTAR = {
     "length_unit": "Mpc/h",

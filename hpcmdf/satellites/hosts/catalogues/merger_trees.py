@@ -8,17 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io import tables
 from hpcmdf.io.tables.source import open_text
 from hpcmdf.io.tables.table_file import RowFilter
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 BLOCK_LINES = 50_000
 _FOR_PEAK = ("id", "desc_id", "mmp?", "vmax")

@@ -8,18 +8,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import h5py
 import numpy as np
 
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io import gadget, tables
 from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 from hpcmdf.satellites.hosts.profile import m200_of, r200_of, virial_overdensity
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 TYPICAL_CONCENTRATION = 10.0
 _OVER_H = re.compile(r"/\s*h\b|\bh\s*(\^|\*\*)?\s*\(?-1\)?")

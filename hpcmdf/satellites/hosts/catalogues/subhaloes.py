@@ -6,22 +6,20 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hpcmdf.core.work import Arrays, Context, Step, Unit, pack_json
 from hpcmdf.errors import InputError
+from hpcmdf.hints import Table
 from hpcmdf.io import gadget, tables
-from hpcmdf.io.tables.cells import folded
+from hpcmdf.io.tables.cells import lookalikes
 from hpcmdf.satellites import paper
 from hpcmdf.satellites.hosts.catalogues.catalogue import Catalogue
 from hpcmdf.satellites.hosts.catalogues.rows import CatalogueRows, halo_ids
 from hpcmdf.satellites.hosts.profile import r200_of
 from hpcmdf.satellites.hosts.settings import HostArrays, HostSettings
-
-if TYPE_CHECKING:
-    from astropy.table import Table
 
 MILKY_WAY_MASSES = (0.5e12, 2.5e12)
 """By default, the hosts are the haloes with M200 in this range, in Msun."""
@@ -84,14 +82,6 @@ def _require_host_named(chunk: Table, column: str, ids: np.ndarray, keep: np.nda
         )
 
 
-def _require_one_spelling(ids: np.ndarray, file: Path) -> None:
-    """Stop if two names differ only in case or spacing, which would split a host in two."""
-    spellings: dict[str, str] = {}
-    for name in map(str, ids):
-        if (other := spellings.setdefault(folded(name).rstrip("."), name)) != name:
-            raise InputError(f"{file} has hosts {other!r} and {name!r}. Spell each host one way.")
-
-
 def _distinct(rows: CatalogueRows, haloes: np.ndarray) -> np.ndarray:
     """Drop the haloes that lie within R200 of a larger one."""
     distinct = np.ones(len(haloes), bool)
@@ -110,7 +100,8 @@ def find_hosts(rows: CatalogueRows) -> np.ndarray:
     ids, first = np.unique(haloes["id"], return_index=True)
     if absent := {str(each) for each in catalogue.host_id} - {str(each) for each in ids}:
         raise InputError(f"{file} has no halo with id {min(absent)}. Check host_id and `id`.")
-    _require_one_spelling(ids, file)
+    if pair := lookalikes(map(str, ids)):
+        raise InputError(f"{file} has hosts {pair[0]!r} and {pair[1]!r}. Spell each host one way.")
     haloes = haloes[first]
     if not (catalogue.id or catalogue.group_by or catalogue.host_table):
         haloes = haloes[np.argsort(-haloes["rank"], kind="stable")]
