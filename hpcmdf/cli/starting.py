@@ -10,8 +10,8 @@ from hpcmdf.errors import InputError
 
 def init(options: Namespace) -> int:
     analysis = analysis_of(options.kind)
-    choices = {name: getattr(options, name) for name in ("feh", "feh_err", "table", "m_v")}
-    if options.file is None and all(choice is None for choice in choices.values()):
+    given = {name: getattr(options, name) for name in ("feh", "feh_err", "table", "m_v")}
+    if options.file is None and all(value is None for value in given.values()):
         print(analysis.template, end="")
     elif options.file is None or options.kind != "mdf":
         raise InputError("A table of stars and its options go with `hpcmdf init mdf FILE`.")
@@ -19,7 +19,7 @@ def init(options: Namespace) -> int:
         from hpcmdf.mdf.stars.starter import starter_config
 
         ask = _ask if sys.stdin.isatty() else None
-        print(starter_config(options.file, ask=ask, **choices), end="")
+        print(starter_config(options.file, ask=ask, **given), end="")
     return 0
 
 

@@ -31,12 +31,12 @@ def summary_lines(archive: Path) -> Iterator[str]:
 
 
 def _sweep_lines(sweep: Sweep) -> Iterator[str]:
-    yield from sweep[0].compare(sweep.cases).findings
+    yield from type(sweep[0]).compare(sweep.cases).findings
     if len(sweep) <= MOST_IN_FULL:
         for at, result in sweep.cases:
             yield f"\n{swept_text(at)}\n{result!r}"
         return
-    table = captioned(Sweep(sweep.cases[:MOST_ROWS]).table(), "", ".4g")
+    table = captioned(Sweep(sweep.cases[:MOST_ROWS]).table(), caption="", floats=".4g")
     yield from table.pformat(max_lines=-1, max_width=WIDTH)
     cautions = Counter(text for result in sweep for text in result.cautions())
     for text, count in cautions.most_common(MOST_CAUTIONS):

@@ -9,13 +9,15 @@ from hpcmdf.core.result import Result
 from hpcmdf.core.work import CONVERGED, Arrays, Dataset, pack_json, unpack_json
 from hpcmdf.inference.target import MONITORED
 
-# A fit has converged if its `Verdict` is within these four limits.
+# A fit has converged if its `Verdict` is within these limits.
 MOST_PROBABILITY_ERR = 0.03
-MOST_SCATTER_RATIO = 2.0
-"""The replicas' ln Z may scatter by this many times the error that each claims."""
+MOST_SCATTER_RATIO, SCATTER_MARGIN = 2.0, 0.05
+"""The replicas' ln Z may scatter by this many times the error that each claims, plus the margin."""
 MOST_IDLE_SHARE = 0.05
 FEWEST_EFFECTIVE_DRAWS = 750
+
 DYNESTY = "Speagle (2020) and Koposov et al. (2022), for dynesty"
+"""Every `SampledResult` cites this."""
 USUAL_CURE = "Raise sampler.max_rounds, and remove sampler.steps if it is set."
 
 VERDICT_DATASETS = {
@@ -42,7 +44,7 @@ class Verdict:
     """The error of ln Z that one replica claims."""
     effective_draws: float
     idle_share: float
-    """The share of the nested runs' walks that never moved."""
+    """The share of the nested runs' walks that never moved, or found no other ln L (a plateau)."""
 
     @classmethod
     def stored_in(cls, fit: Arrays) -> Verdict:
@@ -61,7 +63,7 @@ class Verdict:
             yield f"the draws are worth only {self.effective_draws:.0f} independent ones"
 
     def nested_faults(self) -> Iterator[str]:
-        if not self.log_z_scatter <= MOST_SCATTER_RATIO * self.log_z_claimed + 0.05:
+        if not self.log_z_scatter <= MOST_SCATTER_RATIO * self.log_z_claimed + SCATTER_MARGIN:
             yield (
                 f"ln Z scatters by {self.log_z_scatter:.2f} between replicas that each claim "
                 f"{self.log_z_claimed:.2f}"
@@ -95,7 +97,8 @@ def verdict_arrays(
     """Return the evidence and the verdict of a round, as a result stores them.
 
     A model may add the faults and figures of its own checks. `cure` is the advice that follows any
-    fault, and `log_z_bias` is subtracted from each replica's ln Z.
+    fault, and `log_z_bias`, which is the mean error of a compressed likelihood, is subtracted from
+    each replica's ln Z.
     """
     verdict = judge(replicas)
     if faults := [*verdict.faults(), *other_faults]:

@@ -14,7 +14,7 @@ from hpcmdf.core.work import Arrays
 from hpcmdf.errors import InputError
 from hpcmdf.mdf.relation import NARROWEST_MDF, Relation, log_luminosity
 
-PARAMETERS = tuple(Relation.model_fields)
+PARAMETERS = ("intercept", "slope", "scatter", "width", "width_slope")
 LEAST_PARTICLES = 2.5
 """A progenitor needs this effective number of particles for its mean [Fe/H] to be used.
 
@@ -48,7 +48,10 @@ def fit_line(x: np.ndarray, y: np.ndarray, noise: np.ndarray) -> tuple[np.ndarra
 
 
 def is_used(haloes: Arrays, faintest: float, late: float) -> np.ndarray:
-    """Return which progenitors the calibration uses. An unknown accretion time counts as early."""
+    """Return which progenitors are resolved, bright enough and accreted over `late` Gyr ago.
+
+    An unknown accretion time counts as early.
+    """
     resolved = haloes["progenitor_particles"] >= LEAST_PARTICLES
     early = ~(haloes["progenitor_lookback"] < late)
     return resolved & early & is_counted(haloes["progenitor_m_v"], faintest)
@@ -62,11 +65,12 @@ def calibrate(haloes: Sequence[Arrays], faintest: float, late: float) -> Arrays:
         for name in ("m_v", "feh", "width", "particles")
     )
     has_width = n >= LEAST_FOR_WIDTH
-    if len(np.unique(m_v[has_width])) < LEAST_GALAXIES:
+    if (usable := len(np.unique(m_v[has_width]))) < LEAST_GALAXIES:
         raise InputError(
-            f"The relation cannot be calibrated: only {has_width.sum()} progenitors brighter than "
-            f"M_V = {faintest:g}, of {LEAST_FOR_WIDTH} particles or more, were accreted over "
-            f"{late:g} Gyr ago, and it takes {LEAST_GALAXIES}. Add haloes, or name a `relation`."
+            f"The relation cannot be calibrated: only {usable} distinct progenitors brighter "
+            f"than M_V = {faintest:g}, of {LEAST_FOR_WIDTH} particles or more, were accreted "
+            f"over {late:g} Gyr ago, and it takes {LEAST_GALAXIES}. Add haloes, or name a "
+            "`relation`."
         )
     log_l = log_luminosity(m_v)  # `Relation` gives the mean at log L = 6, and the width at 5.
     freedom = n[has_width] - 1

@@ -55,7 +55,7 @@ class Sizes(Settings):
 
 
 TYPICAL_SIZES = Sizes.of(DELVE_SIZES)
-"""A forecast assumes these if the count needs no sizes."""
+"""A forecast assumes these if no past survey depends on size, so that none were fitted."""
 
 
 def fit_sizes(
@@ -99,6 +99,7 @@ def fit_sizes(
         return np.sum(actual**2 / 2 + np.log(total)) - 2 * np.log(scatter), gradient
 
     start = [*np.linalg.lstsq(design, log_size)[0], 0.25]
+    # Of log10(median), the slope and the scatter. They keep a small sample's fit plausible.
     bounds = [(0, 4), (-0.4, 0.2), (0.05, 0.5)]
     intercept, slope, scatter = minimize(minus_log_likelihood, start, jac=True, bounds=bounds).x
     return Sizes(median=10**intercept, slope=slope, scatter=scatter)

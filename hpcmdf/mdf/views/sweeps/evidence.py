@@ -13,7 +13,7 @@ from hpcmdf.core.result import Chart, Section
 from hpcmdf.hints import Axes
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import cautions, plots
-from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped, is_among, label
+from hpcmdf.mdf.views.sweeps.grouping import MOST_FIGURES, SweptFit, grouped, is_among, label
 from hpcmdf.plotting import (
     COLOURS,
     corner_label,
@@ -49,7 +49,7 @@ def evidence_section(cases: Sequence[SweptFit]) -> Section:
     if list(samples) == [""]:
         table.remove_column("sample")
     findings, charts = [], {}
-    for number, (name, rivals) in enumerate(list(samples.items())[:MOST_DESCRIBED], start=1):
+    for number, (name, rivals) in enumerate(list(samples.items())[:MOST_FIGURES], start=1):
         start = stamp_text(*rivals.values()) + (f"With {name}: " if name else "")
         findings.append(start + " ".join(filter(None, [_preference(rivals), _dependence(rivals)])))
         charts[f"models-{number}"] = Chart.of_axes(

@@ -19,7 +19,7 @@ from hpcmdf.core.result import Chart, Section
 from hpcmdf.hints import Figure
 from hpcmdf.mdf.result import FitResult
 from hpcmdf.mdf.views import plots
-from hpcmdf.mdf.views.sweeps.grouping import MOST_DESCRIBED, SweptFit, grouped
+from hpcmdf.mdf.views.sweeps.grouping import MOST_FIGURES, SweptFit, grouped
 from hpcmdf.plotting import MUTED, OBSERVED, corner_label
 
 NEAR = 1.5
@@ -107,14 +107,14 @@ def forecast_section(cases: Sequence[SweptFit]) -> Section:
             found = [_row(name, toy, size) for size in toy.fits]
             rows["reach" if toy.is_lone else "detection"] += found
             findings.append(_reach_finding(found) if toy.is_lone else _detection_finding(found))
-        if number > MOST_DESCRIBED:
+        if number > MOST_FIGURES:
             continue
         charts[f"forecast-{number}"] = Chart(
             f"Galaxies in each magnitude, as in Figures 10 and 11 of Deason et al. {shared} "
             "Each row is a toy, and each panel pools its mocks' posteriors: the median, and the "
             "16-84 and 1-99 bands. Points are the truth, and the dotted line is the reach.",
-            partial(_draw, toys[:MOST_DESCRIBED]),
-            inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys[:MOST_DESCRIBED])),
+            partial(_draw, toys[:MOST_FIGURES]),
+            inches=(1 + 2.2 * len(_sizes(toys)), 0.8 + 2.2 * len(toys[:MOST_FIGURES])),
         )
     tables = {name: captioned(found, CAPTIONS[name]) for name, found in rows.items() if found}
     return Section(findings, charts, tables)

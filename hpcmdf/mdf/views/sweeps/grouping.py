@@ -9,7 +9,7 @@ from hpcmdf.mdf.result import FitResult
 SweptFit = tuple[Mapping[str, Any], FitResult]
 """A fit, and its swept values by dotted name."""
 
-MOST_DESCRIBED = 12
+MOST_FIGURES = 12
 """Groups beyond this many have no figure, and are only in the tables."""
 
 

@@ -104,10 +104,11 @@ def _unit_in(unit: str, to: str, h: float | None, file: Path) -> float:
     from astropy.units import Unit
 
     plain, over_h = _OVER_H.subn("", unit)
+    plain = re.sub(r"\bc(?=[kM]pc)", "", plain)  # ckpc is kpc: all lengths are taken as comoving.
     if over_h and not h:
         raise InputError(f"{file} is in {unit}, and does not state h. Set `h`.")
     try:
-        factor = Unit(re.sub(r"\bc(?=[kM]pc)", "", plain).strip()).to(to)
+        factor = Unit(plain.strip()).to(to)
     except ValueError:
         raise InputError(f"{file}: {unit!r} is not a unit like {to} or {to}/h.") from None
     return factor / (h if over_h and h else 1)
@@ -165,7 +166,7 @@ def _subfind_header(source: Catalogue, files: int) -> dict[str, Any]:
 
 
 class CatalogueRows:
-    """One catalogue's rows, which are read twice: for its hosts, and then for their subhaloes."""
+    """One catalogue's rows, which are gone through for its hosts, and then for subhaloes."""
 
     def __init__(self, catalogue: Catalogue, files: Sequence[Path]) -> None:
         self.catalogue, self.files = catalogue, files
@@ -189,17 +190,17 @@ class CatalogueRows:
         for chunk, keep in self._read(self.files, [*columns, *self._tracer_columns]):
             kept.append((chunk, keep))
             size += sum(column.nbytes for column in chunk.columns.values())
-            if size > MOST_BYTES_KEPT:
+            if size > MOST_BYTES_KEPT:  # This then holds for every later chunk too.
                 kept.clear()
             yield chunk, keep
         self._kept = kept or None
 
     def of_subhaloes(self) -> Chunks:
-        """Yield the positions and peak velocities of all the rows, and then of the orphans."""
+        """Yield the positions and peak velocities of all the rows, and of any in `orphans`."""
         if self._kept:
             yield from self._kept
         else:
-            self.tally = tables.Tally()
+            self.tally = tables.Tally()  # So that no dropped row is counted twice.
             yield from self._read(self.files, self._tracer_columns)
         if self.catalogue.orphans:
             yield from self._read([self.catalogue.orphans], self._tracer_columns)
@@ -220,7 +221,7 @@ class CatalogueRows:
         box = self.units.box
         if box:  # A tiny negative number modulo `box` rounds to `box`, so wrap twice.
             points, centres = points % box % box, centres % box % box
-        tree = KDTree(points, 64, balanced_tree=False, compact_nodes=False, boxsize=box)
+        tree = KDTree(points, leafsize=64, balanced_tree=False, compact_nodes=False, boxsize=box)
         return tree.query_ball_point(centres, radii)
 
 
