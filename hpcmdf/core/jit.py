@@ -18,11 +18,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
 import numpy as np
-from numba.core import caching, codegen, compiler, config, registry, serialize, sigutils
+from numba.core import caching, codegen, compiler, config, registry, serialize, sigutils, types
 
 LONGEST_WAIT = 90
 """Seconds to wait for another process's compilation, in case that process has been stopped."""
@@ -50,32 +50,63 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return partial(kernel, **options)
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    return _CachedDispatcher(function, {"nopython": True, **_numba_options(**options)})
+    return _CachedDispatcher(function, _numba_options(**options))
 
 
 def inner(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function that only compiled code calls. It is cached as part of its callers.
 
-    It takes the options of `kernel`, and numba's `inline="always"`. Python cannot call it unless
-    it is inlined, since leaving out that entry point shortens the compilation.
+    It takes the options of `kernel`.
     """
     if function is None:
         return partial(inner, **options)
-    options.setdefault("no_cpython_wrapper", "inline" not in options)
-    return numba.njit(**_numba_options(**options))(function)
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    options = _numba_options(no_cpython_wrapper=True, **options)
+    return _InnerDispatcher(function, {}, options, pipeline_class=_InnerCompiler)
 
 
 def _numba_options(allocates: bool = True, fast_math: bool = False, **others: Any) -> dict:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates, **others}
+    options = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     if fast_math:
         options["fastmath"] = {"reassoc", "contract", "arcp", "nsz"}
-    return options
+    return options | others | {"_nrt": allocates}
+
+
+class _InnerLibrary(codegen.JITCodeLibrary):
+    """Leaves the optimising and the machine code to each kernel, which would redo both anyway."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InnerCompiler(compiler.Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        # Nothing here is executable, and numba needs only a key to find the function by.
+        self.state.targetctx.get_executable = lambda library, *_: library
+        return super().compile_extra(func)
+
+
+class _InnerDispatcher(registry.CPUDispatcher):
+    def add_overload(self, cres: Any) -> None:
+        self.overloads[cres.signature.args] = cres
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # numba would compile the function again for each constant that it is called with.
+        return super().get_call_template([*map(types.unliteral, args)], kws)
+
+    def __call__(self, *args: Any) -> NoReturn:
+        raise TypeError(f"Only compiled code can call {self.py_func.__name__}.")
 
 
 class _SelfContainedLibrary(codegen.JITCodeLibrary):
     """Makes a kernel call its own copies of inner functions, whether it is new or from the cache.
 
-    A new kernel would otherwise call the copies that were compiled on their own. Those are
+    A new kernel would otherwise call the copies in a kernel that was compiled before. Those are
     optimised differently, so the first run after installing would round differently from the rest.
     """
 
@@ -126,8 +157,8 @@ class _KernelCache(caching.NullCache):
         self._sources = _sources_digest(function.__module__)
 
     def file_name(self, sig: Any) -> str:
-        types = [str(argument) for argument in sigutils.normalize_signature(sig)[0]]
-        return f"{self._name}-{_short_digest((self._variant, types))}.nbc"
+        arguments = [str(argument) for argument in sigutils.normalize_signature(sig)[0]]
+        return f"{self._name}-{_short_digest((self._variant, arguments))}.nbc"
 
     def read(self, sig: Any) -> bytes | None:
         for folder in _cache_folders():

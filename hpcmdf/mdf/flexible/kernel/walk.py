@@ -147,8 +147,7 @@ def walk(
     for step in range(steps * len(draws) + 1):
         first, last, hastings = 0, m.n_groups - 1, 0.0
         if step:
-            # A plain 0 would make numba compile `_propose` a second time, for that constant.
-            pick, move = rng.random(), np.int64(0)
+            pick, move = rng.random(), 0
             while pick >= move_odds[move]:
                 move += 1
             if move < ONE_GROUP_MOVES:

@@ -141,7 +141,7 @@ def newton(
     for r in range(len(role)):
         restart(sequence, pointings[0] + r, pointings[1])
         magnitudes = m_v[r if len(m_v) > 1 else 0]
-        taken = farthest = np.int64(0)  # A plain 0 would make numba compile `_find_seen` twice.
+        taken = farthest = 0
         for j in range(last + 1):
             if role[r, j] == EXTRAPOLATED:
                 # Each real satellite must be matched by exactly one seen tracer, so take that
@@ -205,8 +205,7 @@ def tollerud(
                 if seen:
                     total += weight[j] * own / seen
                 else:
-                    # A plain False would make numba compile `_find_seen` again.
-                    _, place = _find_seen(host, sky, sequence, own, magnitudes[j], np.bool_(False))
+                    _, place = _find_seen(host, sky, sequence, own, magnitudes[j], False)
                     total += weight[j] * (place + 1)
             counts[r, j + 1] = total
         if sequence.progress[OVERFLOWED]:
