@@ -26,7 +26,7 @@ class Tables(NamedTuple):
     cores: np.ndarray
     """The core radii, in kpc, at which `selection` and `log_radial` are tabulated."""
     magnitude_edges: np.ndarray
-    """The brightest M_V, and then the edges of the bins in which satellites may be missed."""
+    """The brightest M_V, and then the edges of the equal bins in which satellites may be missed."""
     log_size_edges: np.ndarray
     selection: np.ndarray
     """(core, M_V, size): the share of such satellites that the surveys find."""
@@ -44,7 +44,7 @@ class Tables(NamedTuple):
     """Two numbers: the shape of the total's gamma distribution, and the constant part of ln L."""
 
 
-@inner(allocates=False, fast_math=True)
+@inner(allocates=False, fast_math=True, forceinline=True)
 def _mean_over_sizes(
     edges: np.ndarray, mean: float, scatter: float, low: np.ndarray, high: np.ndarray, part: float
 ) -> float:
@@ -76,22 +76,20 @@ def _share_in_range(edges: np.ndarray, mean: float, scatter: float) -> float:
     return (math.erfc((off_centre - half) / scale) - math.erfc((off_centre + half) / scale)) / 2
 
 
-@kernel(allocates=False)
-def log_likelihood(
-    tables: Tables, state: np.ndarray, shape: np.ndarray, missed: np.ndarray
-) -> float:
+@inner(allocates=False)
+def _log_likelihood(tables: Tables, state: np.ndarray, out: np.ndarray) -> float:
     """Return ln L at a state.
 
-    It also fills `shape` with the five parameters, and `missed` with the share of the whole
-    population that is in each bin of M_V and is not found.
+    It also fills `out` with the five parameters, and then the share of the whole population that
+    is in each bin of M_V and is not found.
     """
     steps = tables.quantiles.shape[1] - 1
     for i in range(5):
         step = min(int(state[i] * steps), steps - 1)
         below, above = tables.quantiles[i, step], tables.quantiles[i, step + 1]
-        shape[i] = below + (state[i] * steps - step) * (above - below)
-    rate, core, size_slope, scatter = _LN_10 * shape[0], shape[1], shape[3], shape[4]
-    intercept = shape[2] - size_slope * PIVOT_MAGNITUDE
+        out[i] = below + (state[i] * steps - step) * (above - below)
+    rate, core, size_slope, scatter = _LN_10 * out[0], out[1], out[3], out[4]
+    intercept = out[2] - size_slope * PIVOT_MAGNITUDE
 
     index = 0  # The last tabulated core below this one.
     while index < len(tables.cores) - 2 and tables.cores[index + 1] < core:
@@ -102,15 +100,15 @@ def log_likelihood(
     # dN/dM_V goes as exp(rate M_V). Every satellite between the first two edges is found.
     edges, sizes = tables.magnitude_edges, tables.log_size_edges
     whole = math.exp(rate * edges[-1]) - math.exp(rate * edges[0])
-    previous = math.exp(rate * edges[1])
-    found = (previous - math.exp(rate * edges[0])) / whole
-    for row in range(len(missed)):
+    found = (math.exp(rate * edges[1]) - math.exp(rate * edges[0])) / whole
+    growth = math.expm1(rate * (edges[2] - edges[1]))
+    share = math.exp(rate * edges[1]) * growth / whole
+    for row in range(len(low)):
         mean = intercept + size_slope * (edges[row + 1] + edges[row + 2]) / 2
         chance = _mean_over_sizes(sizes, mean, scatter, low[row], high[row], part)
-        following = math.exp(rate * edges[row + 2])
-        share, previous = (following - previous) / whole, following
         found += share * chance
-        missed[row] = share * (1 - chance)
+        out[5 + row] = share * (1 - chance)
+        share += share * growth
 
     gamma_shape, constant, log_radial = tables.constants[0], tables.constants[1], tables.log_radial
     total = constant - gamma_shape * math.log(found + _TINY)
@@ -150,15 +148,15 @@ def walk(
 
     A jump is taken if ln L stays above `floor`, and falls by less than that step's value in
     `drops`. Exponential drops sample the posterior, and infinite ones the prior above the floor.
+    With no jumps, `scratch` is left as `_log_likelihood` fills it for `start`.
     """
-    shape, missed = scratch[:5], scratch[5:]
-    state, current = start, log_likelihood(tables, start, shape, missed)
+    state, current = start, _log_likelihood(tables, start, scratch)
     for step in range(len(jumps)):
         trial, inside = path[step], True
         for i in range(5):
             trial[i] = state[i] + jumps[step, i]
             inside &= 0 <= trial[i] <= 1
-        proposed = log_likelihood(tables, trial, shape, missed) if inside else -math.inf
+        proposed = _log_likelihood(tables, trial, scratch) if inside else -math.inf
         if proposed > floor and current - proposed < drops[step]:
             current = proposed
         else:

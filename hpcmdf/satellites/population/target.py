@@ -24,16 +24,18 @@ class PopulationTarget:
         # Copies are writable and contiguous, so that the kernel is compiled for one type only.
         copies = (np.array(arrays[name], order="C") for name in kernel.Tables._fields)
         self.tables = kernel.Tables(*copies)
+        self._width = DIMENSIONS + self.tables.selection.shape[1]
         self.spread = np.eye(DIMENSIONS) / 10
         """A square root of the posterior's covariance, which shapes the chain's jumps."""
 
     def evaluate(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each state's ln L, its parameters, and the share missed in each bin of M_V."""
-        states = np.array(states, order="C")
-        shapes = np.empty_like(states)
-        missed = np.empty((len(states), self.tables.selection.shape[1]))
-        rows = zip(states, shapes, missed, strict=True)
-        return np.array([kernel.log_likelihood(self.tables, *row) for row in rows]), shapes, missed
+        filled, no_jumps = np.empty((len(states), self._width)), np.empty((0, DIMENSIONS))
+        log_likes = [
+            kernel.walk(self.tables, state, no_jumps, np.empty(0), -np.inf, no_jumps, row)
+            for state, row in zip(np.array(states, order="C"), filled, strict=True)
+        ]
+        return np.array(log_likes), filled[:, :DIMENSIONS], filled[:, DIMENSIONS:]
 
     def live_points(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
         states = rng.random((size, DIMENSIONS))
@@ -86,6 +88,6 @@ class PopulationTarget:
         floor: float,
     ) -> tuple[np.ndarray, float]:
         jumps = rng.standard_normal((len(drops), DIMENSIONS)) @ scale.T
-        path, scratch = np.empty_like(jumps), np.empty(DIMENSIONS + self.tables.selection.shape[1])
-        arguments = np.array(start), jumps, drops, float(floor), path, scratch
+        path = np.empty_like(jumps)
+        arguments = np.array(start), jumps, drops, float(floor), path, np.empty(self._width)
         return path, kernel.walk(self.tables, *arguments)
