@@ -18,7 +18,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numba
 import numpy as np
@@ -50,20 +50,12 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return partial(kernel, **options)
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    return _CachedDispatcher(function, _numba_options(**options))
+    dispatcher = _InnerDispatcher if options.get("no_cpython_wrapper") else _CachedDispatcher
+    return dispatcher(function, {}, _numba_options(**options), pipeline_class=_Compiler)
 
 
-def inner(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Compile a function that only compiled code calls. It is cached as part of its callers.
-
-    It takes the options of `kernel`.
-    """
-    if function is None:
-        return partial(inner, **options)
-    if config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return function
-    options = _numba_options(no_cpython_wrapper=True, **options)
-    return _InnerDispatcher(function, {}, options, pipeline_class=_InnerCompiler)
+inner = partial(kernel, no_cpython_wrapper=True)
+"""Like `kernel`, for a function that only compiled code calls. It is cached within its callers."""
 
 
 def _numba_options(allocates: bool = True, fast_math: bool = False, **others: Any) -> dict:
@@ -83,26 +75,6 @@ class _InnerLibrary(codegen.JITCodeLibrary):
         self._finalized = True
 
 
-class _InnerCompiler(compiler.Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        # Nothing here is executable, and numba needs only a key to find the function by.
-        self.state.targetctx.get_executable = lambda library, *_: library
-        return super().compile_extra(func)
-
-
-class _InnerDispatcher(registry.CPUDispatcher):
-    def add_overload(self, cres: Any) -> None:
-        self.overloads[cres.signature.args] = cres
-
-    def get_call_template(self, args: Any, kws: Any) -> Any:
-        # numba would compile the function again for each constant that it is called with.
-        return super().get_call_template([*map(types.unliteral, args)], kws)
-
-    def __call__(self, *args: Any) -> NoReturn:
-        raise TypeError(f"Only compiled code can call {self.py_func.__name__}.")
-
-
 class _SelfContainedLibrary(codegen.JITCodeLibrary):
     """Makes a kernel call its own copies of inner functions, whether it is new or from the cache.
 
@@ -119,18 +91,32 @@ class _SelfContainedLibrary(codegen.JITCodeLibrary):
 
 class _Compiler(compiler.Compiler):
     def compile_extra(self, func: Any) -> Any:
-        library = _SelfContainedLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        library.enable_object_caching()
-        self.state.library = library
-        # numba compiles helpers such as `**` once, with or without fast math as their first caller
-        # had it. A kernel's rounding would then depend on what this process compiled before.
-        self.state.targetctx.cached_internal_func.clear()
+        state, context = self.state, self.state.targetctx  # Each compilation has its own context.
+        if state.flags.no_cpython_wrapper:
+            state.library = _InnerLibrary(context.codegen(), func.__qualname__)
+            # There is nothing to execute, and numba needs only a key to find the function by.
+            context.get_executable = lambda library, *_: library
+        else:
+            state.library = _SelfContainedLibrary(context.codegen(), func.__qualname__)
+            state.library.enable_object_caching()
+            # numba compiles helpers such as `**` once, with or without fast math as their first
+            # caller had it. A kernel's rounding would then depend on what was compiled before.
+            context.cached_internal_func.clear()
         return super().compile_extra(func)
 
 
+class _InnerDispatcher(registry.CPUDispatcher):
+    def add_overload(self, cres: Any) -> None:  # Unlike numba's, it opens no way in from Python.
+        self.overloads[cres.signature.args] = cres
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # numba would compile the function again for each constant that it is called with.
+        return super().get_call_template([*map(types.unliteral, args)], kws)
+
+
 class _CachedDispatcher(registry.CPUDispatcher):
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, {}, options, pipeline_class=_Compiler)
+    def __init__(self, function: Callable[..., Any], *args: Any, **options: Any) -> None:
+        super().__init__(function, *args, **options)
         cpu = self.targetctx.codegen().magic_tuple()  # type: ignore[attr-defined]
         self._cache = _KernelCache(function, cpu)
 

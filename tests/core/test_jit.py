@@ -131,3 +131,26 @@ def test_a_kernel_does_not_inherit_the_arithmetic_of_one_compiled_before(toy):
     assert earlier(1.5, 3) == strict(1.5, 3)
     assert "reassoc" in earlier.inspect_llvm(earlier.signatures[0])
     assert "reassoc" not in strict.inspect_llvm(strict.signatures[0])
+
+
+@jit.inner
+def plus(x, n):
+    return x + n
+
+
+def test_an_inner_function_is_compiled_once_for_all_constants_and_kernels(toy):
+    @jit.kernel
+    def first(x):
+        return plus(x, 1) * plus(x, 2)
+
+    @jit.kernel
+    def second(x):
+        return plus(x, 3)
+
+    assert (first(1.0), second(1.0)) == (6, 4)
+    assert len(plus.signatures) == 1
+
+
+def test_python_cannot_call_an_inner_function():
+    with pytest.raises(TypeError, match="not callable"):
+        plus(1.0, 1)

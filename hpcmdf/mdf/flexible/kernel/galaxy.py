@@ -76,10 +76,8 @@ def _fill_gaussian(out: np.ndarray, peak: float, variance: float, area: float) -
     nearest = int(min(max(peak + 0.5, 0.0), N_GRID - 1.0))
     distance, shrink = nearest - peak, math.exp(-1 / variance)
     height = area / math.sqrt(math.tau * variance)
-    central, upward = (
-        math.exp(-0.5 * distance**2 / variance),
-        math.exp(-(distance + 0.5) / variance),
-    )
+    central = math.exp(-0.5 * distance**2 / variance)
+    upward = math.exp(-(distance + 0.5) / variance)
     for direction in (-1, 1):
         point, value, ratio = nearest, central, upward if direction > 0 else shrink / upward
         while 0 <= point < N_GRID and value > _NEGLIGIBLE:

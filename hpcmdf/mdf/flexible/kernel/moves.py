@@ -21,7 +21,6 @@ from hpcmdf.mdf.flexible.kernel.prior import (
     update_group_prior,
 )
 from hpcmdf.mdf.flexible.layout import (
-    GROUP_WEIGHTS,
     LN_HEIGHT,
     LN_WIDTH,
     LOG_L,
@@ -210,13 +209,6 @@ def change_luminosity_function(
 
 
 @inner
-def jump_height(y: np.ndarray, rng: np.random.Generator) -> None:
-    """Change the luminosity function's height by about the gap between a galaxy's and a halo's."""
-    jump = 5.5 + 2 * rng.standard_normal()
-    y[LN_HEIGHT] += jump if rng.random() < 0.5 else -jump
-
-
-@inner
 def rescale_light(m: Record, y: np.ndarray, rng: np.random.Generator) -> float:
     """Make every galaxy brighter or fainter together, which leaves the MDF all but unchanged."""
     change = random_size(rng, 2.5 * m.host_log_l_err, 1) * rng.standard_normal()
@@ -227,11 +219,6 @@ def rescale_light(m: Record, y: np.ndarray, rng: np.random.Generator) -> float:
         for scale in range(m.sample_scales, m.known_galaxies):
             y[scale] -= LN_10 * change / priors.SAMPLE_SCALE_SCATTER
     return 0.0
-
-
-@inner
-def change_group_weight(y: np.ndarray, rng: np.random.Generator, group: int) -> None:
-    y[GROUP_WEIGHTS + group] += 1.5 * rng.standard_normal()
 
 
 @inner

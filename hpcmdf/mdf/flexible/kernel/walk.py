@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
+from hpcmdf.mdf.flexible import layout
 from hpcmdf.mdf.flexible.kernel import moves
 from hpcmdf.mdf.flexible.kernel.likelihood import group_log_likelihood, known_log_likelihood
 from hpcmdf.mdf.flexible.kernel.moves import REFUSED, random_size
 from hpcmdf.mdf.flexible.kernel.options import Record, entry, inner
 from hpcmdf.mdf.flexible.kernel.prior import light_of, log_prior, update_group_prior
-from hpcmdf.mdf.flexible.layout import CONTAMINANT, INTERCEPT, LOG_L, RELATION_SLOPE
 
 MOVE_ODDS = {
     "reshape_galaxy": 22,
@@ -71,8 +71,8 @@ def _propose(
         # The more of its group's light a galaxy has, the better the stars measure it, and the
         # smaller its step. This move changes no light, so the step back would be sized alike.
         precision = min(math.sqrt(groups[first].n_stars) / 2, _BEST_PRECISION) * sharpness
-        stiffness = precision * light_of(m, x[at + LOG_L]) / groups[first].light
-        if keeps_moments and x[at + LOG_L] < groups[first].brightest_log_l:
+        stiffness = precision * light_of(m, x[at + layout.LOG_L]) / groups[first].light
+        if keeps_moments and x[at + layout.LOG_L] < groups[first].brightest_log_l:
             stiffness /= 2  # The brightest galaxy will make up for part of the change.
         hastings = moves.reshape_galaxy(m, x, y, rng, at, stiffness)
     elif move == _LIGHT:
@@ -84,7 +84,7 @@ def _propose(
         threshold = groups[first].likely_log_l - depth
         return moves.redraw_faint_galaxies(m, x, y, rng, groups, first, threshold)
     elif move == _GROUP_WEIGHT:
-        moves.change_group_weight(y, rng, first)
+        y[layout.GROUP_WEIGHTS + first] += 1.5 * rng.standard_normal()
         carries = True
     elif move == _FUNCTION:
         pivot = groups[int(rng.random() * m.n_groups)].likely_log_l - depth
@@ -92,12 +92,13 @@ def _propose(
     elif move == _NUISANCE:
         nuisance = nuisances[int(rng.random() * len(nuisances))]
         # The stars measure the contaminant and the samples' nuisances well: those need small steps.
-        is_well_measured = CONTAMINANT <= nuisance < m.known_galaxies
+        is_well_measured = layout.CONTAMINANT <= nuisance < m.known_galaxies
         y[nuisance] += random_size(rng, 2.0, 6 if is_well_measured else 2) * rng.standard_normal()
-        carries = keeps_moments = nuisance in (INTERCEPT, RELATION_SLOPE)
+        carries = keeps_moments = nuisance in (layout.INTERCEPT, layout.RELATION_SLOPE)
     elif move == _JUMP:
         # This goes between a lone galaxy and a halo, so all but the brightest must be carried.
-        moves.jump_height(y, rng)
+        jump = 5.5 + 2 * rng.standard_normal()  # About the gap between their heights.
+        y[layout.LN_HEIGHT] += jump if rng.random() < 0.5 else -jump
         carries, keeps_moments, depth = True, True, 0.0
     elif move == _RESCALE:
         return moves.rescale_light(m, y, rng)
