@@ -173,9 +173,8 @@ def walk(
                     new_like += proposed[index].log_like
                 accepted = step == 0 or new_like > floor
                 if step and power:
-                    accepted &= (
-                        deferred + power * (new_like - like) + rng.standard_exponential() > 0
-                    )
+                    second_stage = deferred + power * (new_like - like)
+                    accepted &= second_stage + rng.standard_exponential() > 0
                 if accepted:
                     prior, like = new_prior, new_like
         # Make the state and the proposal equal again, ready for the next move.
