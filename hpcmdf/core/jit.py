@@ -22,7 +22,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, codegen, compiler, config, registry, serialize, sigutils
+from numba.core import caching, codegen, compiler, config, registry, serialize, sigutils, types
 
 LONGEST_WAIT = 90
 """Seconds to wait for another process's compilation, in case that process has been stopped."""
@@ -50,32 +50,35 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return partial(kernel, **options)
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    return _CachedDispatcher(function, {"nopython": True, **_numba_options(**options)})
+    dispatcher = _InnerDispatcher if options.get("no_cpython_wrapper") else _CachedDispatcher
+    return dispatcher(function, {}, _numba_options(**options), pipeline_class=_Compiler)
 
 
-def inner(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Compile a function that only compiled code calls. It is cached as part of its callers.
-
-    It takes the options of `kernel`, and numba's `inline="always"`. Python cannot call it unless
-    it is inlined, since leaving out that entry point shortens the compilation.
-    """
-    if function is None:
-        return partial(inner, **options)
-    options.setdefault("no_cpython_wrapper", "inline" not in options)
-    return numba.njit(**_numba_options(**options))(function)
+inner = partial(kernel, no_cpython_wrapper=True)
+"""Like `kernel`, for a function that only compiled code calls. It is cached within its callers."""
 
 
 def _numba_options(allocates: bool = True, fast_math: bool = False, **others: Any) -> dict:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates, **others}
+    options = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     if fast_math:
         options["fastmath"] = {"reassoc", "contract", "arcp", "nsz"}
-    return options
+    return options | others | {"_nrt": allocates}
+
+
+class _InnerLibrary(codegen.JITCodeLibrary):
+    """Leaves the optimising and the machine code to each kernel, which would redo both anyway."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _SelfContainedLibrary(codegen.JITCodeLibrary):
     """Makes a kernel call its own copies of inner functions, whether it is new or from the cache.
 
-    A new kernel would otherwise call the copies that were compiled on their own. Those are
+    A new kernel would otherwise call the copies in a kernel that was compiled before. Those are
     optimised differently, so the first run after installing would round differently from the rest.
     """
 
@@ -88,18 +91,32 @@ class _SelfContainedLibrary(codegen.JITCodeLibrary):
 
 class _Compiler(compiler.Compiler):
     def compile_extra(self, func: Any) -> Any:
-        library = _SelfContainedLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        library.enable_object_caching()
-        self.state.library = library
-        # numba compiles helpers such as `**` once, with or without fast math as their first caller
-        # had it. A kernel's rounding would then depend on what this process compiled before.
-        self.state.targetctx.cached_internal_func.clear()
+        state, context = self.state, self.state.targetctx  # Each compilation has its own context.
+        if state.flags.no_cpython_wrapper:
+            state.library = _InnerLibrary(context.codegen(), func.__qualname__)
+            # There is nothing to execute, and numba needs only a key to find the function by.
+            context.get_executable = lambda library, *_: library
+        else:
+            state.library = _SelfContainedLibrary(context.codegen(), func.__qualname__)
+            state.library.enable_object_caching()
+            # numba compiles helpers such as `**` once, with or without fast math as their first
+            # caller had it. A kernel's rounding would then depend on what was compiled before.
+            context.cached_internal_func.clear()
         return super().compile_extra(func)
 
 
+class _InnerDispatcher(registry.CPUDispatcher):
+    def add_overload(self, cres: Any) -> None:  # Unlike numba's, it opens no way in from Python.
+        self.overloads[cres.signature.args] = cres
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # numba would compile the function again for each constant that it is called with.
+        return super().get_call_template([*map(types.unliteral, args)], kws)
+
+
 class _CachedDispatcher(registry.CPUDispatcher):
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, {}, options, pipeline_class=_Compiler)
+    def __init__(self, function: Callable[..., Any], *args: Any, **options: Any) -> None:
+        super().__init__(function, *args, **options)
         cpu = self.targetctx.codegen().magic_tuple()  # type: ignore[attr-defined]
         self._cache = _KernelCache(function, cpu)
 
@@ -126,8 +143,8 @@ class _KernelCache(caching.NullCache):
         self._sources = _sources_digest(function.__module__)
 
     def file_name(self, sig: Any) -> str:
-        types = [str(argument) for argument in sigutils.normalize_signature(sig)[0]]
-        return f"{self._name}-{_short_digest((self._variant, types))}.nbc"
+        arguments = [str(argument) for argument in sigutils.normalize_signature(sig)[0]]
+        return f"{self._name}-{_short_digest((self._variant, arguments))}.nbc"
 
     def read(self, sig: Any) -> bytes | None:
         for folder in _cache_folders():
