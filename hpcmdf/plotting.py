@@ -28,6 +28,7 @@ JOURNAL: dict[Any, Any] = {
     "mathtext.fontset": "stix",
     "font.size": 12,
     "axes.prop_cycle": f"cycler(color={COLOURS})",
+    "axes.titley": 1.0,  # Otherwise matplotlib spends a sixth of its time on placing titles.
     "legend.fontsize": 10,
     "legend.frameon": False,
     "xtick.direction": "in",
