@@ -23,9 +23,9 @@ GRACE_SECONDS = 3.0
 LEAST_SECONDS = 1.0
 """No analysis is timed for less, unless it ends sooner."""
 WHOLE_TASKS_SECONDS = 20.0
-"""An analysis is timed for up to this long, until enough of its tasks have finished."""
-SURPRISING_PACE = 2.0
-"""A pace above this may come from one hard task, so it is checked on three."""
+"""An analysis is timed for up to this long, until `LEAST_TASKS` of its tasks have finished."""
+LEAST_TASKS = 3
+"""Fits of one stated cost can differ several times over, so one of them is too few to go by."""
 LONGEST_UNIT_SECONDS = 30.0
 """A unit whose stated cost is above this is not tried, and one that runs longer is cut short."""
 MOST_LOADING_SECONDS = 2.0
@@ -118,9 +118,8 @@ class _Trial:
         def time_is_up() -> bool:
             # The stated costs of a task's steps may be wrong by different factors, so finish whole
             # tasks if time allows.
-            so_far = _Timing(self.spent - began, self._stated)
-            too_few = len(timings) < (3 if so_far.pace > SURPRISING_PACE else 1)
-            return so_far.measured > (max(seconds, WHOLE_TASKS_SECONDS) if too_few else seconds)
+            too_few = len(timings) < LEAST_TASKS
+            return self.spent - began > (max(seconds, WHOLE_TASKS_SECONDS) if too_few else seconds)
 
         def should_pause() -> bool:
             """Whether time is up, or one task has had half of it while others wait."""

@@ -24,7 +24,8 @@ from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
 from hpcmdf.errors import RunError
 
-MOST_REMEMBERED = 64
+LEAST_REMEMBERED = 64
+MOST_REMEMBERED_BYTES = 128 << 20
 
 
 def compute_results(
@@ -55,12 +56,13 @@ def compute_results(
 
 
 class UnitComputer:
-    """Computes a unit at once. It remembers the last few, so a sweep reads a shared file once."""
+    """Computes a unit at once. It remembers the latest, so that none is repeated as an input."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._fingerprints = Fingerprints(seed, None)
         self._recent: OrderedDict[str, Arrays] = OrderedDict()
+        self._bytes = 0
 
     def __call__(self, unit: Unit) -> Arrays:
         if not self.remembers(unit):
@@ -81,10 +83,15 @@ class UnitComputer:
             raise reply.failure.as_error()
         if reply.arrays is None:
             raise Paused
+        self._bytes += 0 if fingerprint in self._recent else _size_of(reply.arrays)
         self._recent[fingerprint] = reply.arrays
-        if len(self._recent) > MOST_REMEMBERED:
-            self._recent.popitem(last=False)
+        while self._bytes > MOST_REMEMBERED_BYTES and len(self._recent) > LEAST_REMEMBERED:
+            self._bytes -= _size_of(self._recent.popitem(last=False)[1])
         return reply.arrays
+
+
+def _size_of(arrays: Arrays) -> int:
+    return sum(array.nbytes + 500 for array in arrays.values())  # with Python's own share
 
 
 @lru_cache(maxsize=1)
