@@ -1,14 +1,14 @@
 """Scaling on real MPI ranks, a model checked against it, and that model on 10,000 ranks.
 
-    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 40] [--stars 20000] [--model M]
+    python -m benchmarks.engine.scaling [--ranks 128] [--seconds 40 180] [--stars 20000] [--model M]
 
 One real fit is recorded. The ranks then run copies whose units sleep for as long as the real ones
 computed, take the same inputs and return as many bytes, so a small machine can hold many ranks.
-Each rank needs 60 MB. Starting them all takes a small machine far longer than it takes a cluster.
+There is one campaign for each of `--seconds`, with that much work for each worker. Each rank needs
+60 MB of memory, and each default fit 4 MB of disk, which comes to 37 GB.
 """
 
 import argparse
-import inspect
 import json
 import math
 import os
@@ -19,13 +19,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 from benchmarks.timing import Ratio
 from hpcmdf.core.kinds import analysis_of
 from hpcmdf.core.settings import validate
 from hpcmdf.core.work import run_rounds
-from hpcmdf.engine import in_memory
 from hpcmdf.engine.in_memory import UnitComputer
 from hpcmdf.engine.scheduling.dispatch import message_seconds
 
@@ -40,7 +40,6 @@ LAUNCH_SECONDS = 10.0
 def record_fit(stars, model, replicas=6):
     """Each round's units as (CPU seconds, bytes of each array, inputs), and the fit's output."""
     analysis = analysis_of("mdf")
-    in_memory.MOST_REMEMBERED = 10_000  # Or the join's time would include computing inputs again.
 
     def fit(n_stars):
         settings = {"m_v": -17.7, "model": model, "stars": {"mock": 1, "n_stars": n_stars}}
@@ -70,8 +69,29 @@ def record_fit(stars, model, replicas=6):
     }
 
 
+def loading_seconds(model):
+    """The CPU time that a new process spends on imports and kernels, before its first fit."""
+    fit = f"hpcmdf.fit_mdf(dict(mock=1, n_stars=10), m_v=-9, model={model!r})"
+    code = f"import hpcmdf, time; {fit}; one = time.process_time(); {fit}"
+    code += "; print(2 * one - time.process_time())"
+    return float(subprocess.check_output([sys.executable, "-c", code], text=True))
+
+
+def mpiexec(ranks):
+    return [Path(sys.executable).with_name("mpiexec"), "-n", str(ranks), sys.executable]
+
+
+def bare_launch_seconds(ranks):
+    """How long it takes to start Python and MPI on every rank, without hpcmdf."""
+    code = "from mpi4py import MPI; MPI.COMM_WORLD.rank or print(flush=True)"
+    began = time.monotonic()
+    with subprocess.Popen([*mpiexec(ranks), "-c", code], stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        return time.monotonic() - began
+
+
 class Timeline(NamedTuple):
-    """Seconds on the clock of each phase of a run, and rank 0's CPU seconds for each fit."""
+    """Seconds on the clock of each phase of a run, and CPU seconds for each fit."""
 
     fits: int
     launch: float
@@ -81,26 +101,31 @@ class Timeline(NamedTuple):
     gather_cpu: float
 
 
+def cpu_by_rank(launcher):
+    family = psutil.Process(launcher.pid).children(recursive=True)
+    ranks = {int(each.environ().get("PMI_RANK", -1)): each for each in family}
+    return np.array([sum(ranks[rank].cpu_times()[:2]) for rank in range(max(ranks) + 1)])
+
+
 def run_sleepers(fit, ranks, seconds):
     fits = round(seconds * (ranks - 1) / fit["seconds"])
     analysis = {"kind": "sleeping-fit", "sweep": {"number": {"from": 1, "to": fits}}}
     with tempfile.TemporaryDirectory() as scratch:
         config, folder = Path(scratch) / "config.yaml", Path(scratch) / "run"
         config.write_text(json.dumps({"analyses": {"fits": analysis}}))
-        launcher = [Path(sys.executable).with_name("mpiexec"), "-n", str(ranks), sys.executable]
-        command = [*launcher, "-m", "benchmarks.engine.sleeping_fits", "run", config, "-o", folder]
-        env = os.environ | {"SLEEPING_FIT": json.dumps(fit)}
-        began, rank_0, marks = time.monotonic(), None, []
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as run:
+        command = ["-m", "benchmarks.engine.sleeping_fits", "run", config, "-o", folder]
+        options = {"stdout": subprocess.PIPE, "env": os.environ | {"SLEEPING_FIT": json.dumps(fit)}}
+        began, marks = time.monotonic(), []
+        with subprocess.Popen([*mpiexec(ranks), *command], **options) as run:
             for line in run.stdout:
-                if line.startswith(("Running in", "Units:", "Gathered")):
-                    rank_0 = rank_0 or json.loads(min(folder.glob("locks/all*")).read_text())["pid"]
-                    cpu = sum(psutil.Process(rank_0).cpu_times()[:2])
-                    marks.append((time.monotonic() - began, cpu))
+                if line.startswith((b"Running in", b"Units:", b"Gathered")):
+                    marks.append((time.monotonic() - began, cpu_by_rank(run)))
         assert run.returncode == 0
     (ready, first), (computed, second), (gathered, third) = marks
+    # The gather is what the last worker did beyond the others, and what was left for rank 0.
+    gather_cpu = second[-1] - np.median(second) + third[0] - second[0]
     phases = ready, computed - ready, gathered - computed
-    return Timeline(fits, *phases, (second - first) / fits, (third - second) / fits)
+    return Timeline(fits, *phases, float(second[0] - first[0]) / fits, float(gather_cpu) / fits)
 
 
 def computing_seconds(fit, fits, workers, dispatch_cpu, stretch=1.0):
@@ -115,7 +140,16 @@ def computing_seconds(fit, fits, workers, dispatch_cpu, stretch=1.0):
         wait = service * (1 + queue)
         rate = population / (work + wait)
         queue = rate * wait
-    return stretch * (fits * fit["seconds"] / (rate * work) + fit["longest_chain"])
+    return fit["loading"] + stretch * (fits * fit["seconds"] / (rate * work) + fit["longest_chain"])
+
+
+def job_seconds(fit, fits, ranks, run, stretch=1.0):
+    """One MPI job, from its first unit to its archive.
+
+    One worker gathers from a fifth of the way on, and rank 0 then does whatever is left.
+    """
+    computing = computing_seconds(fit, fits, ranks - 2, run.dispatch_cpu, stretch)
+    return max(computing, computing / 5 + fits * run.gather_cpu)
 
 
 def planning_seconds_per_fit():
@@ -137,31 +171,36 @@ def planning_seconds_per_fit():
 def modelled_cost(fit, run, planning, ranks, stretch, array):
     """The core-seconds that a campaign of `MOST_FITS` is charged."""
     start = LAUNCH_SECONDS + planning * MOST_FITS
-    gather = run.gather_cpu * MOST_FITS
     if not array:
-        computing = computing_seconds(fit, MOST_FITS, ranks - 1, run.dispatch_cpu, stretch)
-        return ranks * (start + computing + gather)
+        return ranks * (start + job_seconds(fit, MOST_FITS, ranks, run, stretch))
     computing = computing_seconds(
         fit, MOST_FITS * NODE / ranks, NODE - 1, run.dispatch_cpu, stretch
     )
-    return ranks * (start + computing) + gather  # An array's gather is a job of one core.
+    return ranks * (start + computing) + run.gather_cpu * MOST_FITS  # a last job of one core
 
 
-def ratios(ranks=128, seconds=40, stars=20_000, model="flexible"):
-    fit = record_fit(stars, model)
+def ratios(ranks=128, seconds=(40, 180), stars=20_000, model="flexible"):
+    fit = record_fit(stars, model) | {"loading": loading_seconds(model)}
     for workers in (6, 16, 64) if model == "flexible" else ():
         name = f"One fit on one worker, over its modelled time on {workers} with as many replicas"
         yield Ratio(name, fit["seconds"], record_fit(stars, model, workers)["longest_chain"])
 
-    run = run_sleepers(fit, ranks, seconds)
-    print(f"A fit takes {fit['seconds']:.2f} s. {run}", file=sys.stderr)
-    ideal = run.fits * fit["seconds"] / ranks
-    name = f"Efficiency of {ranks} ranks on {run.fits:,} sleeping fits of {fit['seconds']:.2g} s"
-    whole = run.launch + run.computing + run.gathering
-    yield Ratio(f"{name}, from launch to archive", ideal, whole, at_least=0.95)
-    yield Ratio(f"{name}, from the first unit to the last", ideal, run.computing, at_least=0.95)
-    modelled = computing_seconds(fit, run.fits, ranks - 1, run.dispatch_cpu)
-    yield Ratio("That time by the model, over the measured", modelled, run.computing, 1.05, 0.95)
+    for length in seconds:
+        run = run_sleepers(fit, ranks, length)
+        print(
+            f"A fit takes {fit['seconds']:.2f} s, after {fit['loading']:.2f} s. {run}",
+            file=sys.stderr,
+        )
+        ideal, started = run.fits * fit["seconds"] / ranks, run.computing + run.gathering
+        name = (
+            f"Efficiency of {ranks} ranks on {run.fits:,} sleeping fits of {fit['seconds']:.2g} s"
+        )
+        yield Ratio(f"{name}, from launch to archive", ideal, run.launch + started, at_least=0.95)
+        yield Ratio("The same from the first unit to the archive", ideal, started, at_least=0.95)
+        modelled = job_seconds(fit, run.fits, ranks, run)
+        yield Ratio("That time by the model, over the measured", modelled, started, 1.05, 0.95)
+    name = f"Launching hpcmdf on {ranks} ranks, over only Python and MPI"
+    yield Ratio(name, run.launch, bare_launch_seconds(ranks))
 
     planning = planning_seconds_per_fit()
     for array, job in [(False, "one MPI job"), (True, f"an array of {10_000 // NODE} slices")]:
@@ -181,7 +220,9 @@ def ratios(ranks=128, seconds=40, stars=20_000, model="flexible"):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, option in inspect.signature(ratios).parameters.items():
-        parser.add_argument(f"--{name}", type=type(option.default), default=option.default)
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--ranks", type=int)
+    parser.add_argument("--seconds", type=float, nargs="+")
+    parser.add_argument("--stars", type=int)
+    parser.add_argument("--model")
     print(*ratios(**vars(parser.parse_args())), sep="\n")

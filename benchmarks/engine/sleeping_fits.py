@@ -1,58 +1,68 @@
 """The hpcmdf command with one more kind, whose units sleep in place of a real fit's.
 
-SLEEPING_FIT holds a recorded fit as JSON: see `scaling.record_fit`.
+SLEEPING_FIT holds a recorded fit as JSON: see `scaling.record_fit`. As in the real command, nothing
+heavy is imported before the ranks have joined.
 """
 
 import json
 import os
 import sys
 import time
-from functools import partial
+from functools import cache, partial
 
-from hpcmdf.engine.pools.launch import prepare_libraries
-
-prepare_libraries()
-
-import numpy as np  # noqa: E402
-
-from hpcmdf.cli import main  # noqa: E402
-from hpcmdf.core.kinds import KINDS  # noqa: E402
-from hpcmdf.core.settings import Settings  # noqa: E402
-from hpcmdf.core.work import Analysis, Step, Task, Unit  # noqa: E402
+from hpcmdf.cli import main, running
 
 FIT = json.loads(os.environ["SLEEPING_FIT"])
 
 
-class SleepSettings(Settings):
-    number: int = 0
+@cache
+def load_kernels():
+    """Each worker's first unit also waits as long as a real one imports and loads."""
+    time.sleep(FIT["loading"])
 
 
 def sleep(context, seconds, sizes):
+    import numpy as np
+
+    load_kernels()
     time.sleep(seconds)
     return {f"array{place}": np.zeros(size, np.uint8) for place, size in enumerate(sizes)}
 
 
-def rounds(number):
-    units = []
-    for recorded in FIT["rounds"]:
-        for seconds, sizes, sources in recorded:
-            inputs = tuple(units[source] for source in sources)
-            key = f"{number}/{len(units)}"
-            units.append(Unit(SLEEP, key, (seconds, sizes), inputs, seconds=seconds))
-        yield units[-len(recorded) :]
-    return {f"output{place}": [units[place]] for place in FIT["output"]}
+def analysis():
+    from hpcmdf.core.settings import Settings
+    from hpcmdf.core.work import Analysis, Dataset, Step, Task, Unit
+
+    class SleepSettings(Settings):
+        number: int = 0
+
+    def rounds(number):
+        units = []
+        for recorded in FIT["rounds"]:
+            for seconds, sizes, sources in recorded:
+                inputs = tuple(units[source] for source in sources)
+                key = f"{number}/{len(units)}"
+                units.append(Unit(step, key, (seconds, sizes), inputs, seconds=seconds))
+            yield units[-len(recorded) :]
+        return {"": [units[place] for place in FIT["output"]]}
+
+    def plan(settings):
+        return [Task("fit", partial(rounds, settings.number), seconds=FIT["seconds"])]
+
+    step = Step("sleep", 1, sleep)
+    labels = {f"array{place}": Dataset("1", "as long as a real one " * 3) for place in range(100)}
+    return Analysis(SleepSettings, plan, None, None, labels, "")
 
 
-def plan(settings):
-    return [Task("fit", partial(rounds, settings.number), seconds=FIT["seconds"])]
+def run_on_rank_0(*arguments, run=running._run):
+    from hpcmdf.core.kinds import KINDS
 
+    global ANALYSIS
+    ANALYSIS, KINDS["sleeping-fit"] = analysis(), "__main__:ANALYSIS"
+    return run(*arguments)
 
-SLEEP = Step("sleep", 1, sleep)
-ANALYSIS = Analysis(SleepSettings, plan, None, None, {}, "")
 
 if __name__ == "__main__":
-    from hpcmdf.cli import running
-
-    KINDS["sleeping-fit"] = "__main__:ANALYSIS"
+    running._run = run_on_rank_0
     running._summary = lambda folder: ""  # Zeros make no result to print.
     sys.exit(main())

@@ -6,7 +6,7 @@ Gathering an archive and computing in memory both use it, so they give the same 
 import bisect
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,22 @@ MOST_COPIED_BYTES = 64 << 20
 """A dataset larger than this is left in its pieces, as a `Joined`."""
 
 
-def pieces_by_dataset[Piece](
-    outputs: Iterable[Mapping[str, Sequence[str]]], arrays_of: Callable[[str], Mapping[str, Piece]]
-) -> dict[str, list[Piece]]:
+class Piece(NamedTuple):
+    """Some rows of a dataset, which are read only when they are written."""
+
+    shape: Sequence[int]
+    dtype: Any
+    read: Callable[[], np.ndarray]
+
+
+def pieces_by_dataset[Rows](
+    outputs: Iterable[Mapping[str, Sequence[str]]], arrays_of: Callable[[str], Mapping[str, Rows]]
+) -> dict[str, list[Rows]]:
     """List the arrays that make up each dataset, under "name" or "group/name".
 
     Each output lists its units' fingerprints by group, and `arrays_of` looks up a fingerprint.
     """
-    pieces: dict[str, list[Piece]] = {}
+    pieces: dict[str, list[Rows]] = {}
     for output in outputs:
         for group, fingerprints in output.items():
             for fingerprint in fingerprints:

@@ -1,7 +1,7 @@
 """Writes archive.h5, in the format that docs/archive.md describes.
 
-One process lays out the whole file, with room for every dataset. The datasets are then filled block
-by block, by one process or by many.
+One process lays out each result, with room for its datasets. Those are filled block by block, by
+that process or by many. A draft holds the results that were written while the run went on.
 """
 
 import errno
@@ -12,17 +12,18 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
 from hpcmdf.archive.atomic import replacing
 from hpcmdf.archive.hdf5 import append_checksum
-from hpcmdf.archive.joining import joined_form
+from hpcmdf.archive.joining import Piece, joined_form
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.errors import InputError
 from hpcmdf.version import __version__, software
@@ -30,7 +31,8 @@ from hpcmdf.version import __version__, software
 FORMAT = "hpcmdf archive"
 VERSION = 1
 BLOCK_BYTES = 8 << 20
-_TEXT = h5py.h5t.py_create(h5py.string_dtype(), logical=True)
+_STRING = h5py.string_dtype()
+_TEXT, _TEXT_IN_MEMORY = h5py.h5t.py_create(_STRING, logical=True), h5py.h5t.py_create(_STRING)
 _SCALAR = h5py.h5s.create_simple(())
 
 PROVENANCE = {
@@ -46,24 +48,13 @@ type Labels = Mapping[str, Mapping[str, str]]
 """The "unit" and "description" of each of a kind's datasets, by its name within its group."""
 
 
-class Piece(Protocol):
-    """Some rows of a dataset, which are read only when they are written."""
-
-    @property
-    def shape(self) -> Sequence[int]: ...
-
-    @property
-    def dtype(self) -> Any: ...
-
-    def read(self) -> np.ndarray: ...
-
-
 @dataclass(frozen=True)
 class ResultData:
     """One result to write: the pieces of its datasets, or else why it is unfinished."""
 
     spec: ResultSpec
-    pieces: Mapping[str, Sequence[Piece]] = field(default_factory=dict)
+    pieces: Mapping[str, Sequence[Piece]] | Iterable[tuple[str, Sequence[Piece]]] = ()
+    """By dataset. They are not looked at if a draft already holds the result."""
     unfinished: str = ""
 
 
@@ -85,7 +76,9 @@ class Block(NamedTuple):
     """Consecutive pieces of one dataset, which are written together."""
 
     dataset: str
-    first_row: int
+    dtype: np.dtype
+    first_row: int | None
+    """None if the block is the whole dataset."""
     pieces: Sequence[Piece]
 
 
@@ -112,76 +105,89 @@ class _DeferredErrorFile(io.FileIO):
 
 
 @contextmanager
-def _writing(path: Path, mode: str) -> Iterator[h5py.File]:
-    with _DeferredErrorFile(path, "w+" if mode == "w" else "r+") as raw:
+def _writing(path: Path, draft: Path | None) -> Iterator[h5py.File]:
+    """Open a new file at `path`, or move the draft there, so that no one else can write to it."""
+    if draft:
+        with suppress(FileNotFoundError):
+            draft.replace(path)
+    is_new = not path.exists()
+    with _DeferredErrorFile(path, "w+" if is_new else "r+") as raw:
         try:
-            with h5py.File(raw, mode) as file:
+            with h5py.File(raw, "w" if is_new else "r+") as file:
                 yield file
         finally:
             if raw.error:
                 raise raw.error
 
 
-def fill_alone(path: Path, blocks: Sequence[Block]) -> None:
-    """Write all the blocks from this process, without MPI."""
-    with _writing(path, "r+") as file:
-        fill(file, blocks)
+def extend_draft(draft: Path, contents: Contents) -> None:
+    """Add the finished results that the draft lacks. It is absent until it is whole again."""
+    with replacing(draft) as temporary, _writing(temporary, draft) as file:
+        fill(file, _lay_out(file, contents, []))
 
 
 def write_archive(
-    path: Path, contents: Contents, filler: Callable[[Path, Sequence[Block]], None] = fill_alone
+    path: Path,
+    contents: Contents,
+    draft: Path | None = None,
+    fill_together: Callable[[Path, Sequence[Block]], None] | None = None,
 ) -> None:
-    """Write the archive under a temporary name, and rename it. `filler` writes the blocks."""
+    """Write the archive under a temporary name, and rename it. It starts from `draft`, if any."""
+    results: list[dict[str, Any]] = []
     with replacing(path) as temporary:
-        blocks = _lay_out(temporary, contents)
-        # The file is still sparse, so check now that there is room to fill it. MPI ranks could not
-        # recover from a write that fails.
-        stat = temporary.stat()  # Its `st_blocks` are of 512 bytes.
-        if stat.st_size - 512 * stat.st_blocks > shutil.disk_usage(temporary).free:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        filler(temporary, blocks)
+        with _writing(temporary, draft) as file:
+            blocks = list(_lay_out(file, contents, results))
+            config = {"seed": contents.seed, "results": results}
+            for name, record in {"config": config, **contents.provenance}.items():
+                dataset = file.create_dataset(f"provenance/{name}", data=json.dumps(record))
+                _label(dataset.id, units="text", description=f"JSON: {PROVENANCE[name]}")
+            _label(file.id, format=FORMAT, hpcmdf_version=__version__, state=contents.state)
+            file.attrs["format_version"] = VERSION
+            # The file is still sparse, so check now that there is room to fill it. MPI ranks could
+            # not recover from a write that fails. `st_blocks` are of 512 bytes.
+            missing = file.id.get_filesize() - 512 * temporary.stat().st_blocks
+            if missing > shutil.disk_usage(temporary).free:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if not fill_together:
+                fill(file, blocks)
+        if fill_together:
+            fill_together(temporary, blocks)
         append_checksum(temporary)
 
 
 def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
     """Read each block's pieces, and write them to their rows of a dataset that is laid out."""
+    file_id = file.id
     for block in blocks:
-        dataset = h5py.h5d.open(file.id, block.dataset.encode())
+        dataset = h5py.h5d.open(file_id, block.dataset.encode())
         arrays = [np.atleast_1d(piece.read()) for piece in block.pieces]
         rows = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        rows = np.ascontiguousarray(rows, dataset.dtype)
-        file_space = dataset.get_space()
-        if dataset.rank:
-            file_space.select_hyperslab((block.first_row, *[0] * (rows.ndim - 1)), rows.shape)
-        dataset.write(h5py.h5s.create_simple(rows.shape), file_space, rows)
+        rows = np.ascontiguousarray(rows, block.dtype)
+        in_memory = in_file = h5py.h5s.ALL
+        if block.first_row is not None:
+            in_memory, in_file = h5py.h5s.create_simple(rows.shape), dataset.get_space()
+            in_file.select_hyperslab((block.first_row, *[0] * (rows.ndim - 1)), rows.shape)
+        dataset.write(in_memory, in_file, rows, _hdf5_type(block.dtype))
 
 
-def _lay_out(path: Path, contents: Contents) -> list[Block]:
-    """Create every group, attribute and empty dataset. Returns the blocks that fill them."""
-    blocks: list[Block] = []
-    results = []
+def _lay_out(file: h5py.File, contents: Contents, records: list[dict[str, Any]]) -> Iterator[Block]:
+    """Create the results that the file lacks, and yield the blocks that will fill them.
+
+    Every result, finished or not, is described in `records`.
+    """
     points_seen: Counter[str] = Counter()
-    with _writing(path, "w") as file:
-        file.attrs.update(
-            format=FORMAT, format_version=VERSION, hpcmdf_version=__version__, state=contents.state
-        )
-        file.create_group("results")
-        for entry in contents.entries:
-            spec = entry.spec
-            group = f"results/{_escaped(spec.name)}"
-            group += f"/{points_seen[spec.name]}" if spec.at else ""
-            points_seen[spec.name] += 1
-            if entry.unfinished:
-                results.append({**vars(spec), "unfinished": entry.unfinished})
-            else:
-                results.append({**vars(spec), "group": group})
-                labels = contents.labels[spec.kind]
-                blocks += _lay_out_result(file.create_group(group), entry, labels)
-        records = {"config": {"seed": contents.seed, "results": results}, **contents.provenance}
-        for name, record in records.items():
-            dataset = file.create_dataset(f"provenance/{name}", data=json.dumps(record))
-            dataset.attrs.update(units="text", description=f"JSON: {PROVENANCE[name]}")
-    return blocks
+    file.require_group("results")
+    for entry in contents.entries:
+        spec = entry.spec
+        group = f"results/{_escaped(spec.name)}"
+        group += f"/{points_seen[spec.name]}" if spec.at else ""
+        points_seen[spec.name] += 1
+        if entry.unfinished:
+            records.append({**vars(spec), "unfinished": entry.unfinished})
+            continue
+        records.append({**vars(spec), "group": group})
+        if group not in file:
+            yield from _lay_out_result(file.create_group(group), entry, contents.labels[spec.kind])
 
 
 def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Iterator[Block]:
@@ -197,36 +203,40 @@ def _lay_out_result(group: h5py.Group, entry: ResultData, labels: Labels) -> Ite
     links = h5py.h5p.create(h5py.h5p.LINK_CREATE)
     links.set_create_intermediate_group(True)
     group_path = group.name
-    for name, pieces in entry.pieces.items():
+    for name, pieces in dict(entry.pieces).items():
         shape, dtype = joined_form(name, pieces)
-        h5type, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
-        dataset = h5py.h5d.create(group.id, name.encode(), h5type, space, options, links)
+        space = h5py.h5s.create_simple(shape)
+        dataset = h5py.h5d.create(group.id, name.encode(), _hdf5_type(dtype), space, options, links)
         if label := labels.get(name.rpartition("/")[2]):
             _label(dataset, units=label["unit"], description=label["description"])
         if math.prod(shape):
-            row_bytes = math.prod(shape[1:]) * dtype.itemsize
-            yield from _blocks(f"{group_path}/{name}", pieces, row_bytes)
+            yield from _blocks(f"{group_path}/{name}", pieces, shape, dtype)
+
+
+_hdf5_type = cache(partial(h5py.h5t.py_create, logical=True))
 
 
 def _label(target: Any, **texts: str) -> None:
     """Set text attributes. `attrs.update` would take most of the time of a large gather."""
     for name, text in texts.items():
         attribute = h5py.h5a.create(target, name.encode(), _TEXT, _SCALAR)
-        attribute.write(np.array(text, h5py.string_dtype()))
+        attribute.write(np.array(text, _STRING), _TEXT_IN_MEMORY)
 
 
-def _blocks(dataset: str, pieces: Sequence[Piece], row_bytes: int) -> Iterator[Block]:
+def _blocks(
+    dataset: str, pieces: Sequence[Piece], shape: tuple[int, ...], dtype: np.dtype
+) -> Iterator[Block]:
     """Group the pieces into blocks of about `BLOCK_BYTES`."""
     first = row = 0
     held: list[Piece] = []
     for piece in pieces:
         held.append(piece)
         row += piece.shape[0] if piece.shape else 1
-        if (row - first) * row_bytes >= BLOCK_BYTES:
-            yield Block(dataset, first, held)
+        if shape and (row - first) * math.prod(shape[1:]) * dtype.itemsize >= BLOCK_BYTES:
+            yield Block(dataset, dtype, first, held)
             first, held = row, []
     if row > first:
-        yield Block(dataset, first, held)
+        yield Block(dataset, dtype, first or None, held)
 
 
 def _escaped(name: str) -> str:
@@ -234,28 +244,16 @@ def _escaped(name: str) -> str:
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """The part `data[index]` of a dataset that is being saved. It is read only when written."""
-
-    data: Any
-    index: Any
-    shape: tuple[int, ...]
-    dtype: np.dtype
-
-    def read(self) -> np.ndarray:
-        return np.asarray(self.data[self.index])
-
-
-def _as_pieces(data: Any) -> list[_Rows]:
+def _as_pieces(data: Any) -> list[Piece]:
     """Cut an array into pieces of about `BLOCK_BYTES`, without reading it."""
     if not math.prod(data.shape) or not data.shape:
-        return [_Rows(data, ..., data.shape, data[...].dtype)]
+        return [Piece(data.shape, data[...].dtype, lambda: data[...])]
     first, (rows, *rest) = data[:1], data.shape
     step = max(1, BLOCK_BYTES // first.nbytes)
+    cuts = (slice(row, min(row + step, rows)) for row in range(0, rows, step))
     return [
-        _Rows(data, slice(row, row + step), (min(step, rows - row), *rest), first.dtype)
-        for row in range(0, rows, step)
+        Piece((cut.stop - cut.start, *rest), first.dtype, partial(data.__getitem__, cut))
+        for cut in cuts
     ]
 
 

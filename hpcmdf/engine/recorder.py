@@ -4,6 +4,7 @@ import time
 
 from hpcmdf.engine.outcomes import Progress
 from hpcmdf.engine.plan import Plan
+from hpcmdf.engine.pools.base import Pool
 from hpcmdf.engine.scheduling.checksums import Checksums
 from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.storage.attempts import Attempt
@@ -15,6 +16,7 @@ from hpcmdf.engine.storage.stored_plan import StoredPlan
 
 SAVE_SECONDS = 0.5, 30.0
 """The shortest and longest gaps between saves. In between, a gap is 1% of the run so far."""
+LEAST_DRAFTED_TASKS = 16
 
 
 class Recorder:
@@ -32,11 +34,12 @@ class Recorder:
         self._unchanged = not self._changes and attempt.previous.get("files") == self.files_stamp()
         """Whether the config, the software and the files are as the last gather left them."""
         # Verifying reads every shard, so it is skipped if none can have changed.
-        self._store = ShardStore(folder.shards, part, verify=not self._unchanged)
+        self.store = ShardStore(folder.shards, part, verify=not self._unchanged)
         self._checksums = Checksums()
         self._inputs_noted = self._steps_noted = 0
+        self._ended = self._indexed = self._drafted = 0  # counts of tasks
         self._progressed = False
-        self.scheduler = Scheduler(plan, self._store, self._checksums, part)
+        self.scheduler = Scheduler(plan, self.store, self._checksums, part)
         if folder.read_run_file() is None:
             self._plan.write(folder)
 
@@ -59,7 +62,7 @@ class Recorder:
         # Everything is noted before the shard is written, so nothing unsaved is called done.
         inputs_are_good = self.scheduler.has_read_its_input
         self._add_to_index()
-        self._store.save()
+        self.store.save()
         if not self._progressed and (progress.computed or self.scheduler.checkpointed):
             self._attempt.note(progressed=True)  # Only a job that makes progress is requeued.
             self._progressed = True
@@ -71,6 +74,7 @@ class Recorder:
         if not self._index.has_begun:
             self._plan.write(self._folder)
         self._index.flush()
+        self._indexed = self._ended
         if self._changes:
             print("Changed since the last run:", *self._changes, sep="\n  ", flush=True)
             self._attempt.note(changes=self._changes)
@@ -78,11 +82,25 @@ class Recorder:
         record = {"plan": self._plan.id, "time": time.time(), **vars(progress)}
         write_json(self._folder.progress(self._part), record, sync=False)
 
+    def gather_ahead(self, pool: Pool) -> None:
+        """Have a worker extend the archive's draft, more often as the end nears.
+
+        It is always the same worker, so that only one holds the whole run's index in its memory.
+        """
+        new, left = self._indexed - self._drafted, len(self.scheduler.states) - self._indexed
+        is_due = self._part.is_whole and new >= max(LEAST_DRAFTED_TASKS, left / 4)
+        if is_due and self.scheduler.running and pool.spare in pool.idle:
+            from hpcmdf.engine.storage.gather import gather_ahead  # loads h5py
+
+            self._drafted += new
+            pool.send(gather_ahead, self._folder, pool.idle.index(pool.spare))
+
     def _add_to_index(self) -> None:
         """Add any new steps, checksums and ended tasks to the output index."""
         # The dispatcher's thread goes on meanwhile. Take the tasks first, so that every step and
         # checksum that they rest on is indexed with them.
         ended = [self.scheduler.ended.popleft() for _ in range(len(self.scheduler.ended))]
+        self._ended += len(ended)
         if steps := dict([*self.scheduler.step_versions.items()][self._steps_noted :]):
             self._steps_noted += len(steps)
             self._index.add(steps=steps)
@@ -102,7 +120,7 @@ class Recorder:
 
     def _remove_spent_checkpoints(self) -> None:
         """Remove the checkpoints of the units that are now saved in a shard."""
-        saved, self._store.newly_saved = self._store.newly_saved, []
+        saved, self.store.newly_saved = self.store.newly_saved, []
         if saved:
             for name in {path.name for path in self._folder.checkpoints.iterdir()} & set(saved):
                 (self._folder.checkpoints / name).unlink(missing_ok=True)

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 from hpcmdf.engine.storage.folder import RunFolder, digest_of
 from hpcmdf.engine.storage.lock import claimed
 from hpcmdf.engine.storage.output_index import merged_index
+from hpcmdf.engine.storage.shards import LARGE_BYTES
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import RunError
 
@@ -61,6 +63,7 @@ class Run:
             remove_partials(self.folder.slices, str(self.part))
             if self.part.is_whole:
                 remove_partials(self.folder.checkpoints, "*")
+                self.folder.remove_drafts()
             recorder = Recorder(self.plan, self.folder, self.part, attempt)
             self._compute(recorder, attempt, claim)
             ending = self._ending_of(recorder.scheduler)
@@ -75,6 +78,9 @@ class Run:
             return Ending.WORKER_DIED if isinstance(error, WorkerDied) else Ending.FAILED
         except OSError as error:
             return self._cannot_write(error)
+        finally:
+            if self.part.is_whole:
+                self.folder.remove_drafts()
 
     def _compute(self, recorder: Recorder, attempt: Attempt, claim: Path) -> None:
         started, scheduler = time.monotonic(), recorder.scheduler
@@ -85,20 +91,22 @@ class Run:
             began = time.thread_time()
             if not (holds_claim := claim.exists()):
                 self._lose_claim()
-            try:
+            with self._pausing_on_write_errors():
                 recorder.save(meter.measure(), holds_claim)
-            except OSError as error:
-                if self.stop.reason is not Ending.CANNOT_WRITE:
-                    self.stop.request(self._cannot_write(error))
             # The factor of 50 keeps saving to about 2% of the dispatcher's time.
             return max(recorder.seconds_to_next_save(), 50 * (time.thread_time() - began))
+
+        def save_large_shard() -> float:
+            with self._pausing_on_write_errors():
+                recorder.store.save(LARGE_BYTES)
+            return 0.05
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
         scheduler.advance()
         meter = ProgressMeter(scheduler, self.pool)
         try:
-            with repeating(save, 0.0), showing_progress(meter):
-                dispatch(scheduler, self.pool, self.stop, checkpoints)
+            with repeating(save, 0.0), repeating(save_large_shard, 0.0), showing_progress(meter):
+                dispatch(scheduler, self.pool, self.stop, checkpoints, recorder.gather_ahead)
         finally:
             save()
         attempt.note(computed=scheduler.computed, reused=scheduler.reused)
@@ -145,6 +153,14 @@ class Run:
 
     def _lose_claim(self) -> None:
         self.stop.request(Ending.LOCK_LOST)
+
+    @contextmanager
+    def _pausing_on_write_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if self.stop.reason is not Ending.CANNOT_WRITE:
+                self.stop.request(self._cannot_write(error))
 
     def _cannot_write(self, error: OSError) -> Ending:
         print(

@@ -18,6 +18,7 @@ def hold_in_mid_gather():
     fill = archive.fill
 
     def held_fill(file, blocks):
+        blocks = list(blocks)
         fill(file, blocks[:1])
         toy.log(f"fill {len(blocks)}")
         toy.hold(None, "gather", None)

@@ -80,6 +80,8 @@ class Pool(ABC):
     def __init__(self, workers: Iterable[int]) -> None:
         self.idle = list(workers)
         self.size = len(self.idle)
+        self.spare = self.idle[0]
+        """The worker that is given work last, and so is least likely to hold the longest unit."""
         self.busy: dict[int, float] = {}
         """When each busy worker was last heard from, by `_listened`, longest ago first."""
         self.silent: set[int] = set()
@@ -100,9 +102,10 @@ class Pool(ABC):
     def name_of(self, worker: int) -> str:
         return f"Worker {worker + 1}"
 
-    def send(self, job: Job, argument: Any) -> int:
-        """Give a job to the last of the idle workers, and return that worker."""
-        worker = self.idle.pop()
+    def send(self, job: Job, argument: Any, place: int = -1) -> int:
+        """Give a job to the worker at this place in `idle`, and return that worker."""
+        worker = self.idle.pop(place)
+        self._paused.discard(worker)
         self.busy[worker] = self._listened
         self._post(worker, (job, argument))
         return worker

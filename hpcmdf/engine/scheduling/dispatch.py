@@ -1,5 +1,6 @@
 """The loop that takes units from the scheduler and gives them to the pool."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from hpcmdf.engine.pools.base import SILENT, Pool
@@ -15,9 +16,16 @@ def message_seconds(workers: int) -> float:
 
 
 def dispatch(
-    scheduler: Scheduler, pool: Pool, stop: Stop, checkpoints: CheckpointOptions | None = None
+    scheduler: Scheduler,
+    pool: Pool,
+    stop: Stop,
+    checkpoints: CheckpointOptions | None = None,
+    send_errand: Callable[[Pool], None] = lambda pool: None,
 ) -> None:
-    """Compute units until none is left, the scheduler halts, or `stop` is requested."""
+    """Compute units until none is left, the scheduler halts, or `stop` is requested.
+
+    `send_errand` may give an idle worker another job, which is paused when no unit is running.
+    """
     seconds = message_seconds(pool.size)
     sent: dict[int, list[Request]] = {}  # by worker
 
@@ -26,11 +34,12 @@ def dispatch(
 
     scheduler.advance()
     while not (stop.overdue or scheduler.halted):
-        if stop.is_requested():
-            pool.pause()
-        else:
+        if not stop.is_requested():
+            send_errand(pool)
             while pool.idle and (requests := scheduler.take(pool.size, seconds)):
                 sent[pool.send(compute_batch, batch_of(requests))] = requests
+        if stop.is_requested() or not scheduler.running:
+            pool.pause()
         if pool.busy:
             if (answer := pool.receive(timeout=0.2)) and answer[0] in sent:
                 worker, replies = answer

@@ -44,6 +44,10 @@ class RunFolder:
     def attempts(self, part: Slice) -> Path:
         return self.slices / f"{part}.history"
 
+    def remove_drafts(self) -> None:
+        for path in self.root.glob("archive.h5.*.draft*"):
+            path.unlink(missing_ok=True)
+
     def known_slices(self) -> list[Slice]:
         endings = (".journal", ".progress", ".history")
         names = {path.stem for path in self.slices.glob("*") if path.suffix in endings}

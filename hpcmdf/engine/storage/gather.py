@@ -2,32 +2,33 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 
 from hpcmdf.archive.atomic import remove_partials
-from hpcmdf.archive.joining import pieces_by_dataset
+from hpcmdf.archive.joining import Piece, pieces_by_dataset
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.archive.writing import Block, Contents, ResultData, fill, fill_alone, write_archive
+from hpcmdf.archive.writing import Block, Contents, ResultData, extend_draft, fill, write_archive
 from hpcmdf.engine.storage.attempts import read_attempts
 from hpcmdf.engine.storage.folder import RunFolder, read_json
 from hpcmdf.engine.storage.lock import ARCHIVE, claimed
 from hpcmdf.engine.storage.output_index import merged_index
-from hpcmdf.engine.storage.shards import Piece, ShardStore
+from hpcmdf.engine.storage.shards import PackedUnit, ShardStore
 from hpcmdf.engine.storage.stored_plan import id_of_plan
 from hpcmdf.errors import RunError
 
 
 def gather(folder: RunFolder, pool: Any = None) -> int:
-    """Write the archive anew, from all that is finished. Returns how many results are missing.
+    """Write the archive from all that is finished. Returns how many results are missing.
 
     If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing.
     """
-    filler: Callable[[Path, Sequence[Block]], None] = fill_alone
-    how = "one process"
+    filler, how = None, "one process"
     if hasattr(pool, "on_every_rank"):  # Importing `MpiPool` to ask would load MPI.
         if not h5py.get_config().mpi:
             how += " (this h5py has no MPI)"
@@ -40,11 +41,20 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
         remove_partials(folder.root, folder.archive.name)
         finished = FinishedWork(folder)
         folder.summary.unlink(missing_ok=True)
-        write_archive(folder.archive, finished.contents(), filler)
+        write_archive(folder.archive, finished.contents(), finished.draft, filler)
     total = len(finished.plan["results"])
     missing = sum(bool(finished.why_unfinished(tasks)) for _, tasks in finished.results())
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing
+
+
+def gather_ahead(folder: RunFolder, time_is_up: Callable[[], bool]) -> None:
+    """A worker's job: add what is finished to a draft, which leaves little to gather at the end."""
+    with suppress(Exception):  # The draft is then lost, and the gather reports any lasting fault.
+        finished = FinishedWork(folder)
+        contents = finished.contents()
+        entries = itertools.takewhile(lambda _: not time_is_up(), contents.entries)
+        extend_draft(finished.draft, replace(contents, entries=entries))
 
 
 class FinishedWork:
@@ -57,6 +67,8 @@ class FinishedWork:
         self.plan: Any = read_json(path)
         if not isinstance(self.plan, dict) or id_of_plan(self.plan) != self.index.plan:
             raise self._damaged(f"{path} is missing or damaged")
+        # An attempt only adds to its index, so all that its draft holds stays valid.
+        self.draft = folder.root / f"archive.h5.{self.index.plan}-{self.index.started}.draft"
 
     def contents(self) -> Contents:
         """What to write in the archive. No array is read until it is written."""
@@ -65,6 +77,10 @@ class FinishedWork:
             raise self._damaged(f"{folder.slices} does not say what is finished")
         attempts = (read_attempts(folder, part) for part in folder.known_slices())
         history = sorted(itertools.chain(*attempts), key=lambda attempt: attempt["started"])
+        entries = (
+            ResultData(spec, self._pieces(tasks), self.why_unfinished(tasks))
+            for spec, tasks in self.results()
+        )
         labels = self.plan["datasets"]
         provenance = {
             "config_text": self.plan["config_text"],
@@ -72,7 +88,7 @@ class FinishedWork:
             "inputs": self.index.inputs,
             "history": history,
         }
-        return Contents(self.plan["seed"], self._entries(), labels, provenance, self.index.state)
+        return Contents(self.plan["seed"], entries, labels, provenance, self.index.state)
 
     def results(self) -> Iterator[tuple[ResultSpec, range]]:
         """Each planned result, and the numbers of its tasks."""
@@ -87,20 +103,16 @@ class FinishedWork:
         failures = (self.index.failures.get(task) for task in missing)
         return next(filter(None, failures), "not finished") if missing else ""
 
-    def _entries(self) -> Iterator[ResultData]:
-        units = ShardStore(self._folder.shards).units
+    @cached_property
+    def _units(self) -> dict[str, PackedUnit]:
+        return ShardStore(self._folder.shards, verify=False).units
 
-        def pieces_of(fingerprint: str) -> dict[str, Piece]:
-            if fingerprint not in units:
-                raise self._damaged(f"finished work is missing from {self._folder.shards}")
-            return units[fingerprint].pieces()
-
-        for spec, tasks in self.results():
-            if why := self.why_unfinished(tasks):
-                yield ResultData(spec, unfinished=why)
-            else:
-                outputs = (self.index.outputs[task] for task in tasks)
-                yield ResultData(spec, pieces_by_dataset(outputs, pieces_of))
+    def _pieces(self, tasks: range) -> Iterator[tuple[str, list[Piece]]]:
+        outputs = (self.index.outputs[task] for task in tasks)
+        try:
+            yield from pieces_by_dataset(outputs, lambda name: self._units[name].pieces()).items()
+        except KeyError:
+            raise self._damaged(f"finished work is missing from {self._folder.shards}") from None
 
     def _damaged(self, what: str) -> RunError:
         return RunError(f"Cannot gather: {what}. Run again, which redoes only what is lost.")

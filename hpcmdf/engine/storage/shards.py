@@ -15,39 +15,27 @@ import time
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
 from hpcmdf.archive.atomic import write_atomically
+from hpcmdf.archive.joining import Piece
 from hpcmdf.core.work import Arrays
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import RunError
 
 
-class Piece(NamedTuple):
-    """Where one array of one unit lies in a shard."""
-
-    shard: str
-    dtype: str
-    shape: list[int]
-    offset: int
-    crc: int
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
-
-    def read(self) -> np.ndarray:
-        array = np.empty(self.shape, self.dtype)
-        with open(self.shard, "rb") as file:  # noqa: PTH123 (twice as quick as a Path)
-            file.seek(self.offset)
-            size = file.readinto(array.reshape(-1).view(np.uint8).data)
-        if size != array.nbytes or zlib.crc32(array.data) != self.crc:
-            raise RunError(f"{self.shard} is damaged. Run again, to redo the work that it held.")
-        return array
+def _read(shard: str, start: int, dtype: str, shape: list[int], crc: int) -> np.ndarray:
+    array = np.empty(shape, dtype)
+    with open(shard, "rb") as file:  # noqa: PTH123 (twice as quick as a Path)
+        file.seek(start)
+        size = file.readinto(array.reshape(-1).view(np.uint8).data)
+    if size != array.nbytes or zlib.crc32(array.data) != crc:
+        raise RunError(f"{shard} is damaged. Run again, to redo the work that it held.")
+    return array
 
 
 @dataclass(slots=True, eq=False)
@@ -74,17 +62,26 @@ class PackedUnit(Mapping[str, np.ndarray]):
         return cls(json.dumps(entries).encode(), b"".join(array.data for array in arrays.values()))
 
     def pieces(self) -> dict[str, Piece]:
-        return {name: self._piece(name) for name in self}
+        return {
+            name: Piece(
+                shape, dtype, partial(_read, self.shard, self.start + offset, dtype, shape, crc)
+            )
+            for name, (dtype, shape, offset, crc) in _parsed(self.listing).items()
+        }
 
-    def _piece(self, name: str) -> Piece:
-        dtype, shape, offset, crc = _parsed(self.listing)[name]
-        return Piece(self.shard, dtype, shape, self.start + offset, crc)
+    def is_sound(self, shard: BinaryIO) -> bool:
+        """Whether every array in the open file matches its CRC."""
+        shard.seek(self.start)  # The arrays follow one another, in the listing's order.
+        return all(
+            zlib.crc32(shard.read(math.prod(shape) * np.dtype(dtype).itemsize)) == crc
+            for dtype, shape, _, crc in _parsed(self.listing).values()
+        )
 
     def __getitem__(self, name: str) -> np.ndarray:
-        piece = self._piece(name)
+        dtype, shape, offset, crc = _parsed(self.listing)[name]
         if (blob := self.blob) is None:
-            return piece.read()
-        return np.ndarray(piece.shape, piece.dtype, blob, piece.offset - self.start).copy()
+            return _read(self.shard, self.start + offset, dtype, shape, crc)
+        return np.ndarray(shape, dtype, blob, offset).copy()
 
     def __contains__(self, name: object) -> bool:
         return name in _parsed(self.listing)
@@ -109,7 +106,10 @@ FOOTER = struct.Struct("<QI8s")
 MAGIC = b"hpcmdf/1"
 FULL_BYTES = 2 << 20
 """Until a shard is this large, saves may rewrite it with more units, which keeps files few."""
-MOST_UNSAVED_BYTES = 64 << 20
+LARGE_BYTES = 32 << 20
+"""A shard this large is worth saving at once."""
+MOST_UNSAVED_BYTES = 128 << 20
+"""Beyond this, adding a unit waits for the disk, which bounds the memory."""
 
 
 @dataclass
@@ -176,13 +176,13 @@ class ShardStore:
         if self._open.size > MOST_UNSAVED_BYTES:
             self.save()
 
-    def save(self) -> None:
+    def save(self, least_bytes: int = 0) -> None:
         with self._saving:
             with self._adding:
                 shard = self._open
-                fingerprints, blobs, lines = [*shard.units], shard.blobs[:], shard.index[:]
-                if len(fingerprints) == shard.saved:
+                if len(shard.units) == shard.saved or shard.size < least_bytes:
                     return
+                fingerprints, blobs, lines = [*shard.units], shard.blobs[:], shard.index[:]
                 # Closing by age keeps any one file from holding most of a long run's work.
                 now = time.monotonic()
                 old = now - shard.opened > max(2.0, (now - self._started) / 10)
@@ -202,19 +202,12 @@ class ShardStore:
         return OpenShard(str(self._folder / f"{self._prefix}_{self._count}.shard"))
 
     def _drop_damaged(self, shard: str) -> None:
-        lost = 0
+        listed = self._unchecked.pop(shard).items()
         with Path(shard).open("rb") as file:
-            for fingerprint, unit in self._unchecked.pop(shard).items():
-                if self.units.get(fingerprint) is not unit:
-                    continue
-                for piece in unit.pieces().values():
-                    file.seek(piece.offset)
-                    if zlib.crc32(file.read(piece.nbytes)) != piece.crc:
-                        del self.units[fingerprint]
-                        lost += 1
-                        break
+            in_use = ((name, unit) for name, unit in listed if self.units.get(name) is unit)
+            lost = [self.units.pop(name) for name, unit in in_use if not unit.is_sound(file)]
         if lost:
-            print(f"{shard} is damaged: {lost} of its units will be redone.", file=sys.stderr)
+            print(f"{shard} is damaged: {len(lost)} of its units will be redone.", file=sys.stderr)
 
 
 def _read_index(path: Path) -> dict[str, PackedUnit]:
