@@ -90,6 +90,7 @@ class Pool(ABC):
         self._listened = 0.0
         self._paused: set[int] = set()
         self._functions: dict[int, Callable[[Any], Any]] = {}
+        self._eager = False  # as in `Link`
         self._slow_maps = 0
         self._map_here_until = 0.0
 
@@ -105,6 +106,7 @@ class Pool(ABC):
     def send(self, job: Job, argument: Any, place: int = -1) -> int:
         """Give a job to the worker at this place in `idle`, and return that worker."""
         worker = self.idle.pop(place)
+        self._eager = job is _map_job
         self._paused.discard(worker)
         self.busy[worker] = self._listened
         self._post(worker, (job, argument))

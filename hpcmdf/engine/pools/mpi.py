@@ -70,7 +70,8 @@ class MpiPool(Pool, schwimmbad.MPIPool):
     def __init__(self) -> None:
         # A worker's heartbeats come from a second thread, which not every MPI allows.
         self._heartbeats = MPI.Query_thread() == MPI.THREAD_MULTIPLE
-        # pkl5 carries messages of over 2 GB.
+        # pkl5 carries messages of over 2 GB, and does not copy a buffer of this many bytes.
+        pkl5.pickle.THRESHOLD = 64 << 10
         schwimmbad.MPIPool.__init__(self, pkl5.Intracomm(MPI.COMM_WORLD))
         Pool.__init__(self, sorted(self.workers, reverse=True))
         if not self._heartbeats:
@@ -100,7 +101,7 @@ class MpiPool(Pool, schwimmbad.MPIPool):
         self._sends.setdefault(worker, []).append(self.comm.isend(message, dest=worker))
 
     def _collect(self, timeout: float) -> tuple[int, Any] | None:
-        return _await(self._next_answer, eager=True, timeout=timeout)
+        return _await(self._next_answer, self._eager, timeout)
 
     def _next_answer(self) -> tuple[int, Any] | None:
         # A long message arrives only as fast as its sender wakes, so none is waited for. One

@@ -17,6 +17,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from pickle import PickleBuffer
 from typing import Any, BinaryIO, Self
 
 import numpy as np
@@ -93,7 +94,8 @@ class PackedUnit(Mapping[str, np.ndarray]):
         return len(_parsed(self.listing))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.listing, self.blob, self.shard, self.start)
+        blob = self.blob  # As a `PickleBuffer`, MPI sends it from where it lies, with no copy.
+        return type(self), (self.listing, blob and PickleBuffer(blob), self.shard, self.start)
 
 
 @lru_cache(maxsize=64)
