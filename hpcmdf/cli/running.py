@@ -95,7 +95,7 @@ def _run(options: Namespace, stop: Stop, ranks: Pool | None, note: str) -> int:
     plan = plan_of(config, points_of(config))
     if ranks and options.workers:
         print("--workers is ignored: the MPI ranks are the workers.", file=sys.stderr)
-    pool = ranks or local_pool(options.workers or os.process_cpu_count() or 1, stop)
+    pool = ranks or local_pool(options.workers or os.process_cpu_count() or 1)
     folder = RunFolder(options.folder)
     run = Run(plan, folder, pool, stop, options.slice, options.checkpoint_every)
     try:

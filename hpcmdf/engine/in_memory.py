@@ -1,11 +1,11 @@
 """Computes results in memory and saves nothing, for the Python functions and for `hpcmdf check`."""
 
 import sys
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from threadpoolctl import ThreadpoolController
 
@@ -24,8 +24,7 @@ from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.stop import Paused, Stop
 from hpcmdf.errors import RunError
 
-LEAST_REMEMBERED = 64
-MOST_REMEMBERED_BYTES = 128 << 20
+MOST_REMEMBERED = 64
 
 
 def compute_results(
@@ -34,14 +33,13 @@ def compute_results(
     """Compute the datasets of each result. The first failure is raised."""
     store: dict[str, Any] = {}
     scheduler = Scheduler(Plan(seed, results), store, halt_on_failure=True)
-    stop = Stop()
     try:
         with (
             _thread_pools(len(sys.modules)).limit(limits=1),
-            closing(local_pool(workers, stop)) as pool,
+            closing(local_pool(workers)) as pool,
             showing_progress(ProgressMeter(scheduler, pool)),
         ):
-            dispatch(scheduler, pool, stop)
+            dispatch(scheduler, pool, Stop())
     except WorkerDied as death:
         raise RunError(str(death)) from None
     for state in scheduler.ended:
@@ -56,22 +54,29 @@ def compute_results(
 
 
 class UnitComputer:
-    """Computes a unit at once. It remembers the latest, so that none is repeated as an input."""
+    """Computes a unit at once, and remembers it for as long as a task holds it.
+
+    The last few are also known by their fingerprints, so that a sweep reads a shared file once.
+    """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._fingerprints = Fingerprints(seed, None)
-        self._recent: OrderedDict[str, Arrays] = OrderedDict()
-        self._bytes = 0
+        self._held: WeakKeyDictionary[Unit, Arrays] = WeakKeyDictionary()
+        self._recent: dict[str, Arrays] = {}
 
     def __call__(self, unit: Unit) -> Arrays:
-        if not self.remembers(unit):
-            return self.compute(unit)
-        self._recent.move_to_end(fingerprint := self._fingerprints.of(unit))
-        return self._recent[fingerprint]
+        return self._held[unit] if self.remembers(unit) else self.compute(unit)
 
     def remembers(self, unit: Unit) -> bool:
-        return self._fingerprints.of(unit) in self._recent
+        if (arrays := self._recent.pop(self._fingerprints.of(unit), None)) is not None:
+            self._remember(unit, arrays)
+        return unit in self._held
+
+    def _remember(self, unit: Unit, arrays: Arrays) -> None:
+        self._held[unit] = self._recent[self._fingerprints.of(unit)] = arrays
+        if len(self._recent) > MOST_REMEMBERED:
+            del self._recent[next(iter(self._recent))]
 
     def compute(self, unit: Unit, time_is_up: Callable[[], bool] = lambda: False) -> Arrays:
         """Compute the unit, even if it is remembered. Raises `Paused` if time runs out."""
@@ -83,15 +88,8 @@ class UnitComputer:
             raise reply.failure.as_error()
         if reply.arrays is None:
             raise Paused
-        self._bytes += 0 if fingerprint in self._recent else _size_of(reply.arrays)
-        self._recent[fingerprint] = reply.arrays
-        while self._bytes > MOST_REMEMBERED_BYTES and len(self._recent) > LEAST_REMEMBERED:
-            self._bytes -= _size_of(self._recent.popitem(last=False)[1])
+        self._remember(unit, reply.arrays)
         return reply.arrays
-
-
-def _size_of(arrays: Arrays) -> int:
-    return sum(array.nbytes + 500 for array in arrays.values())  # with Python's own share
 
 
 @lru_cache(maxsize=1)

@@ -58,3 +58,39 @@ def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
     step = Step("work", 1, work)
     workload, _ = trial(monkeypatch, spent, task_rounds, tasks=20, stated=1.2)
     assert workload.seconds == pytest.approx(6 * hard + 19 * 1.2, rel=0.05)
+
+
+def test_one_easy_task_does_not_set_the_pace_of_the_rest(monkeypatch):
+    spent, started = [], []
+
+    def work(context, seconds):
+        spent.append(seconds)
+        return {}
+
+    def task_rounds(number):
+        started.append(number)
+        seconds = 0.55 if len(started) == 1 else 1.3
+        yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.5) for copy in range(6)]
+        return {}
+
+    step = Step("work", 1, work)
+    workload, _ = trial(monkeypatch, spent, task_rounds, tasks=3, stated=3.0)
+    assert workload.seconds == pytest.approx(6 * (0.55 + 2 * 1.3), rel=0.05)
+
+
+def test_a_join_of_many_units_is_timed_without_them(monkeypatch):
+    spent = []
+
+    def work(context):
+        spent.append(0.01)
+        return {}
+
+    def task_rounds(number):
+        parts = tuple(Unit(step, f"{copy}", seconds=0.01) for copy in range(200))
+        yield parts
+        yield [Unit(step, "join", inputs=parts, seconds=0.01)]
+        return {}
+
+    step = Step("work", 1, work)
+    workload, _ = trial(monkeypatch, spent, task_rounds, tasks=1, stated=2.01)
+    assert (len(spent), workload.seconds) == (201, pytest.approx(2.01))

@@ -6,7 +6,6 @@ The dispatcher sends a worker one job at a time, and plans new work as each answ
 import sys
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
@@ -71,16 +70,16 @@ def serve(link: Link, heartbeats: bool = True) -> None:
                     link.send(answer)
 
 
-class Pool(ABC):
-    """Workers, known by number. Each is idle, busy or silent."""
+class Pool:
+    """Workers, known by number. Each is idle, busy or silent. With none, the dispatcher works."""
 
     dispatcher_shares_calls = False
     """Whether `map` makes one worker's share of the calls in this process."""
 
     def __init__(self, workers: Iterable[int]) -> None:
         self.idle = list(workers)
-        self.size = len(self.idle)
-        self.spare = self.idle[0]
+        self.size = len(self.idle) or 1
+        self.spare = next(iter(self.idle), 0)
         """The worker that is given work last, and so is least likely to hold the longest unit."""
         self.busy: dict[int, float] = {}
         """When each busy worker was last heard from, by `_listened`, longest ago first."""
@@ -94,11 +93,14 @@ class Pool(ABC):
         self._slow_maps = 0
         self._map_here_until = 0.0
 
-    @abstractmethod
-    def _post(self, worker: int, message: Any) -> None: ...
+    def _post(self, worker: int, message: Any) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
-    def _collect(self, timeout: float) -> tuple[int, Any] | None: ...
+    def _collect(self, timeout: float) -> tuple[int, Any] | None:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return f"{self.size} process{'es' * (self.size > 1)}"
 
     def name_of(self, worker: int) -> str:
         return f"Worker {worker + 1}"
@@ -188,7 +190,7 @@ class Pool(ABC):
         if self._slow_maps >= 5:
             self._map_here_until = time.perf_counter() + 40 * elapsed
 
-    def close(self) -> None:  # noqa: B027 (a pool with no processes has nothing to close)
+    def close(self) -> None:
         """End the workers."""
 
 

@@ -13,15 +13,15 @@ from contextlib import closing
 from multiprocessing.connection import Connection
 from typing import Any
 
-from hpcmdf.engine.pools.base import PAUSE, SILENT_SECONDS, Pool, WorkerDied, serve
-from hpcmdf.engine.stop import Paused, Stop, leave_signals_to_the_dispatcher
+from hpcmdf.engine.pools.base import SILENT_SECONDS, Pool, WorkerDied, serve
+from hpcmdf.engine.stop import leave_signals_to_the_dispatcher
 
 SPIN_SECONDS = 2e-3
 """An eager worker polls for this long before it sleeps, since waking takes longer than a job."""
 
 
-def local_pool(workers: int, stop: Stop) -> Pool:
-    return SerialPool(stop) if workers == 1 else ProcessPool(workers)
+def local_pool(workers: int) -> Pool:
+    return Pool([]) if workers == 1 else ProcessPool(workers)
 
 
 def call_all[Answer](functions: Sequence[Callable[[], Answer]], workers: int) -> list[Answer]:
@@ -38,30 +38,6 @@ _inherited: list[Callable[[], Any]] = []
 
 def _call_inherited(place: int) -> Any:
     return _inherited[place]()
-
-
-class SerialPool(Pool):
-    """The dispatcher is its own worker: a job is done when its answer is asked for."""
-
-    def __init__(self, stop: Stop) -> None:
-        super().__init__([0])
-        self._stop = stop
-        self._message: Any = None
-
-    def __str__(self) -> str:
-        return "1 process"
-
-    def _post(self, worker: int, message: Any) -> None:
-        if message != PAUSE:
-            self._message = message
-
-    def _collect(self, timeout: float) -> tuple[int, Any] | None:
-        job, argument = self._message
-        try:
-            with self._stop.computing():
-                return 0, job(argument, self._stop.is_requested)
-        except Paused:
-            return None
 
 
 class ProcessPool(Pool):
@@ -86,9 +62,6 @@ class ProcessPool(Pool):
             self._selector.register(ours, selectors.EVENT_READ, worker)
             self._links.append(ours)
             self._processes.append(process)
-
-    def __str__(self) -> str:
-        return f"{self.size} processes"
 
     def _post(self, worker: int, message: Any) -> None:
         try:

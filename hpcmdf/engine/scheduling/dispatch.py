@@ -50,7 +50,7 @@ def dispatch(
                     del sent[worker]
                 scheduler.settle(replies)
         elif not stop.is_requested() and (requests := scheduler.take(workers=1, seconds=0.0)):
-            # No worker took this unit, so compute it here. It drives the pool, or all are silent.
+            # Compute this unit here, because it drives the pool or no worker can take it.
             sent.clear()  # `Pool.map` discards any late answer of a silent worker.
             with suppress(Paused):
                 with stop.computing():
