@@ -131,8 +131,8 @@ def write_archive(
     contents: Contents,
     draft: Path | None = None,
     fill_together: Callable[[Path, Sequence[Block]], None] | None = None,
-) -> None:
-    """Write the archive under a temporary name, and rename it. It starts from `draft`, if any."""
+) -> int:
+    """Write the archive, starting from any `draft`. Returns how many results are unfinished."""
     results: list[dict[str, Any]] = []
     with replacing(path) as temporary:
         with _writing(temporary, draft) as file:
@@ -153,6 +153,7 @@ def write_archive(
         if fill_together:
             fill_together(temporary, blocks)
         append_checksum(temporary)
+    return sum("unfinished" in result for result in results)
 
 
 def fill(file: h5py.File, blocks: Iterable[Block]) -> None:
@@ -182,11 +183,9 @@ def _lay_out(file: h5py.File, contents: Contents, records: list[dict[str, Any]])
         group = f"results/{_escaped(spec.name)}"
         group += f"/{points_seen[spec.name]}" if spec.at else ""
         points_seen[spec.name] += 1
-        if entry.unfinished:
-            records.append({**vars(spec), "unfinished": entry.unfinished})
-            continue
-        records.append({**vars(spec), "group": group})
-        if group not in file:
+        fate = {"unfinished": entry.unfinished} if entry.unfinished else {"group": group}
+        records.append(vars(spec) | fate)
+        if not entry.unfinished and group not in file:
             yield from _lay_out_result(file.create_group(group), entry, contents.labels[spec.kind])
 
 

@@ -2,10 +2,10 @@
 
 import time
 
-from hpcmdf.engine.outcomes import Progress
 from hpcmdf.engine.plan import Plan
 from hpcmdf.engine.pools.base import Pool
 from hpcmdf.engine.scheduling.checksums import Checksums
+from hpcmdf.engine.scheduling.progress import ProgressMeter
 from hpcmdf.engine.scheduling.scheduler import Scheduler
 from hpcmdf.engine.storage.attempts import Attempt
 from hpcmdf.engine.storage.folder import RunFolder, digest_of, write_json
@@ -39,6 +39,8 @@ class Recorder:
         self._inputs_noted = self._steps_noted = 0
         self._ended = self._indexed = self._drafted = 0  # counts of tasks
         self._progressed = False
+        self.due = 0.0
+        """When `save` should next be called, by the monotonic clock."""
         self.scheduler = Scheduler(plan, self.store, self._checksums, part)
         if folder.read_run_file() is None:
             self._plan.write(folder)
@@ -54,19 +56,23 @@ class Recorder:
         """Whether the last attempt gathered this same state, and nothing has changed since."""
         return self._unchanged and self._attempt.previous.get("gathered") == state
 
-    def seconds_to_next_save(self) -> float:
-        return min(max((time.monotonic() - self._started) / 100, SAVE_SECONDS[0]), SAVE_SECONDS[1])
-
-    def save(self, progress: Progress, holds_claim: bool) -> None:
+    def save(self, meter: ProgressMeter, holds_claim: bool) -> None:
         """Save the finished units and, if the folder is still this run's, the records of them."""
+        began, age = time.thread_time(), time.monotonic() - self._started
+        self.due = time.monotonic() + min(max(age / 100, SAVE_SECONDS[0]), SAVE_SECONDS[1])
+        progress = meter.measure()
         # Everything is noted before the shard is written, so nothing unsaved is called done.
         inputs_are_good = self.scheduler.has_read_its_input
         self._add_to_index()
+        spent = [
+            path for path in self._folder.checkpoints.glob("*") if path.name in self.store.units
+        ]
         self.store.save()
+        for checkpoint in spent:
+            checkpoint.unlink(missing_ok=True)
         if not self._progressed and (progress.computed or self.scheduler.checkpointed):
             self._attempt.note(progressed=True)  # Only a job that makes progress is requeued.
             self._progressed = True
-        self._remove_spent_checkpoints()
         # Keep the previous plan until the inputs have been read, so that a mistake in a config does
         # not hide the results that are already there.
         if not (inputs_are_good and holds_claim):
@@ -81,6 +87,8 @@ class Recorder:
             self._changes, self._unchanged = [], False
         record = {"plan": self._plan.id, "time": time.time(), **vars(progress)}
         write_json(self._folder.progress(self._part), record, sync=False)
+        # The factor of 50 keeps all this to about 2% of the dispatcher's time.
+        self.due = max(self.due, time.monotonic() + 50 * (time.thread_time() - began))
 
     def gather_ahead(self, pool: Pool) -> None:
         """Have a worker extend the archive's draft, more often as the end nears.
@@ -117,10 +125,3 @@ class Recorder:
                 self._index.add(task=state.number, failure=str(state.failure))
             elif state.owned:
                 self._index.add(task=state.number, output=state.output_fingerprints)
-
-    def _remove_spent_checkpoints(self) -> None:
-        """Remove the checkpoints of the units that are now saved in a shard."""
-        saved, self.store.newly_saved = self.store.newly_saved, []
-        if saved:
-            for name in {path.name for path in self._folder.checkpoints.iterdir()} & set(saved):
-                (self._folder.checkpoints / name).unlink(missing_ok=True)

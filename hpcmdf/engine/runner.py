@@ -2,8 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,7 +45,7 @@ class Run:
         """Compute what is missing and, for a whole campaign, gather. Prints how it went."""
         try:
             self.folder.create()
-            with claimed(self.folder, self.part, self._lose_claim) as claim:
+            with claimed(self.folder, self.part) as claim:
                 attempt = Attempt(self.folder, self.part, str(self.pool))
                 ending = self._attempt(attempt, claim)
                 with suppress(OSError):
@@ -63,7 +62,6 @@ class Run:
             remove_partials(self.folder.slices, str(self.part))
             if self.part.is_whole:
                 remove_partials(self.folder.checkpoints, "*")
-                self.folder.remove_drafts()
             recorder = Recorder(self.plan, self.folder, self.part, attempt)
             self._compute(recorder, attempt, claim)
             ending = self._ending_of(recorder.scheduler)
@@ -80,35 +78,34 @@ class Run:
             return self._cannot_write(error)
         finally:
             if self.part.is_whole:
-                self.folder.remove_drafts()
+                remove_partials(self.folder.checkpoints, "draft")
 
     def _compute(self, recorder: Recorder, attempt: Attempt, claim: Path) -> None:
         started, scheduler = time.monotonic(), recorder.scheduler
         software = digest_of(attempt.software)
         checkpoints = CheckpointOptions(self.folder.checkpoints, software, self.checkpoint_seconds)
 
-        def save() -> float:
-            began = time.thread_time()
-            if not (holds_claim := claim.exists()):
-                self._lose_claim()
-            with self._pausing_on_write_errors():
-                recorder.save(meter.measure(), holds_claim)
-            # The factor of 50 keeps saving to about 2% of the dispatcher's time.
-            return max(recorder.seconds_to_next_save(), 50 * (time.thread_time() - began))
-
-        def save_large_shard() -> float:
-            with self._pausing_on_write_errors():
+        def save(at_once: bool = False) -> float:
+            """Save everything if that is due, and otherwise only a shard that has grown large."""
+            try:
+                if at_once or time.monotonic() >= recorder.due:
+                    if not (holds_claim := claim.exists()):
+                        self.stop.request(Ending.LOCK_LOST)
+                    recorder.save(meter, holds_claim)
                 recorder.store.save(LARGE_BYTES)
+            except OSError as error:
+                if self.stop.reason is not Ending.CANNOT_WRITE:
+                    self.stop.request(self._cannot_write(error))
             return 0.05
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
         scheduler.advance()
         meter = ProgressMeter(scheduler, self.pool)
         try:
-            with repeating(save, 0.0), repeating(save_large_shard, 0.0), showing_progress(meter):
+            with repeating(save, 0.0), showing_progress(meter):
                 dispatch(scheduler, self.pool, self.stop, checkpoints, recorder.gather_ahead)
         finally:
-            save()
+            save(at_once=True)
         attempt.note(computed=scheduler.computed, reused=scheduler.reused)
         took = duration(time.monotonic() - started)
         print(f"Units: {scheduler.computed} computed in {took}, {scheduler.reused} reused.")
@@ -150,17 +147,6 @@ class Run:
                 gather(self.folder, self.pool)
         attempt.note(gathered=state, files=recorder.files_stamp())
         self.gathered = True
-
-    def _lose_claim(self) -> None:
-        self.stop.request(Ending.LOCK_LOST)
-
-    @contextmanager
-    def _pausing_on_write_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if self.stop.reason is not Ending.CANNOT_WRITE:
-                self.stop.request(self._cannot_write(error))
 
     def _cannot_write(self, error: OSError) -> Ending:
         print(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,10 +44,6 @@ class RunFolder:
 
     def attempts(self, part: Slice) -> Path:
         return self.slices / f"{part}.history"
-
-    def remove_drafts(self) -> None:
-        for path in self.root.glob("archive.h5.*.draft*"):
-            path.unlink(missing_ok=True)
 
     def known_slices(self) -> list[Slice]:
         endings = (".journal", ".progress", ".history")
@@ -103,17 +100,11 @@ def write_json(path: Path, value: Any, *, sync: bool = True) -> None:
 
 def read_json_lines(path: Path) -> Iterator[dict[str, Any]]:
     """The file's records, leaving out any line that a kill cut short."""
-    try:
-        lines = path.read_bytes().splitlines()
-    except FileNotFoundError:
-        return
-    for line in lines:
-        try:
-            record = json.loads(line)
-        except ValueError:
-            continue
-        if isinstance(record, dict):
-            yield record
+    with suppress(FileNotFoundError):
+        for line in path.read_bytes().splitlines():
+            with suppress(ValueError):
+                if isinstance(record := json.loads(line), dict):
+                    yield record
 
 
 def json_line(record: Any) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 
 import h5py
 
-from hpcmdf.archive.atomic import remove_partials
+from hpcmdf.archive.atomic import PARTIAL, remove_partials
 from hpcmdf.archive.joining import Piece, pieces_by_dataset
 from hpcmdf.archive.spec import ResultSpec
 from hpcmdf.archive.writing import Block, Contents, ResultData, extend_draft, fill, write_archive
@@ -41,9 +41,8 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
         remove_partials(folder.root, folder.archive.name)
         finished = FinishedWork(folder)
         folder.summary.unlink(missing_ok=True)
-        write_archive(folder.archive, finished.contents(), finished.draft, filler)
+        missing = write_archive(folder.archive, finished.contents(), finished.draft, filler)
     total = len(finished.plan["results"])
-    missing = sum(bool(finished.why_unfinished(tasks)) for _, tasks in finished.results())
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing
 
@@ -68,7 +67,7 @@ class FinishedWork:
         if not isinstance(self.plan, dict) or id_of_plan(self.plan) != self.index.plan:
             raise self._damaged(f"{path} is missing or damaged")
         # An attempt only adds to its index, so all that its draft holds stays valid.
-        self.draft = folder.root / f"archive.h5.{self.index.plan}-{self.index.started}.draft"
+        self.draft = folder.checkpoints / f"draft.{self.index.plan}-{self.index.started}{PARTIAL}"
 
     def contents(self) -> Contents:
         """What to write in the archive. No array is read until it is written."""
@@ -77,10 +76,6 @@ class FinishedWork:
             raise self._damaged(f"{folder.slices} does not say what is finished")
         attempts = (read_attempts(folder, part) for part in folder.known_slices())
         history = sorted(itertools.chain(*attempts), key=lambda attempt: attempt["started"])
-        entries = (
-            ResultData(spec, self._pieces(tasks), self.why_unfinished(tasks))
-            for spec, tasks in self.results()
-        )
         labels = self.plan["datasets"]
         provenance = {
             "config_text": self.plan["config_text"],
@@ -88,26 +83,22 @@ class FinishedWork:
             "inputs": self.index.inputs,
             "history": history,
         }
-        return Contents(self.plan["seed"], entries, labels, provenance, self.index.state)
+        return Contents(self.plan["seed"], self._entries(), labels, provenance, self.index.state)
 
-    def results(self) -> Iterator[tuple[ResultSpec, range]]:
-        """Each planned result, and the numbers of its tasks."""
-        first = 0
+    def _entries(self) -> Iterator[ResultData]:
+        numbers = itertools.count()
         for result in self.plan["results"]:
-            yield ResultSpec.of(result), range(first, first + result["tasks"])
-            first += result["tasks"]
-
-    def why_unfinished(self, tasks: range) -> str:
-        """Why some of these tasks have no output, or "" if all have one."""
-        missing = [task for task in tasks if task not in self.index.outputs]
-        failures = (self.index.failures.get(task) for task in missing)
-        return next(filter(None, failures), "not finished") if missing else ""
+            tasks = list(itertools.islice(numbers, result["tasks"]))
+            missing = [task for task in tasks if task not in self.index.outputs]
+            failures = filter(None, map(self.index.failures.get, missing))
+            why = next(failures, "not finished") if missing else ""
+            yield ResultData(ResultSpec.of(result), self._pieces(tasks), why)
 
     @cached_property
     def _units(self) -> dict[str, PackedUnit]:
         return ShardStore(self._folder.shards, verify=False).units
 
-    def _pieces(self, tasks: range) -> Iterator[tuple[str, list[Piece]]]:
+    def _pieces(self, tasks: list[int]) -> Iterator[tuple[str, list[Piece]]]:
         outputs = (self.index.outputs[task] for task in tasks)
         try:
             yield from pieces_by_dataset(outputs, lambda name: self._units[name].pieces()).items()

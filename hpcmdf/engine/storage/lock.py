@@ -12,7 +12,7 @@ import secrets
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -129,22 +129,16 @@ def _overlap(ours: str, theirs: str) -> bool:
 
 
 @contextmanager
-def claimed(
-    folder: RunFolder, scope: Slice | str, on_loss: Callable[[], None] = lambda: None
-) -> Iterator[Path]:
-    """Claim a slice, or `ARCHIVE`, and yield the claim's path.
+def claimed(folder: RunFolder, scope: Slice | str) -> Iterator[Path]:
+    """Claim a slice, or `ARCHIVE`, and yield the claim's path, which goes if it is taken over.
 
     A slice that another writer holds is refused. The archive is waited for.
     """
     path = folder.locks / f"{scope}_{secrets.token_hex(6)}.claim"
 
     def beat() -> float:
-        try:
+        with suppress(OSError):  # The next beat may get through, and the saves see a lasting fault.
             os.utime(path)
-        except FileNotFoundError:
-            on_loss()
-        except OSError:
-            pass  # The next beat may get through, and a lasting fault stops the saves too.
         return BEAT_SECONDS
 
     try:

@@ -4,6 +4,7 @@ A shard holds its arrays' bytes, then an index with a line for each unit, and th
 index and each array have a CRC, so damage is found, and only the units that it touches are lost.
 """
 
+import itertools
 import json
 import math
 import os
@@ -13,8 +14,9 @@ import sys
 import threading
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from pickle import PickleBuffer
@@ -114,36 +116,10 @@ MOST_UNSAVED_BYTES = 128 << 20
 """Beyond this, adding a unit waits for the disk, which bounds the memory."""
 
 
-@dataclass
-class OpenShard:
-    """The shard that new units are added to. Each save writes all of it again."""
-
-    path: str
-    opened: float = field(default_factory=time.monotonic)
-    units: dict[str, PackedUnit] = field(default_factory=dict)
-    blobs: list[bytes] = field(default_factory=list)
-    index: list[bytes] = field(default_factory=list)
-    data_bytes: int = 0
-    size: int = 0
-    """The bytes of its arrays and its index. `data_bytes` counts only the arrays."""
-    saved: int = 0
-    """How many of its units are already on disk."""
-
-    def add(self, fingerprint: str, unit: PackedUnit) -> None:
-        blob = unit.blob or b""
-        unit.shard, unit.start = self.path, self.data_bytes
-        self.units[fingerprint] = unit
-        self.blobs.append(blob)
-        self.index.append(b"%s %d %s\n" % (fingerprint.encode(), unit.start, unit.listing))
-        self.data_bytes += len(blob)
-        self.size += len(blob) + len(self.index[-1])
-
-
 class ShardStore:
     """The units in a folder of shards. One thread may add units while another saves them."""
 
     def __init__(self, folder: Path, part: Slice = WHOLE, verify: bool = True) -> None:
-        self._folder = folder
         self._unchecked: dict[str, dict[str, PackedUnit]] = {}
         self.units: dict[str, PackedUnit] = {}
         """Every unit that an index lists, whether or not its bytes are sound."""
@@ -154,12 +130,21 @@ class ShardStore:
             if verify:
                 self._unchecked[str(path)] = listed
         generation = int(paths[-1].name.partition("_")[0]) + 1 if paths else 1
-        self._prefix = f"{generation:08}_{part}_{secrets.token_hex(4)}"
-        self._count = 0
-        self._open = self._new_shard()
+        prefix = f"{generation:08}_{part}_{secrets.token_hex(4)}"
+        self._paths = (folder / f"{prefix}_{number}.shard" for number in itertools.count(1))
+        self._arrivals: deque[tuple[str, PackedUnit, int]] = deque()
+        """Each unit that is in no shard yet, and the bytes added up to and with it."""
+        self._added_bytes = self._taken_bytes = self._saved_bytes = 0
         self._started = time.monotonic()
-        self._adding, self._saving = threading.Lock(), threading.Lock()
-        self.newly_saved: list[str] = []
+        self._saving = threading.Lock()
+        self._open_shard()
+
+    def _open_shard(self) -> None:
+        """Begin the shard that new units go to. Each save writes all of it again."""
+        self._path, self._opened = next(self._paths), time.monotonic()
+        self._held: list[PackedUnit] = []
+        self._index = bytearray()
+        self._end = 0
 
     def get(self, fingerprint: str) -> PackedUnit | None:
         """The unit, if it is saved. The first use of a shard checks all of its bytes."""
@@ -170,38 +155,34 @@ class ShardStore:
         return unit
 
     def __setitem__(self, fingerprint: str, arrays: Arrays) -> None:
-        unit = self.units[fingerprint] = (
-            arrays if isinstance(arrays, PackedUnit) else PackedUnit.of(arrays)
-        )
-        with self._adding:
-            self._open.add(fingerprint, unit)
-        if self._open.size > MOST_UNSAVED_BYTES:
+        unit = arrays if isinstance(arrays, PackedUnit) else PackedUnit.of(arrays)
+        self._added_bytes += len(unit.blob or b"") + len(unit.listing)
+        self._arrivals.append((fingerprint, unit, self._added_bytes))
+        self.units[fingerprint] = unit  # Last, so that a save covers every unit seen here.
+        if self._added_bytes - self._saved_bytes > MOST_UNSAVED_BYTES:
             self.save()
 
     def save(self, least_bytes: int = 0) -> None:
+        """Write the new units, if they come to over `least_bytes`. A failure loses none of them."""
         with self._saving:
-            with self._adding:
-                shard = self._open
-                if len(shard.units) == shard.saved or shard.size < least_bytes:
-                    return
-                fingerprints, blobs, lines = [*shard.units], shard.blobs[:], shard.index[:]
-                # Closing by age keeps any one file from holding most of a long run's work.
-                now = time.monotonic()
-                old = now - shard.opened > max(2.0, (now - self._started) / 10)
-                if closing := old or shard.size >= FULL_BYTES:
-                    self._open = self._new_shard()
-            index = b"".join(lines)
-            footer = FOOTER.pack(len(index), zlib.crc32(index), MAGIC)
-            write_atomically(Path(shard.path), [*blobs, index, footer])
-            self.newly_saved += fingerprints[shard.saved :]
-            shard.saved = len(fingerprints)
-            if closing:
-                for unit in shard.units.values():
+            for _ in range(len(self._arrivals)):
+                fingerprint, unit, self._taken_bytes = self._arrivals.popleft()
+                unit.shard, unit.start = str(self._path), self._end
+                self._held.append(unit)
+                self._index += b"%s %d %s\n" % (fingerprint.encode(), unit.start, unit.listing)
+                self._end += len(unit.blob or b"")
+            if self._taken_bytes - self._saved_bytes <= least_bytes:
+                return
+            footer = FOOTER.pack(len(self._index), zlib.crc32(self._index), MAGIC)
+            blobs = (unit.blob or b"" for unit in self._held)
+            write_atomically(self._path, [*blobs, bytes(self._index), footer])
+            self._saved_bytes, now = self._taken_bytes, time.monotonic()
+            # Closing by age keeps any one file from holding most of a long run's work.
+            is_old = now - self._opened > max(2.0, (now - self._started) / 10)
+            if is_old or self._end + len(self._index) >= FULL_BYTES:
+                for unit in self._held:
                     unit.blob = None
-
-    def _new_shard(self) -> OpenShard:
-        self._count += 1
-        return OpenShard(str(self._folder / f"{self._prefix}_{self._count}.shard"))
+                self._open_shard()
 
     def _drop_damaged(self, shard: str) -> None:
         listed = self._unchecked.pop(shard).items()

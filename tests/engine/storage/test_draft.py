@@ -13,7 +13,9 @@ HELD = {"chains": 1, "units": 2, "unit_seconds": 100, "summary": False}
 
 
 def drafts(campaign):
-    return list(campaign.folder.glob("*.draft"))
+    """Those that are whole. One that is being extended has a longer name."""
+    paths = campaign.folder.glob("checkpoints/draft.*")
+    return [path for path in paths if path.name.count(".partial") == 1]
 
 
 def held_run_with_a_draft(campaign, pool):
@@ -36,7 +38,7 @@ def test_a_pause_leaves_no_draft(campaign):
     run = held_run_with_a_draft(campaign, "processes")
     run.process.send_signal(signal.SIGTERM)
     run.expect(75)
-    assert not list(campaign.folder.glob("archive*"))
+    assert not list(campaign.folder.rglob("*.partial"))
 
 
 def test_a_draft_is_whole_or_absent_and_serves_only_its_own_attempt(campaign):
