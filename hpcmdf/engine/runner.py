@@ -144,7 +144,7 @@ class Run:
             from hpcmdf.engine.storage.gather import gather  # loads h5py
 
             with self.stop.computing():
-                gather(self.folder, self.pool)
+                gather(self.folder, self.pool, from_draft=True)
         attempt.note(gathered=state, files=recorder.files_stamp())
         self.gathered = True
 

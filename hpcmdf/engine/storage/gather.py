@@ -23,10 +23,11 @@ from hpcmdf.engine.storage.stored_plan import id_of_plan
 from hpcmdf.errors import RunError
 
 
-def gather(folder: RunFolder, pool: Any = None) -> int:
+def gather(folder: RunFolder, pool: Any = None, from_draft: bool = False) -> int:
     """Write the archive from all that is finished. Returns how many results are missing.
 
-    If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing.
+    If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing. A draft has no
+    checksum, so only the run that has just made it should start `from_draft`.
     """
     filler, how = None, "one process"
     if hasattr(pool, "on_every_rank"):  # Importing `MpiPool` to ask would load MPI.
@@ -41,7 +42,8 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
         remove_partials(folder.root, folder.archive.name)
         finished = FinishedWork(folder)
         folder.summary.unlink(missing_ok=True)
-        missing = write_archive(folder.archive, finished.contents(), finished.draft, filler)
+        draft = finished.draft if from_draft else None
+        missing = write_archive(folder.archive, finished.contents(), draft, filler)
     total = len(finished.plan["results"])
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing

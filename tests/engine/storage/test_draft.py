@@ -53,7 +53,7 @@ def test_a_draft_is_whole_or_absent_and_serves_only_its_own_attempt(campaign):
     campaign.run().expect(0)
     good = datasets(campaign.archive)
     draft.write_bytes(stale)  # as a frozen worker might, when it wakes
-    gather(folder)
+    gather(folder, from_draft=True)
     assert datasets(campaign.archive) == good
 
     gather_ahead(folder, time_is_up=lambda: True)
