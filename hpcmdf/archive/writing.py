@@ -178,14 +178,15 @@ def _lay_out(file: h5py.File, contents: Contents, records: list[dict[str, Any]])
     """
     points_seen: Counter[str] = Counter()
     file.require_group("results")
+    exists = file.id.links.exists  # It is twenty times as quick as `in`, but needs the parent.
     for entry in contents.entries:
         spec = entry.spec
-        group = f"results/{_escaped(spec.name)}"
-        group += f"/{points_seen[spec.name]}" if spec.at else ""
+        analysis = f"results/{_escaped(spec.name)}"
+        group = f"{analysis}/{points_seen[spec.name]}" if spec.at else analysis
         points_seen[spec.name] += 1
         fate = {"unfinished": entry.unfinished} if entry.unfinished else {"group": group}
         records.append(vars(spec) | fate)
-        if not entry.unfinished and group not in file:
+        if not (entry.unfinished or (exists(analysis.encode()) and exists(group.encode()))):
             yield from _lay_out_result(file.create_group(group), entry, contents.labels[spec.kind])
 
 
