@@ -146,10 +146,10 @@ def computing_seconds(fit, fits, workers, dispatch_cpu, stretch=1.0):
 def job_seconds(fit, fits, ranks, run, stretch=1.0):
     """One MPI job, from its first unit to its archive.
 
-    One worker gathers from a fifth of the way on, and rank 0 then does whatever is left.
+    One worker gathers all along, and rank 0 then does whatever is left.
     """
     computing = computing_seconds(fit, fits, ranks - 2, run.dispatch_cpu, stretch)
-    return max(computing, computing / 5 + fits * run.gather_cpu)
+    return max(computing, fits * run.gather_cpu)
 
 
 def planning_seconds_per_fit():

@@ -91,12 +91,14 @@ class Recorder:
         self.due = max(self.due, time.monotonic() + 50 * (time.thread_time() - began))
 
     def gather_ahead(self, pool: Pool) -> None:
-        """Have a worker extend the archive's draft, more often as the end nears.
+        """Have a worker extend the archive's draft: often at first, and again near the end.
 
         It is always the same worker, so that only one holds the whole run's index in its memory.
         """
         new, left = self._indexed - self._drafted, len(self.scheduler.states) - self._indexed
-        is_due = self._part.is_whole and new >= max(LEAST_DRAFTED_TASKS, left / 4)
+        # Each time, the worker reads the whole index, so the times must be few.
+        enough = max(LEAST_DRAFTED_TASKS, min(self._indexed, left) / 4)
+        is_due = self._part.is_whole and new >= enough
         if is_due and self.scheduler.running and pool.spare in pool.idle:
             from hpcmdf.engine.storage.gather import gather_ahead  # loads h5py
 
