@@ -5,7 +5,7 @@
 One real fit is recorded. The ranks then run copies whose units sleep for as long as the real ones
 computed, take the same inputs and return as many bytes, so a small machine can hold many ranks.
 There is one campaign for each of `--seconds`, with that much work for each worker. Each rank needs
-60 MB of memory, and each default fit 4 MB of disk, which comes to 37 GB.
+60 MB of memory, and each default fit 4 MB of disk, which comes to as much as 37 GB.
 """
 
 import argparse
