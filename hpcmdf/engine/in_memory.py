@@ -1,11 +1,11 @@
 """Computes results in memory and saves nothing, for the Python functions and for `hpcmdf check`."""
 
 import sys
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from threadpoolctl import ThreadpoolController
 
@@ -33,14 +33,13 @@ def compute_results(
     """Compute the datasets of each result. The first failure is raised."""
     store: dict[str, Any] = {}
     scheduler = Scheduler(Plan(seed, results), store, halt_on_failure=True)
-    stop = Stop()
     try:
         with (
             _thread_pools(len(sys.modules)).limit(limits=1),
-            closing(local_pool(workers, stop)) as pool,
+            closing(local_pool(workers)) as pool,
             showing_progress(ProgressMeter(scheduler, pool)),
         ):
-            dispatch(scheduler, pool, stop)
+            dispatch(scheduler, pool, Stop())
     except WorkerDied as death:
         raise RunError(str(death)) from None
     for state in scheduler.ended:
@@ -55,21 +54,29 @@ def compute_results(
 
 
 class UnitComputer:
-    """Computes a unit at once. It remembers the last few, so a sweep reads a shared file once."""
+    """Computes a unit at once, and remembers it for as long as a task holds it.
+
+    The last few are also known by their fingerprints, so that a sweep reads a shared file once.
+    """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._fingerprints = Fingerprints(seed, None)
-        self._recent: OrderedDict[str, Arrays] = OrderedDict()
+        self._held: WeakKeyDictionary[Unit, Arrays] = WeakKeyDictionary()
+        self._recent: dict[str, Arrays] = {}
 
     def __call__(self, unit: Unit) -> Arrays:
-        if not self.remembers(unit):
-            return self.compute(unit)
-        self._recent.move_to_end(fingerprint := self._fingerprints.of(unit))
-        return self._recent[fingerprint]
+        return self._held[unit] if self.remembers(unit) else self.compute(unit)
 
     def remembers(self, unit: Unit) -> bool:
-        return self._fingerprints.of(unit) in self._recent
+        if (arrays := self._recent.pop(self._fingerprints.of(unit), None)) is not None:
+            self._remember(unit, arrays)
+        return unit in self._held
+
+    def _remember(self, unit: Unit, arrays: Arrays) -> None:
+        self._held[unit] = self._recent[self._fingerprints.of(unit)] = arrays
+        if len(self._recent) > MOST_REMEMBERED:
+            del self._recent[next(iter(self._recent))]
 
     def compute(self, unit: Unit, time_is_up: Callable[[], bool] = lambda: False) -> Arrays:
         """Compute the unit, even if it is remembered. Raises `Paused` if time runs out."""
@@ -81,9 +88,7 @@ class UnitComputer:
             raise reply.failure.as_error()
         if reply.arrays is None:
             raise Paused
-        self._recent[fingerprint] = reply.arrays
-        if len(self._recent) > MOST_REMEMBERED:
-            self._recent.popitem(last=False)
+        self._remember(unit, reply.arrays)
         return reply.arrays
 
 

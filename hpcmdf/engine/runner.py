@@ -23,6 +23,7 @@ from hpcmdf.engine.storage.checkpoints import CheckpointOptions
 from hpcmdf.engine.storage.folder import RunFolder, digest_of
 from hpcmdf.engine.storage.lock import claimed
 from hpcmdf.engine.storage.output_index import merged_index
+from hpcmdf.engine.storage.shards import LARGE_BYTES
 from hpcmdf.engine.storage.slices import WHOLE, Slice
 from hpcmdf.errors import RunError
 
@@ -44,7 +45,7 @@ class Run:
         """Compute what is missing and, for a whole campaign, gather. Prints how it went."""
         try:
             self.folder.create()
-            with claimed(self.folder, self.part, self._lose_claim) as claim:
+            with claimed(self.folder, self.part) as claim:
                 attempt = Attempt(self.folder, self.part, str(self.pool))
                 ending = self._attempt(attempt, claim)
                 with suppress(OSError):
@@ -75,32 +76,36 @@ class Run:
             return Ending.WORKER_DIED if isinstance(error, WorkerDied) else Ending.FAILED
         except OSError as error:
             return self._cannot_write(error)
+        finally:
+            if self.part.is_whole:
+                remove_partials(self.folder.checkpoints, "draft")
 
     def _compute(self, recorder: Recorder, attempt: Attempt, claim: Path) -> None:
         started, scheduler = time.monotonic(), recorder.scheduler
         software = digest_of(attempt.software)
         checkpoints = CheckpointOptions(self.folder.checkpoints, software, self.checkpoint_seconds)
 
-        def save() -> float:
-            began = time.thread_time()
-            if not (holds_claim := claim.exists()):
-                self._lose_claim()
+        def save(at_once: bool = False) -> float:
+            """Save everything if that is due, and otherwise only a shard that has grown large."""
             try:
-                recorder.save(meter.measure(), holds_claim)
+                if at_once or time.monotonic() >= recorder.due:
+                    if not (holds_claim := claim.exists()):
+                        self.stop.request(Ending.LOCK_LOST)
+                    recorder.save(meter, holds_claim)
+                recorder.store.save(LARGE_BYTES)
             except OSError as error:
                 if self.stop.reason is not Ending.CANNOT_WRITE:
                     self.stop.request(self._cannot_write(error))
-            # The factor of 50 keeps saving to about 2% of the dispatcher's time.
-            return max(recorder.seconds_to_next_save(), 50 * (time.thread_time() - began))
+            return 0.05
 
         print(f"Running in {self.folder.root} on {self.pool}.", flush=True)
         scheduler.advance()
         meter = ProgressMeter(scheduler, self.pool)
         try:
             with repeating(save, 0.0), showing_progress(meter):
-                dispatch(scheduler, self.pool, self.stop, checkpoints)
+                dispatch(scheduler, self.pool, self.stop, checkpoints, recorder.gather_ahead)
         finally:
-            save()
+            save(at_once=True)
         attempt.note(computed=scheduler.computed, reused=scheduler.reused)
         took = duration(time.monotonic() - started)
         print(f"Units: {scheduler.computed} computed in {took}, {scheduler.reused} reused.")
@@ -139,12 +144,9 @@ class Run:
             from hpcmdf.engine.storage.gather import gather  # loads h5py
 
             with self.stop.computing():
-                gather(self.folder, self.pool)
+                gather(self.folder, self.pool, from_draft=True)
         attempt.note(gathered=state, files=recorder.files_stamp())
         self.gathered = True
-
-    def _lose_claim(self) -> None:
-        self.stop.request(Ending.LOCK_LOST)
 
     def _cannot_write(self, error: OSError) -> Ending:
         print(

@@ -2,32 +2,34 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from hpcmdf.archive.atomic import remove_partials
-from hpcmdf.archive.joining import pieces_by_dataset
+from hpcmdf.archive.atomic import PARTIAL, remove_partials
+from hpcmdf.archive.joining import Piece, pieces_by_dataset
 from hpcmdf.archive.spec import ResultSpec
-from hpcmdf.archive.writing import Block, Contents, ResultData, fill, fill_alone, write_archive
+from hpcmdf.archive.writing import Block, Contents, ResultData, extend_draft, fill, write_archive
 from hpcmdf.engine.storage.attempts import read_attempts
 from hpcmdf.engine.storage.folder import RunFolder, read_json
 from hpcmdf.engine.storage.lock import ARCHIVE, claimed
 from hpcmdf.engine.storage.output_index import merged_index
-from hpcmdf.engine.storage.shards import Piece, ShardStore
+from hpcmdf.engine.storage.shards import PackedUnit, ShardStore
 from hpcmdf.engine.storage.stored_plan import id_of_plan
 from hpcmdf.errors import RunError
 
 
-def gather(folder: RunFolder, pool: Any = None) -> int:
-    """Write the archive anew, from all that is finished. Returns how many results are missing.
+def gather(folder: RunFolder, pool: Any = None, from_draft: bool = False) -> int:
+    """Write the archive from all that is finished. Returns how many results are missing.
 
-    If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing.
+    If `pool` is of MPI ranks, and h5py has MPI, the ranks share the writing. A draft has no
+    checksum, so only the run that has just made it should start `from_draft`.
     """
-    filler: Callable[[Path, Sequence[Block]], None] = fill_alone
-    how = "one process"
+    filler, how = None, "one process"
     if hasattr(pool, "on_every_rank"):  # Importing `MpiPool` to ask would load MPI.
         if not h5py.get_config().mpi:
             how += " (this h5py has no MPI)"
@@ -40,11 +42,20 @@ def gather(folder: RunFolder, pool: Any = None) -> int:
         remove_partials(folder.root, folder.archive.name)
         finished = FinishedWork(folder)
         folder.summary.unlink(missing_ok=True)
-        write_archive(folder.archive, finished.contents(), filler)
+        draft = finished.draft if from_draft else None
+        missing = write_archive(folder.archive, finished.contents(), draft, filler)
     total = len(finished.plan["results"])
-    missing = sum(bool(finished.why_unfinished(tasks)) for _, tasks in finished.results())
     print(f"Gathered {total - missing} of {total} results into {folder.archive} with {how}.")
     return missing
+
+
+def gather_ahead(folder: RunFolder, time_is_up: Callable[[], bool]) -> None:
+    """A worker's job: add what is finished to a draft, which leaves little to gather at the end."""
+    with suppress(Exception):  # The draft is then lost, and the gather reports any lasting fault.
+        finished = FinishedWork(folder)
+        contents = finished.contents()
+        entries = itertools.takewhile(lambda _: not time_is_up(), contents.entries)
+        extend_draft(finished.draft, replace(contents, entries=entries))
 
 
 class FinishedWork:
@@ -57,6 +68,8 @@ class FinishedWork:
         self.plan: Any = read_json(path)
         if not isinstance(self.plan, dict) or id_of_plan(self.plan) != self.index.plan:
             raise self._damaged(f"{path} is missing or damaged")
+        # An attempt only adds to its index, so all that its draft holds stays valid.
+        self.draft = folder.checkpoints / f"draft.{self.index.plan}-{self.index.started}{PARTIAL}"
 
     def contents(self) -> Contents:
         """What to write in the archive. No array is read until it is written."""
@@ -74,33 +87,25 @@ class FinishedWork:
         }
         return Contents(self.plan["seed"], self._entries(), labels, provenance, self.index.state)
 
-    def results(self) -> Iterator[tuple[ResultSpec, range]]:
-        """Each planned result, and the numbers of its tasks."""
-        first = 0
-        for result in self.plan["results"]:
-            yield ResultSpec.of(result), range(first, first + result["tasks"])
-            first += result["tasks"]
-
-    def why_unfinished(self, tasks: range) -> str:
-        """Why some of these tasks have no output, or "" if all have one."""
-        missing = [task for task in tasks if task not in self.index.outputs]
-        failures = (self.index.failures.get(task) for task in missing)
-        return next(filter(None, failures), "not finished") if missing else ""
-
     def _entries(self) -> Iterator[ResultData]:
-        units = ShardStore(self._folder.shards).units
+        numbers = itertools.count()
+        for result in self.plan["results"]:
+            tasks = list(itertools.islice(numbers, result["tasks"]))
+            missing = [task for task in tasks if task not in self.index.outputs]
+            failures = filter(None, map(self.index.failures.get, missing))
+            why = next(failures, "not finished") if missing else ""
+            yield ResultData(ResultSpec.of(result), self._pieces(tasks), why)
 
-        def pieces_of(fingerprint: str) -> dict[str, Piece]:
-            if fingerprint not in units:
-                raise self._damaged(f"finished work is missing from {self._folder.shards}")
-            return units[fingerprint].pieces()
+    @cached_property
+    def _units(self) -> dict[str, PackedUnit]:
+        return ShardStore(self._folder.shards, verify=False).units
 
-        for spec, tasks in self.results():
-            if why := self.why_unfinished(tasks):
-                yield ResultData(spec, unfinished=why)
-            else:
-                outputs = (self.index.outputs[task] for task in tasks)
-                yield ResultData(spec, pieces_by_dataset(outputs, pieces_of))
+    def _pieces(self, tasks: list[int]) -> Iterator[tuple[str, list[Piece]]]:
+        outputs = (self.index.outputs[task] for task in tasks)
+        try:
+            yield from pieces_by_dataset(outputs, lambda name: self._units[name].pieces()).items()
+        except KeyError:
+            raise self._damaged(f"finished work is missing from {self._folder.shards}") from None
 
     def _damaged(self, what: str) -> RunError:
         return RunError(f"Cannot gather: {what}. Run again, which redoes only what is lost.")
