@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _SAMPLE_SIZES = (10, 600, 5e3, 2e4, 1e6, 1e8)
 # The steps of a walk, the draws wanted and the CPU time at each of those numbers of stars.
-_STEPS = (600, 800, 1400, 1600, 3000, 6000)
+_STEPS = (600, 800, 1400, 1600, 2000, 4000)
 _EFFECTIVE_DRAWS = (2000, 2000, 1000, 1000, 1000, 1000)
 _REPLICA_SECONDS = (0.08, 0.25, 0.57, 1.2, 8.5, 57.0)
 """The CPU time of one replica at the default effort."""
@@ -52,11 +52,11 @@ def _join(context: Context, model: FitSettings, round_number: int, cure: str) ->
     return join_replicas(context, model, round_number, cure)
 
 
-_RULE = Step("mdf-rule", 2, _choose_rule)
-_JOIN = Step("mdf-join", 4, _join)
+_RULE = Step("mdf-rule", 3, _choose_rule)
+_JOIN = Step("mdf-join", 5, _join)
 REPLICA_STEPS = {
-    "default": replica_steps("mdf", 1, _target),
-    "paper": ReplicaSteps(Step("mdf-paper", 1, _paper), None),
+    "default": replica_steps("mdf", 2, _target),
+    "paper": ReplicaSteps(Step("mdf-paper", 2, _paper), None),
 }
 _CURES = {"default": USUAL_CURE, "paper": "Raise sampler.live_points, or use the default method."}
 

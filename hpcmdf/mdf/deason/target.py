@@ -15,6 +15,7 @@ from hpcmdf.inference.target import MONITORED
 from hpcmdf.mdf.deason.kernel import state as layout
 from hpcmdf.mdf.deason.kernel.likelihood import evaluate
 from hpcmdf.mdf.deason.kernel.prior import count_cdf, draw_prior, widen
+from hpcmdf.mdf.deason.kernel.simd import VECTOR
 from hpcmdf.mdf.deason.kernel.walk import MOVE_ODDS, walk
 from hpcmdf.mdf.deason.shapes import SPACING, Comb, galaxy_mdf
 from hpcmdf.mdf.progenitors import Progenitors
@@ -30,8 +31,6 @@ _BRIGHT_SHARE = 0.15
 _LEAST_DENSITY = 1e-200  # Keeps ln L finite.
 _SPLINE_VARIANCE = SPACING**2 / 4
 """The blur that the kernel's interpolation adds, and that the table therefore leaves out."""
-_VECTOR = 8
-"""Rows are padded to a multiple of this, so that the kernel's loops use whole SIMD vectors."""
 
 
 class DeasonPrior:
@@ -247,19 +246,20 @@ def _bin_choices(shares: np.ndarray, n_stars: float) -> np.ndarray:
     """
     # The constants here set only the speed of mixing, never the answer.
     leverage = np.where(shares < 1.3, shares, 0.02) * np.sqrt(n_stars)
+    up_to_bright = np.minimum(leverage, 0.15 * np.sqrt(n_stars))
     can_matter = np.minimum(1, shares * layout.MAX_COUNT * np.sqrt(n_stars) / 30)
     quantiles = (np.arange(layout.BIN_CHOICES) + 0.5) / layout.BIN_CHOICES
     return np.array(
         [
             np.searchsorted(np.cumsum(odds) / odds.sum(), quantiles)
-            for odds in (1 + np.sqrt(leverage), 0.02 + 3 * can_matter + leverage**0.33)
+            for odds in (1 + np.sqrt(leverage), 0.02 + 2 * can_matter + 0.3 * up_to_bright**0.6)
         ]
     )
 
 
 def _refit_share(stars: float) -> float:
     """Return the share of steps to refit, for a likelihood as sharp as that of this many stars."""
-    return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 6], [0, 0.04, 0.3, 0.45]))
+    return float(np.interp(np.log10(max(stars, 1)), [2, 3, 4, 6], [0, 0.04, 0.3, 0.7]))
 
 
 def tabulate(
@@ -280,7 +280,7 @@ def tabulate(
     at_centres = mdfs[per_bin // 2 :: per_bin]
     wanted = [(mdf, 0.0) for mdf in mdfs] + [(mdf, model.relation.scatter**2) for mdf in at_centres]
     n_columns = len(nodes.feh) + len(variances)
-    table = np.ones((len(wanted), len(means), math.ceil(n_columns / _VECTOR) * _VECTOR))
+    table = np.ones((len(wanted), len(means), math.ceil(n_columns / VECTOR) * VECTOR))
     distinct = {key: _profile(*key, nodes, variances, model.window, means) for key in set(wanted)}
     for profile, key in zip(table, wanted, strict=True):
         profile[:, :n_columns] = distinct[key]

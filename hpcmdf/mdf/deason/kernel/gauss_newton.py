@@ -9,47 +9,52 @@ import math
 
 import numpy as np
 
-from hpcmdf.mdf.deason.kernel.likelihood import add_slot, trial_log_likelihood
+from hpcmdf.mdf.deason.kernel.bend import apply_bend, bend
+from hpcmdf.mdf.deason.kernel.likelihood import add_slot, log_likelihood, update_trial_density
 from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, trial_light
 from hpcmdf.mdf.deason.kernel.state import REST, Walker, inner
 
 _MOST_ITERATIONS = 6
-_CONVERGED_GAIN = 8.0
+_CONVERGED_GAIN = 20.0
 """The search ends when a step is predicted to raise ln posterior by less than this."""
-_HOPELESS = 8.0
+_HOPELESS = 3.0
 """The search gives up if it expects to end this far below its goal, in ln posterior."""
-_CURVATURE = 0.1
+_CURVATURE = 0.25
 """Sets the damping of offsets.
 
-If the stars fix an offset to within 1/k, the ridge is straight for only about 1/sqrt(0.1 k).
+If the stars fix an offset to within 1/k, the ridge is straight for only about 1/sqrt(0.25 k).
 """
 _MAIN_DEX = 0.25
 """The change in log L that alters the MDF about as much as a unit of offset does."""
-_COUNT_DAMPING = 3.0  # Holds a count to within about 1/sqrt(3) of itself.
+_COUNT_DAMPING = 1.5  # Holds a count to within about 1/sqrt(1.5) of itself.
 
 
 @inner
 def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
-    """Differentiate by each refitted value.
+    """Update `trial_density`, and differentiate by each refitted value.
 
     `step` gets the gradient of ln L, and `light_slope` that of the light's misfit. `score` gets
     each node's weighted gradient, from which `_factorise` builds the precision matrix.
     """
-    for node in range(w.n_nodes):
-        w.inverse_density[node] = 1 / w.trial_density[node]
     for i in range(w.n_refitted):
-        row, slot = w.refitted[i, 0], w.refitted[i, 1]
-        score = w.score[i]
+        w.light_slope[i] = 0.0
         for node in range(w.n_nodes):
-            score[node] = 0.0
+            w.score[i, node] = 0.0
+    update_trial_density(w, table)
+    apply_bend(w, table)
+    for i in range(w.n_bends, w.n_refitted):
+        row, slot = w.refitted[i, 0], w.refitted[i, 1]
         if slot == 0:
-            add_slot(w, table, score, w.trial, row, REST, 0.0, 0.0, 1.0)
+            add_slot(w, table, w.score[i], w.trial, row, REST, 0.0, 0.0, 1.0)
             is_main = row == w.n_bins
             gained = math.log(10) * luminosity(w.trial[row, 0]) if is_main else w.bin_light[row]
             w.light_slope[i] = gained / (light * math.log(10) * w.log_l_err)
         else:
-            add_slot(w, table, score, w.trial, row, slot, 0.0, 1.0, 0.0)
-            w.light_slope[i] = 0.0
+            add_slot(w, table, w.score[i], w.trial, row, slot, 0.0, 1.0, 0.0)
+    for node in range(w.n_nodes):
+        w.inverse_density[node] = 1 / w.trial_density[node]
+    for i in range(w.n_refitted):
+        score = w.score[i]
         normalisation = score[w.n_star_nodes] * w.inverse_density[w.n_star_nodes]
         gradient = 0.0
         for node in range(w.n_nodes):
@@ -57,6 +62,20 @@ def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
             gradient += w.weight[node] * relative
             score[node] = w.root_weight[node] * (relative - normalisation)
         w.step[i] = w.sharpness * gradient
+
+
+@inner
+def _damping(w: Walker, i: int, precision: float) -> float:
+    """Return the precision that holds a value near its `start`, given that from the stars."""
+    if i < w.n_bends:
+        unit = 0.0  # The squared distance that the offsets move, for a unit of this value.
+        for k in range(w.n_bent):
+            unit += w.bend_slope[i, k] ** 2
+    elif w.refitted[i, 0] == w.n_bins:
+        unit = 1.0 if w.refitted[i, 1] else 1 / _MAIN_DEX**2
+    else:
+        return _COUNT_DAMPING / w.start[i] ** 2
+    return 2.5 * unit + _CURVATURE * math.sqrt(precision * unit)
 
 
 @inner
@@ -72,14 +91,8 @@ def _factorise(w: Walker, first: bool) -> None:
                 total += w.score[i, node] * w.score[j, node]
             total *= w.sharpness
             if i == j:
-                if w.refitted[i, 1] > 0:  # An offset. The other cases are log L and a count.
-                    if first:
-                        w.damping[i] = _CURVATURE * math.sqrt(total)
-                    total += 1  # The offset's standard normal prior.
-                elif first and w.refitted[i, 0] == w.n_bins:
-                    w.damping[i] = (1 + _CURVATURE * math.sqrt(total) * _MAIN_DEX) / _MAIN_DEX**2
-                elif first:
-                    w.damping[i] = _COUNT_DAMPING / w.start[i] ** 2
+                if first:
+                    w.damping[i] = _damping(w, i, total)
                 total += w.damping[i]
             total += w.light_slope[i] * w.light_slope[j]
             w.cholesky[i, j] = total
@@ -108,7 +121,7 @@ def _place(w: Walker, displacement: np.ndarray) -> bool:
 
     Returns False if a count falls to `REST` or below, where it cannot be treated as a real number.
     """
-    for i in range(w.n_refitted):
+    for i in range(w.n_bends, w.n_refitted):
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
         value = w.trial[row, slot] = w.start[i] + displacement[i]
         if slot == 0 and row < w.n_bins and not value > REST:
@@ -126,23 +139,21 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
     goal = w.sharpness * log_like - 0.5 * light_misfit(w, light) ** 2
     for i in range(w.n_refitted):
         w.centre[i] = 0.0
+    for node in range(w.n_nodes):
+        w.unbent_density[node] = 0.0
+    for k in range(w.n_bent):
+        add_slot(w, table, w.unbent_density, w.trial, w.bent[k, 0], w.bent[k, 1], 1.0, 0.0, 0.0)
     for iteration in range(_MOST_ITERATIONS):
-        if not _place(w, w.centre):
+        if not (_place(w, w.centre) and bend(w, w.centre) > -np.inf):
             return False
         light = trial_light(w)
         misfit = light_misfit(w, light)
-        log_posterior = w.sharpness * trial_log_likelihood(w, table) - 0.5 * misfit**2
         _fill_scores(w, table, light)
+        log_posterior = w.sharpness * log_likelihood(w, w.trial_density) - 0.5 * misfit**2
         _factorise(w, iteration == 0)
         gain = 0.0
         for i in range(w.n_refitted):
-            damping = w.damping[i]
-            pull = w.step[i] - misfit * w.light_slope[i] - damping * w.centre[i]
-            if w.refitted[i, 1] > 0:
-                # Weaken the prior's pull by just enough that, if the stars say nothing of this
-                # offset, the damped proposal leaves its prior unchanged.
-                prior_pull = 1 + damping - math.sqrt(damping * (1 + damping))
-                pull -= prior_pull * w.start[i] + w.centre[i]
+            pull = w.step[i] - misfit * w.light_slope[i] - w.damping[i] * w.centre[i]
             for j in range(i):  # Forward substitution. `unwhiten` then completes the solve.
                 pull -= w.cholesky[i, j] * w.step[j]
             w.step[i] = pull * w.cholesky[i, i]

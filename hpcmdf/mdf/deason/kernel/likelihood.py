@@ -13,6 +13,7 @@ import math
 import numpy as np
 
 from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, total_light
+from hpcmdf.mdf.deason.kernel.simd import add_rows
 from hpcmdf.mdf.deason.kernel.state import (
     BIN_DEX,
     OWN,
@@ -40,6 +41,28 @@ def log_likelihood(w: Walker, density: np.ndarray) -> float:
 
 
 @inner
+def own_profile(row: int) -> int:
+    """Return the profile of a galaxy at this bin's centre."""
+    return PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2
+
+
+@inner
+def locate(w: Walker, table: np.ndarray, profile: int, mean: float) -> tuple[int, float]:
+    """Return the first of a profile's three rows nearest this mean, and its place, from 0 to 1."""
+    place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
+    nearest = int(place + 0.5)
+    return profile * table.shape[1] + nearest - 1, place - nearest + 0.5
+
+
+@inner
+def spline(up: float, value: float, by_mean: float) -> tuple[float, float, float]:
+    """Return the three rows' weights in a quadratic B-spline. See `_add_profile`."""
+    low = (1 - up) * (0.5 * (1 - up) * value - by_mean / SPACING)
+    high = up * (0.5 * up * value + by_mean / SPACING)
+    return low, value - low - high, high
+
+
+@inner
 def _add_profile(
     w: Walker,
     table: np.ndarray,
@@ -49,24 +72,9 @@ def _add_profile(
     value: float,
     by_mean: float,
 ) -> None:
-    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`.
-
-    A quadratic B-spline interpolates between the tabulated means.
-    """
-    place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
-    k = int(place + 0.5)
-    up = place - k + 0.5
-    down = 1 - up
-    by_mean /= SPACING
-    low = down * (0.5 * down * value - by_mean)
-    high = up * (0.5 * up * value + by_mean)
-    middle = value - low - high
-    for node in range(w.n_nodes):
-        out[node] += (
-            low * table[profile, k - 1, node]
-            + middle * table[profile, k, node]
-            + high * table[profile, k + 1, node]
-        )
+    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`."""
+    first, up = locate(w, table, profile, mean)
+    add_rows(out, table, first, spline(up, value, by_mean))
 
 
 @inner
@@ -135,9 +143,7 @@ def add_slot(
     mean = galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
     value *= light
     by_mean = light * by_offset * w.scatter * shrink
-    _add_profile(
-        w, table, out, PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2, mean, value, by_mean
-    )
+    _add_profile(w, table, out, own_profile(row), mean, value, by_mean)
     if number > 1:
         # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
         # variance. Blurring all but one of them by the scatter gives just that.
@@ -157,8 +163,8 @@ def fill_density(w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarra
 
 
 @inner
-def trial_log_likelihood(w: Walker, table: np.ndarray) -> float:
-    """Update `trial_density` for the slots that differ from the state's, and return its ln L."""
+def update_trial_density(w: Walker, table: np.ndarray) -> None:
+    """Update `trial_density` for the slots that differ from the state's."""
     out = w.trial_density
     # A change in the relation moves every galaxy, so nothing can be reused.
     start_afresh = w.touched_mask >> (w.n_bins + 1)
@@ -180,7 +186,6 @@ def trial_log_likelihood(w: Walker, table: np.ndarray) -> float:
             start_afresh += out[node] <= _TRUSTED_FRACTION * w.peak_density[node]
     if start_afresh:
         fill_density(w, table, out, w.trial)
-    return log_likelihood(w, out)
 
 
 @inner

@@ -32,6 +32,7 @@ COLUMNS = REST + 1
 MAX_COUNT = 9999
 MAX_NODES = 520
 MAX_REFITTED = 16  # The most values that one refit adjusts.
+MAX_BENT = 16  # The most galaxies that it bends.
 BIN_DEX = 0.4  # The width of a bin in log L, which is 1 mag.
 PROFILES_PER_BIN = 8  # The luminosities in each bin at which a galaxy's MDF is tabulated.
 N_MOVES = 8
@@ -84,11 +85,15 @@ WALKER = np.dtype(
         ("touched", "i8", _ROWS),  # The rows that the current move has edited.
         ("n_touched", "i8"),
         ("touched_mask", "i8"),  # The same rows, as bits.
-        ("promoted", "i8"),  # The bin that the new main progenitor comes from, or -1.
-        ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
-        ("least_refitted", "f8"),  # A bin with less light than this is left alone.
-        ("n_surviving", "i8"),  # The values listed first, which exist before and after the move.
+        ("resolved", "f8"),  # The stars say almost nothing of a galaxy with less light than this.
+        ("n_bent", "i8"),  # From here to `bend_slope`, see `bend`.
+        ("bent", "i8", (MAX_BENT, 2)),  # The row and slot of each bent galaxy.
+        ("bent_from", "f8", MAX_BENT),  # Its offset before the bend, and after.
+        ("bent_to", "f8", MAX_BENT),
+        ("bend_slope", "f8", (3, MAX_BENT)),  # That offset's derivative by each coefficient.
+        ("unbent_density", "f8", MAX_NODES),  # Those galaxies' part of `trial_density`.
+        ("n_bends", "i8"),  # The refitted values listed first are the bend's coefficients.
         ("n_refitted", "i8"),
         ("refitted", "i8", (MAX_REFITTED, 2)),  # The row and slot of each refitted value.
         ("start", "f8", MAX_REFITTED),  # The values from which the search begins.
@@ -102,6 +107,7 @@ WALKER = np.dtype(
         ("inverse_density", "f8", MAX_NODES),
         ("root_weight", "f8", MAX_NODES),
         ("proposal", "f8", (_ROWS, COLUMNS)),  # Holds the trial during `reverse_refit`.
+        ("proposal_density", "f8", MAX_NODES),
     ],
     align=True,
 )
@@ -145,7 +151,6 @@ def copy_touched(w: Walker, source: np.ndarray, destination: np.ndarray) -> None
 def forget_edit(w: Walker) -> None:
     """Clear the record of which rows were edited, ready for the next move."""
     w.n_touched = w.touched_mask = 0
-    w.promoted = w.demoted = -1
 
 
 @inner

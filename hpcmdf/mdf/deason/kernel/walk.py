@@ -6,7 +6,7 @@ uses the wide prior and tilted ln L that `prior` describes. The walker `w` is de
 
 import numpy as np
 
-from hpcmdf.mdf.deason.kernel.likelihood import refresh, trial_log_likelihood
+from hpcmdf.mdf.deason.kernel.likelihood import log_likelihood, refresh, update_trial_density
 from hpcmdf.mdf.deason.kernel.moves import (
     REFUSED,
     change_main_light,
@@ -23,13 +23,13 @@ from hpcmdf.mdf.deason.kernel.refit import propose_refit, reverse_refit
 from hpcmdf.mdf.deason.kernel.state import COLUMNS, Walker, copy_touched, entry, forget_edit, inner
 
 MOVE_ODDS = {  # Without a refit, and with one.
-    "recount": (50, 55),
-    "shift_offset": (25, 12),
-    "exchange_light": (10, 20),
-    "change_main_light": (10, 6),
-    "swap_main": (4, 6),
-    "rescale": (1, 1),
-    "replace_main": (8, 1),
+    "recount": (50, 60),
+    "shift_offset": (25, 5),
+    "exchange_light": (10, 35),
+    "change_main_light": (10, 3),
+    "swap_main": (8, 5),
+    "rescale": (1, 0.2),
+    "replace_main": (8, 0.3),
     "shift_relation": (2, 6),
 }
 """How often each move is tried, in the order of `_edit`. They set the speed, never the answer."""
@@ -68,9 +68,9 @@ def _try_move(
     w: Walker, table: np.ndarray, rng: np.random.Generator, floor: float, power: float
 ) -> bool:
     """Propose a move, perhaps with a refit, and return whether it is accepted."""
-    refitting = w.refitting = rng.random() < w.refit_share
+    w.refitting = rng.random() < w.refit_share
     log_ratio = _edit(w, rng)
-    if refitting and log_ratio > REFUSED:
+    if w.refitting and log_ratio > REFUSED:
         log_ratio += propose_refit(w, table, rng)
     if log_ratio == REFUSED:
         return False
@@ -78,22 +78,20 @@ def _try_move(
     # The tilt can change only if the move touched a row from the first bright bin on.
     tilt = log_tilt(w, w.trial) if w.widened and w.touched_mask >> w.first_bright_bin else w.tilt
     log_ratio += log_prior_ratio(w, light) - (tilt - w.tilt)
-    if log_ratio == REFUSED or not (refitting or abs(log_ratio) < _HOPELESS):
+    if log_ratio == REFUSED or not (w.refitting or abs(log_ratio) < _HOPELESS):
         return False
     # This adds -ln u for a uniform u, so the Metropolis test becomes `log_ratio > 0`.
     log_ratio += rng.standard_exponential()
-    if power == 0 and not refitting and log_ratio <= 0:  # The likelihood could not save it.
+    if power == 0 and not w.refitting and log_ratio <= 0:  # The likelihood could not save it.
         return False
-    log_like = trial_log_likelihood(w, table)
+    update_trial_density(w, table)
+    log_like = log_likelihood(w, w.trial_density)
     if not log_like + tilt > floor:
         return False
     log_ratio += power * (log_like - w.log_like)
-    if refitting:
-        if not log_ratio + reverse_refit(w, table, rng, log_like, light) > 0:
-            return False
-        # The reverse search overwrote `trial_density`.
-        log_like = trial_log_likelihood(w, table)
-    elif not log_ratio > 0:
+    if w.refitting:
+        log_ratio += reverse_refit(w, table, log_like, light)
+    if not log_ratio > 0:
         return False
 
     w.light, w.log_like, w.tilt = light, log_like, tilt
