@@ -6,7 +6,7 @@ import pytest
 from hpcmdf.mdf.deason.kernel.walk import MOVE_ODDS
 from hpcmdf.mdf.deason.target import DeasonTarget
 from hpcmdf.mdf.settings import FitSettings
-from hpcmdf.mdf.stars.compression import compress, condense
+from hpcmdf.mdf.stars.compression import Nodes, compress, condense
 
 MOVES = list(MOVE_ODDS)
 MODEL = FitSettings(
@@ -95,4 +95,20 @@ def test_the_whole_walk_keeps_its_target(where):
         before, aim = prior[log_likes > floor], {"power": 0, "floor": floor, "sharpness": 1}
     assert len(before) > 2000
     after = [target.walk(rng, state, 200, refit_share=0.5, **aim)[0][0] for state in before]
+    assert_unchanged(before, np.array(after))
+
+
+@pytest.mark.parametrize("n_stars", [20_000, 1_000_000])
+def test_refits_keep_a_sharp_posterior(n_stars):
+    """A state from the prior is an exact draw from the posterior of the stars that it gives."""
+    rng = np.random.default_rng(n_stars)
+    feh = np.arange(-6.5, 1.5, 0.26)
+    target = DeasonTarget(MODEL, Nodes(feh, 0 * feh, np.full(len(feh), n_stars / len(feh))))
+    before, after = target.draw_prior(rng, 2500), []
+    for state, density in zip(before, target.evaluate(before, densities=True)[:, 2:], strict=True):
+        # Only the nodes' weights change, which saves tabulating the MDFs for each sample.
+        stars = rng.multinomial(n_stars, density / density.sum())
+        target._walker["weight"][: len(feh)] = stars
+        target._walker["root_weight"][: len(feh)] = np.sqrt(stars)
+        after.append(target.walk(rng, state, 100, refit_share=1)[0][0])
     assert_unchanged(before, np.array(after))

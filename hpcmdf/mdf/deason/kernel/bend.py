@@ -10,8 +10,7 @@ import math
 
 import numpy as np
 
-from hpcmdf.mdf.deason.kernel.likelihood import galaxy_mean, locate, own_profile, spline
-from hpcmdf.mdf.deason.kernel.simd import add_rows
+from hpcmdf.mdf.deason.kernel.likelihood import add_profile, galaxy_mean, own_profile
 from hpcmdf.mdf.deason.kernel.state import BIN_DEX, Walker, bin_log_l, inner
 
 
@@ -54,8 +53,8 @@ def apply_bend(w: Walker, table: np.ndarray) -> None:
         if w.bent[k, 1] > w.trial[row, 0]:
             continue
         mean = galaxy_mean(w, w.trial, bin_log_l(w, row), w.bent_to[k])
-        first, up = locate(w, table, own_profile(row), mean)
-        add_rows(w.trial_density, table, first, spline(up, w.bin_light[row], 0.0))
+        profile, light = own_profile(row), w.bin_light[row]
+        add_profile(w, table, w.trial_density, profile, mean, light, 0.0)
         for i in range(w.n_bends):
-            by_mean = w.bin_light[row] * w.scatter * w.bend_slope[i, k]
-            add_rows(w.score[i], table, first, spline(up, 0.0, by_mean))
+            by_mean = light * w.scatter * w.bend_slope[i, k]
+            add_profile(w, table, w.score[i], profile, mean, 0.0, by_mean)

@@ -10,7 +10,15 @@ import math
 import numpy as np
 
 from hpcmdf.mdf.deason.kernel.bend import apply_bend, bend
-from hpcmdf.mdf.deason.kernel.likelihood import add_slot, log_likelihood, update_trial_density
+from hpcmdf.mdf.deason.kernel.likelihood import (
+    add_main,
+    add_profile,
+    add_slot,
+    blurred_profile,
+    log_likelihood,
+    slot_mean,
+    update_trial_density,
+)
 from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, trial_light
 from hpcmdf.mdf.deason.kernel.state import REST, Walker, inner
 
@@ -44,13 +52,13 @@ def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
     apply_bend(w, table)
     for i in range(w.n_bends, w.n_refitted):
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
-        if slot == 0:
-            add_slot(w, table, w.score[i], w.trial, row, REST, 0.0, 0.0, 1.0)
-            is_main = row == w.n_bins
-            gained = math.log(10) * luminosity(w.trial[row, 0]) if is_main else w.bin_light[row]
-            w.light_slope[i] = gained / (light * math.log(10) * w.log_l_err)
+        if row == w.n_bins:
+            add_main(w, table, w.score[i], w.trial, (0.0, 1.0 - slot, float(slot)))
+            gained = 0.0 if slot else math.log(10) * luminosity(w.trial[row, 0])
         else:
-            add_slot(w, table, w.score[i], w.trial, row, slot, 0.0, 1.0, 0.0)
+            gained, mean = w.bin_light[row], slot_mean(w, w.trial, row, REST)
+            add_profile(w, table, w.score[i], blurred_profile(w, row), mean, gained, 0.0)
+        w.light_slope[i] = gained / (light * math.log(10) * w.log_l_err)
     for node in range(w.n_nodes):
         w.inverse_density[node] = 1 / w.trial_density[node]
     for i in range(w.n_refitted):
@@ -142,7 +150,7 @@ def search(w: Walker, table: np.ndarray, log_like: float, light: float) -> bool:
     for node in range(w.n_nodes):
         w.unbent_density[node] = 0.0
     for k in range(w.n_bent):
-        add_slot(w, table, w.unbent_density, w.trial, w.bent[k, 0], w.bent[k, 1], 1.0, 0.0, 0.0)
+        add_slot(w, table, w.unbent_density, w.trial, w.bent[k, 0], w.bent[k, 1], 1.0)
     for iteration in range(_MOST_ITERATIONS):
         if not (_place(w, w.centre) and bend(w, w.centre) > -np.inf):
             return False

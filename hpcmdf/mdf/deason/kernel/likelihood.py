@@ -42,28 +42,16 @@ def log_likelihood(w: Walker, density: np.ndarray) -> float:
 
 @inner
 def own_profile(row: int) -> int:
-    """Return the profile of a galaxy at this bin's centre."""
     return PROFILES_PER_BIN * row + PROFILES_PER_BIN // 2
 
 
 @inner
-def locate(w: Walker, table: np.ndarray, profile: int, mean: float) -> tuple[int, float]:
-    """Return the first of a profile's three rows nearest this mean, and its place, from 0 to 1."""
-    place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
-    nearest = int(place + 0.5)
-    return profile * table.shape[1] + nearest - 1, place - nearest + 0.5
+def blurred_profile(w: Walker, row: int) -> int:
+    return PROFILES_PER_BIN * w.n_bins + 1 + row
 
 
 @inner
-def spline(up: float, value: float, by_mean: float) -> tuple[float, float, float]:
-    """Return the three rows' weights in a quadratic B-spline. See `_add_profile`."""
-    low = (1 - up) * (0.5 * (1 - up) * value - by_mean / SPACING)
-    high = up * (0.5 * up * value + by_mean / SPACING)
-    return low, value - low - high, high
-
-
-@inner
-def _add_profile(
+def add_profile(
     w: Walker,
     table: np.ndarray,
     out: np.ndarray,
@@ -72,9 +60,17 @@ def _add_profile(
     value: float,
     by_mean: float,
 ) -> None:
-    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`."""
-    first, up = locate(w, table, profile, mean)
-    add_rows(out, table, first, spline(up, value, by_mean))
+    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`.
+
+    A quadratic B-spline interpolates between the tabulated means.
+    """
+    place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
+    k = int(place + 0.5)
+    up = place - k + 0.5
+    down = 1 - up
+    low = down * (0.5 * down * value - by_mean / SPACING)
+    high = up * (0.5 * up * value + by_mean / SPACING)
+    add_rows(out, table, profile * table.shape[1] + k - 1, (low, value - low - high, high))
 
 
 @inner
@@ -90,66 +86,47 @@ def galaxy_mean(w: Walker, state: np.ndarray, log_l: float, offset: float) -> fl
 
 
 @inner
-def _add_main(
-    w: Walker,
-    table: np.ndarray,
-    out: np.ndarray,
-    state: np.ndarray,
-    value: float,
-    by_offset: float,
-    by_log_l: float,
+def slot_mean(w: Walker, state: np.ndarray, row: int, slot: int) -> float:
+    number = state[row, 0] - OWN if slot == REST else 1.0  # A mean of many scatters less.
+    return galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] / math.sqrt(number))
+
+
+@inner
+def add_main(
+    w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarray, terms: tuple[float, ...]
 ) -> None:
-    """Add the main progenitor's terms for `add_slot`. Its log L lies between two profiles."""
+    """Add the main progenitor's density, and its derivatives by log L and offset, times `terms`."""
+    value, by_log_l, by_offset = terms
     log_l = state[w.n_bins, 0]
     light = luminosity(log_l)
     place = min(
         max((log_l - w.faint_log_l) / _PROFILE_DEX, 0.0), PROFILES_PER_BIN * w.n_bins - 1e-9
     )
-    profile = int(place)
+    profile = int(place)  # Its log L lies between this profile and the next.
     up = place - profile
     mean = galaxy_mean(w, state, log_l, state[w.n_bins, 1])
     value = light * (value + by_log_l * math.log(10))
     by_mean = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
     narrowing = light * by_log_l / _PROFILE_DEX  # The MDF's width changes with log L too.
-    _add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, by_mean * (1 - up))
-    _add_profile(w, table, out, profile + 1, mean, value * up + narrowing, by_mean * up)
+    add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, by_mean * (1 - up))
+    add_profile(w, table, out, profile + 1, mean, value * up + narrowing, by_mean * up)
 
 
 @inner
 def add_slot(
-    w: Walker,
-    table: np.ndarray,
-    out: np.ndarray,
-    state: np.ndarray,
-    row: int,
-    slot: int,
-    value: float,
-    by_offset: float,
-    by_amount: float,
+    w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarray, row: int, slot: int, by: float
 ) -> None:
-    """Add a slot's density to `out`, times `value`.
-
-    Also add the density's derivatives by the slot's offset and by its row's amount (the count or
-    log L), times `by_offset` and `by_amount`.
-    """
+    """Add a slot's density to `out`, times `by`."""
     if row == w.n_bins:
-        _add_main(w, table, out, state, value, by_offset, by_amount)
-        return
-    number = state[row, 0] - OWN if slot == REST else 1.0
-    if slot > state[row, 0]:
-        return
-    light = w.bin_light[row]
-    shrink = 1 / math.sqrt(number) if slot == REST else 1.0  # A mean of many scatters less.
-    mean = galaxy_mean(w, state, bin_log_l(w, row), state[row, slot] * shrink)
-    value *= light
-    by_mean = light * by_offset * w.scatter * shrink
-    _add_profile(w, table, out, own_profile(row), mean, value, by_mean)
-    if number > 1:
-        # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
-        # variance. Blurring all but one of them by the scatter gives just that.
-        blurred = PROFILES_PER_BIN * w.n_bins + 1 + row
-        value = value * (number - 1) + light * by_amount
-        _add_profile(w, table, out, blurred, mean, value, by_mean * (number - 1))
+        add_main(w, table, out, state, (by, 0.0, 0.0))
+    elif slot <= state[row, 0]:
+        mean, light = slot_mean(w, state, row, slot), by * w.bin_light[row]
+        add_profile(w, table, out, own_profile(row), mean, light, 0.0)
+        if slot == REST:
+            # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
+            # variance. Blurring all but one of them by the scatter gives just that.
+            light *= state[row, 0] - REST
+            add_profile(w, table, out, blurred_profile(w, row), mean, light, 0.0)
 
 
 @inner
@@ -159,7 +136,7 @@ def fill_density(w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarra
     for row in range(w.n_bins + 1):
         slots = 1 if row == w.n_bins else int(min(state[row, 0], REST))
         for slot in range(1, slots + 1):
-            add_slot(w, table, out, state, row, slot, 1.0, 0.0, 0.0)
+            add_slot(w, table, out, state, row, slot, 1.0)
 
 
 @inner
@@ -180,8 +157,8 @@ def update_trial_density(w: Walker, table: np.ndarray) -> None:
             same_light = slots if old == new else 0 if is_main else int(min(old, new, OWN))
             for slot in range(1, slots + 1):
                 if slot > same_light or w.trial[row, slot] != w.state[row, slot]:
-                    add_slot(w, table, out, w.trial, row, slot, 1.0, 0.0, 0.0)
-                    add_slot(w, table, out, w.state, row, slot, -1.0, 0.0, 0.0)
+                    add_slot(w, table, out, w.trial, row, slot, 1.0)
+                    add_slot(w, table, out, w.state, row, slot, -1.0)
         for node in range(w.n_nodes):
             start_afresh += out[node] <= _TRUSTED_FRACTION * w.peak_density[node]
     if start_afresh:

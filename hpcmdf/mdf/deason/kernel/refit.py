@@ -92,14 +92,9 @@ def _choose_values(w: Walker, rng: np.random.Generator, moved: float) -> None:
 @inner
 def _light_moved(w: Walker) -> float:
     """Return the light that the move adds, plus that which it removes."""
-    moved = 0.0
-    for i in range(w.n_touched):
-        row = w.touched[i]
-        old, new = w.state[row, 0], w.trial[row, 0]
-        if row < w.n_bins:
-            moved += abs(new - old) * w.bin_light[row]
-        elif row == w.n_bins:
-            moved += abs(luminosity(new) - luminosity(old))
+    moved = abs(luminosity(w.trial[w.n_bins, 0]) - luminosity(w.state[w.n_bins, 0]))
+    for row in range(w.n_usable_bins):
+        moved += abs(w.trial[row, 0] - w.state[row, 0]) * w.bin_light[row]
     return moved
 
 
@@ -145,13 +140,9 @@ def reverse_refit(w: Walker, table: np.ndarray, log_like: float, light: float) -
     """Return ln of the density with which the reverse move's refit would restore the state."""
     copy_touched(w, w.trial, w.proposal)
     copy_touched(w, w.state, w.trial)
-    for node in range(w.n_nodes):
-        w.proposal_density[node] = w.trial_density[node]
     for i in range(w.n_refitted):
         w.start[i] += w.shift[i]
         w.shift[i] = -w.shift[i]
     found = search(w, table, log_like, light)
     copy_touched(w, w.proposal, w.trial)
-    for node in range(w.n_nodes):
-        w.trial_density[node] = w.proposal_density[node]
     return log_density(w) if found else REFUSED

@@ -107,7 +107,6 @@ WALKER = np.dtype(
         ("inverse_density", "f8", MAX_NODES),
         ("root_weight", "f8", MAX_NODES),
         ("proposal", "f8", (_ROWS, COLUMNS)),  # Holds the trial during `reverse_refit`.
-        ("proposal_density", "f8", MAX_NODES),
     ],
     align=True,
 )

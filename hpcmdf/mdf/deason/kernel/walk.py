@@ -93,6 +93,8 @@ def _try_move(
         log_ratio += reverse_refit(w, table, log_like, light)
     if not log_ratio > 0:
         return False
+    if w.refitting:  # The reverse search overwrote `trial_density`.
+        update_trial_density(w, table)
 
     w.light, w.log_like, w.tilt = light, log_like, tilt
     for node in range(w.n_nodes):
