@@ -13,6 +13,7 @@ import dynesty
 import numpy as np
 from dynesty.internal_samplers import InternalSampler, SamplerReturn
 from dynesty.utils import compute_integrals, get_random_generator
+from scipy.special import logsumexp
 
 from hpcmdf.core.work import Arrays, Context, pack_json
 from hpcmdf.inference.target import Effort, Target
@@ -22,6 +23,16 @@ _UNUSED_CUBE = np.array([0.5])
 _REMAINING_LOG_EVIDENCE = 0.2
 """A run stops when its live points could add no more than this to ln Z."""
 _EFFECTIVE_DRAWS_PER_LIVE_POINT = 5
+
+
+def _quick_logsumexp(a: Any, **options: Any) -> Any:
+    if isinstance(a, list) and options == {"b": [0.5, -0.5]}:
+        return a[0] + np.log(-0.5 * np.expm1(a[1] - a[0]))
+    return logsumexp(a, **options)
+
+
+# At each iteration dynesty has SciPy subtract two numbers, which took most of a run's serial time.
+dynesty.utils.logsumexp = _quick_logsumexp
 
 
 class _Request(NamedTuple):
