@@ -54,7 +54,7 @@ def apply_bend(w: Walker, table: np.ndarray) -> None:
             continue
         mean = galaxy_mean(w, w.trial, bin_log_l(w, row), w.bent_to[k])
         profile, light = own_profile(row), w.bin_light[row]
-        add_profile(w, table, w.trial_density, profile, mean, light, 0.0)
+        add_profile(w, table, w.trial_density, profile, mean, (light, 0.0))
         for i in range(w.n_bends):
             by_mean = light * w.scatter * w.bend_slope[i, k]
-            add_profile(w, table, w.score[i], profile, mean, 0.0, by_mean)
+            add_profile(w, table, w.score[i], profile, mean, (0.0, by_mean))

@@ -57,7 +57,7 @@ def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
             gained = 0.0 if slot else math.log(10) * luminosity(w.trial[row, 0])
         else:
             gained, mean = w.bin_light[row], slot_mean(w, w.trial, row, REST)
-            add_profile(w, table, w.score[i], blurred_profile(w, row), mean, gained, 0.0)
+            add_profile(w, table, w.score[i], blurred_profile(w, row), mean, (gained, 0.0))
         w.light_slope[i] = gained / (light * math.log(10) * w.log_l_err)
     for node in range(w.n_nodes):
         w.inverse_density[node] = 1 / w.trial_density[node]

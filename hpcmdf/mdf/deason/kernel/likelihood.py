@@ -52,18 +52,13 @@ def blurred_profile(w: Walker, row: int) -> int:
 
 @inner
 def add_profile(
-    w: Walker,
-    table: np.ndarray,
-    out: np.ndarray,
-    profile: int,
-    mean: float,
-    value: float,
-    by_mean: float,
+    w: Walker, table: np.ndarray, out: np.ndarray, profile: int, mean: float, terms: tuple
 ) -> None:
-    """Add to `out` a profile times `value`, and its derivative by the mean times `by_mean`.
+    """Add to `out` a profile and its derivative by the mean, each times one of the `terms`.
 
     A quadratic B-spline interpolates between the tabulated means.
     """
+    value, by_mean = terms
     place = min(max((mean - w.lowest_mean) / SPACING, 1.0), table.shape[1] - 2.0)
     k = int(place + 0.5)
     up = place - k + 0.5
@@ -93,7 +88,7 @@ def slot_mean(w: Walker, state: np.ndarray, row: int, slot: int) -> float:
 
 @inner
 def add_main(
-    w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarray, terms: tuple[float, ...]
+    w: Walker, table: np.ndarray, out: np.ndarray, state: np.ndarray, terms: tuple
 ) -> None:
     """Add the main progenitor's density, and its derivatives by log L and offset, times `terms`."""
     value, by_log_l, by_offset = terms
@@ -108,8 +103,8 @@ def add_main(
     value = light * (value + by_log_l * math.log(10))
     by_mean = light * (by_offset * w.scatter + by_log_l * relation_slope(w, state))
     narrowing = light * by_log_l / _PROFILE_DEX  # The MDF's width changes with log L too.
-    add_profile(w, table, out, profile, mean, value * (1 - up) - narrowing, by_mean * (1 - up))
-    add_profile(w, table, out, profile + 1, mean, value * up + narrowing, by_mean * up)
+    add_profile(w, table, out, profile, mean, (value * (1 - up) - narrowing, by_mean * (1 - up)))
+    add_profile(w, table, out, profile + 1, mean, (value * up + narrowing, by_mean * up))
 
 
 @inner
@@ -121,12 +116,12 @@ def add_slot(
         add_main(w, table, out, state, (by, 0.0, 0.0))
     elif slot <= state[row, 0]:
         mean, light = slot_mean(w, state, row, slot), by * w.bin_light[row]
-        add_profile(w, table, out, own_profile(row), mean, light, 0.0)
+        add_profile(w, table, out, own_profile(row), mean, (light, 0.0))
         if slot == REST:
             # The rest's n galaxies scatter about their own mean with (n - 1)/n of the relation's
             # variance. Blurring all but one of them by the scatter gives just that.
             light *= state[row, 0] - REST
-            add_profile(w, table, out, blurred_profile(w, row), mean, light, 0.0)
+            add_profile(w, table, out, blurred_profile(w, row), mean, (light, 0.0))
 
 
 @inner

@@ -36,7 +36,7 @@ _FEH_SCATTER = 0.2
 """It draws that galaxy's mean [Fe/H] about the stars' mean, with this scatter in dex."""
 
 _FEWEST_RESCALED = 4
-"""`rescale` and `replace_main` scale only the bins that hold at least this many galaxies."""
+"""`replace_main` scales only the bins that hold at least this many galaxies."""
 
 
 # Random choices. Each is as likely as the one that undoes it.
@@ -299,29 +299,6 @@ def exchange_light(w: Walker, rng: np.random.Generator) -> float:
 
 
 @inner
-def _scale_bins(w: Walker, rng: np.random.Generator, first_row: int, factor: float) -> float:
-    """Scale the counts from `first_row` on. Returns ln of the Jacobian, or `REFUSED`."""
-    scaled = 0
-    for row in range(first_row, w.n_usable_bins):
-        if w.state[row, 0] >= _FEWEST_RESCALED:
-            new = _scaled(rng, w.state[row, 0], factor)
-            if new < _FEWEST_RESCALED or not set_count(w, rng, row, new):
-                return REFUSED
-            scaled += 1
-    return scaled * math.log(factor)
-
-
-@inner
-def rescale(w: Walker, rng: np.random.Generator) -> float:
-    """Scale the bins' counts, and perhaps the main progenitor's light, by one factor."""
-    factor = math.exp(rng.standard_normal() * w.log_l_err * 3 / (1 << random_index(rng, 4)))
-    hastings = _scale_bins(w, rng, 0, factor)
-    if hastings > REFUSED and rng.random() < 0.7:
-        _move_main_to(w, w.state[w.n_bins, 0] + math.log10(factor), True)
-    return hastings
-
-
-@inner
 def replace_main(w: Walker, rng: np.random.Generator) -> float:
     """Draw a new main progenitor, and scale the bins to keep about the same summed light.
 
@@ -333,35 +310,37 @@ def replace_main(w: Walker, rng: np.random.Generator) -> float:
     if hastings == REFUSED:
         return REFUSED
     old, new = luminosity(w.state[w.n_bins, 0]), luminosity(w.trial[w.n_bins, 0])
-    first_row = random_index(rng, w.n_usable_bins)
-    return hastings + _scale_bins(w, rng, first_row, (light - new) / (light - old))
+    factor = (light - new) / (light - old)
+    for row in range(random_index(rng, w.n_usable_bins), w.n_usable_bins):
+        if w.state[row, 0] >= _FEWEST_RESCALED:
+            count = _scaled(rng, w.state[row, 0], factor)
+            if count < _FEWEST_RESCALED or not set_count(w, rng, row, count):
+                return REFUSED
+            hastings += math.log(factor)
+    return hastings
 
 
 # Moves of galaxies about the relation, and of the relation itself
 
 
 @inner
-def _nudge(w: Walker, rng: np.random.Generator, row: int, slot: int, size: float) -> float:
-    """Step an offset so that its normal prior is unchanged. A `size` of 1 draws it afresh."""
-    touch(w, row)
-    old = w.state[row, slot]
-    new = w.trial[row, slot] = math.sqrt(1 - size * size) * old + size * rng.standard_normal()
-    return 0.5 * (new * new - old * old)
-
-
-@inner
 def shift_offset(w: Walker, rng: np.random.Generator) -> float:
     """Move the mean [Fe/H] of one galaxy, or of the galaxies that share a bin's last slot."""
     if rng.random() < 0.1:
-        share = luminosity(w.state[w.n_bins, 0]) / w.host_light
-        return _nudge(w, rng, w.n_bins, 1, _step_size(w, rng, share))
-    row = _random_bin(w, rng)
-    count = w.state[row, 0]
-    if count == 0:
-        return REFUSED
-    slot = REST if count > REST and rng.random() < 0.5 else 1 + random_index(rng, min(count, REST))
-    share = w.bin_light[row] / w.host_light * (math.sqrt(count - OWN) if slot == REST else 1.0)
-    return _nudge(w, rng, row, slot, _step_size(w, rng, share))
+        row, slot, light = w.n_bins, 1, luminosity(w.state[w.n_bins, 0])
+    else:
+        row = _random_bin(w, rng)
+        count = w.state[row, 0]
+        if count == 0:
+            return REFUSED
+        to_rest = count > REST and rng.random() < 0.5
+        slot = REST if to_rest else 1 + random_index(rng, min(count, REST))
+        light = w.bin_light[row] * (math.sqrt(count - OWN) if slot == REST else 1.0)
+    touch(w, row)
+    # This step leaves the offset's normal prior unchanged. A size of 1 draws it afresh.
+    old, size = w.state[row, slot], _step_size(w, rng, light / w.host_light)
+    new = w.trial[row, slot] = math.sqrt(1 - size * size) * old + size * rng.standard_normal()
+    return 0.5 * (new * new - old * old)
 
 
 @inner

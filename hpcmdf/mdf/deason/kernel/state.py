@@ -35,7 +35,7 @@ MAX_REFITTED = 16  # The most values that one refit adjusts.
 MAX_BENT = 16  # The most galaxies that it bends.
 BIN_DEX = 0.4  # The width of a bin in log L, which is 1 mag.
 PROFILES_PER_BIN = 8  # The luminosities in each bin at which a galaxy's MDF is tabulated.
-N_MOVES = 8
+N_MOVES = 7
 BIN_CHOICES = 1024  # The length of the lists from which moves pick a bin.
 
 _ROWS = MAX_BINS + 2

@@ -13,7 +13,6 @@ from hpcmdf.mdf.deason.kernel.moves import (
     exchange_light,
     recount,
     replace_main,
-    rescale,
     shift_offset,
     shift_relation,
     swap_main,
@@ -28,7 +27,6 @@ MOVE_ODDS = {  # Without a refit, and with one.
     "exchange_light": (10, 35),
     "change_main_light": (10, 3),
     "swap_main": (8, 5),
-    "rescale": (1, 0.2),
     "replace_main": (8, 0.3),
     "shift_relation": (2, 6),
 }
@@ -57,8 +55,6 @@ def _edit(w: Walker, rng: np.random.Generator) -> float:
     if move == 4:
         return swap_main(w, rng)
     if move == 5:
-        return rescale(w, rng)
-    if move == 6:
         return replace_main(w, rng)
     return shift_relation(w, rng)
 
