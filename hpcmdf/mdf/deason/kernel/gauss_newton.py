@@ -16,6 +16,7 @@ from hpcmdf.mdf.deason.kernel.likelihood import (
     add_slot,
     blurred_profile,
     log_likelihood,
+    own_profile,
     slot_mean,
     update_trial_density,
 )
@@ -55,6 +56,10 @@ def _fill_scores(w: Walker, table: np.ndarray, light: float) -> None:
         if row == w.n_bins:
             add_main(w, table, w.score[i], w.trial, (0.0, 1.0 - slot, float(slot)))
             gained = 0.0 if slot else math.log(10) * luminosity(w.trial[row, 0])
+        elif slot:
+            gained, mean = 0.0, slot_mean(w, w.trial, row, slot)
+            by_mean = w.bin_light[row] * w.scatter
+            add_profile(w, table, w.score[i], own_profile(row), mean, (0.0, by_mean))
         else:
             gained, mean = w.bin_light[row], slot_mean(w, w.trial, row, REST)
             add_profile(w, table, w.score[i], blurred_profile(w, row), mean, (gained, 0.0))
@@ -79,7 +84,7 @@ def _damping(w: Walker, i: int, precision: float) -> float:
         unit = 0.0  # The squared distance that the offsets move, for a unit of this value.
         for k in range(w.n_bent):
             unit += w.bend_slope[i, k] ** 2
-    elif w.refitted[i, 0] == w.n_bins:
+    elif w.refitted[i, 1] or w.refitted[i, 0] == w.n_bins:  # An offset, or log L.
         unit = 1.0 if w.refitted[i, 1] else 1 / _MAIN_DEX**2
     else:
         return _COUNT_DAMPING / w.start[i] ** 2

@@ -196,14 +196,34 @@ def _sparse_bins(w: Walker, state: np.ndarray, skipped: int, enough: float) -> t
 
 
 @inner
+def main_bin(w: Walker, state: np.ndarray) -> int:
+    return min(int(np.floor((state[w.n_bins, 0] - w.faint_log_l) / BIN_DEX)), w.n_bins - 1)
+
+
+@inner
+def trade_places(
+    w: Walker, before: np.ndarray, after: np.ndarray, row: int, home: int, distance: float
+) -> None:
+    """Make the last galaxy of bin `row` the main one, `distance` dex from that bin's centre.
+
+    The old main progenitor becomes the last galaxy of bin `home`. Both keep their mean [Fe/H].
+    """
+    main = w.n_bins
+    home_distance = before[main, 0] - bin_log_l(w, home)
+    leaving, arriving = int(before[row, 0]), int(before[home, 0]) + 1
+    after[home, arriving] = _offset_that_keeps_mean(w, before[main, 1], -home_distance)
+    after[main, 1] = _offset_that_keeps_mean(w, before[row, leaving], distance)
+    after[main, 0] = bin_log_l(w, row) + distance
+
+
+@inner
 def swap_main(w: Walker, rng: np.random.Generator) -> float:
     """Put the main progenitor into its bin, and make another bin's galaxy the main one.
 
     This is how a dominant galaxy comes to be the main one, whose light can then pass smoothly to
-    small galaxies. Both galaxies keep their mean [Fe/H].
+    small galaxies. A refit chooses the two galaxies' new values itself.
     """
-    main = w.n_bins
-    home = min(int((w.state[main, 0] - w.faint_log_l) / BIN_DEX), w.n_bins - 1)
+    main, home = w.n_bins, main_bin(w, w.state)
     total_odds = _sparse_bins(w, w.state, home, np.inf)[0]
     if total_odds == 0 or w.state[home, 0] >= OWN:
         return REFUSED
@@ -212,22 +232,23 @@ def swap_main(w: Walker, rng: np.random.Generator) -> float:
     leaving, arriving = int(w.state[row, 0]), int(w.state[home, 0]) + 1
     if not (set_count(w, rng, home, float(arriving)) and set_count(w, rng, row, leaving - 1.0)):
         return REFUSED
-    # The better the stars measure a galaxy, the less its light can change. So a bright one is
-    # drawn close to its bin's centre: the density goes as 1 / (core + |distance|).
-    precision = math.sqrt(w.sharpness * w.n_stars) / w.host_light
-    core = 1 / (1 + precision * w.bin_light[row])
-    home_core = 1 / (1 + precision * w.bin_light[home])
-    span, home_span = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
-    distance = core * math.expm1(rng.random() * span) * (2 * random_index(rng, 2) - 1)
-    home_distance = w.state[main, 0] - bin_log_l(w, home)
     touch(w, main)
-    w.trial[main, 0] = bin_log_l(w, row) + distance
-    w.trial[main, 1] = _offset_that_keeps_mean(w, w.state[row, leaving], distance)
-    w.trial[home, arriving] = _offset_that_keeps_mean(w, w.state[main, 1], -home_distance)
     w.state[home, arriving] = w.trial[row, leaving] = 0.0
-    forward = total_odds / _promotion_odds(w, row) * span * (core + abs(distance))
+    forward = total_odds / _promotion_odds(w, row)
     backward = _sparse_bins(w, w.trial, row, np.inf)[0] / _promotion_odds(w, home)
-    backward *= home_span * (home_core + abs(home_distance))
+    if w.refitting and w.bin_light[max(row, home)] > 20 * w.resolved:
+        w.promoted, w.demoted = row, home
+    else:
+        w.refitting = False
+        # The better the stars measure a galaxy, the less its light can change. So a bright one is
+        # drawn close to its bin's centre: the density goes as 1 / (core + |distance|).
+        core = 1 / (1 + 0.3 * w.bin_light[row] / w.resolved)
+        home_core = 1 / (1 + 0.3 * w.bin_light[home] / w.resolved)
+        span, home_span = math.log1p(BIN_DEX / 2 / core), math.log1p(BIN_DEX / 2 / home_core)
+        distance = core * math.expm1(rng.random() * span) * (2 * random_index(rng, 2) - 1)
+        trade_places(w, w.state, w.trial, row, home, distance)
+        forward *= span * (core + abs(distance))
+        backward *= home_span * (home_core + abs(w.state[main, 0] - bin_log_l(w, home)))
     return math.log(forward / backward)
 
 

@@ -16,13 +16,14 @@ import numpy as np
 
 from hpcmdf.mdf.deason.kernel.bend import bend
 from hpcmdf.mdf.deason.kernel.gauss_newton import log_density, search, unwhiten
-from hpcmdf.mdf.deason.kernel.moves import REFUSED
+from hpcmdf.mdf.deason.kernel.moves import REFUSED, main_bin, trade_places
 from hpcmdf.mdf.deason.kernel.prior import luminosity
 from hpcmdf.mdf.deason.kernel.state import (
     MAX_BENT,
     MAX_REFITTED,
     OWN,
     Walker,
+    bin_log_l,
     copy_touched,
     inner,
     random_index,
@@ -70,11 +71,26 @@ def _choose_bent(w: Walker, most: int) -> None:
 
 
 @inner
+def _start_swap(w: Walker, before: np.ndarray, row: int, home: int) -> None:
+    """Give the two galaxies of a `swap_main` the values from which the search begins."""
+    # If both galaxies matter, keep the ratio of their light.
+    distance = bin_log_l(w, home) - before[w.n_bins, 0]
+    distance *= min(1.0, 5 * w.bin_light[home] / w.bin_light[row])
+    trade_places(w, before, w.trial, row, home, distance)
+    w.refitted[w.n_bends + 2, 0], w.refitted[w.n_bends + 2, 1] = home, w.trial[home, 0]
+
+
+@inner
 def _choose_values(w: Walker, rng: np.random.Generator, moved: float) -> None:
     """Choose what to refit. The more light has `moved`, the more galaxies share the bend."""
     main, edited = w.n_bins, w.touched_mask
     _choose_bent(w, min(MAX_BENT, int(1 + 1.7 * math.log(moved / w.resolved))))
-    if w.trial[main, 1] == w.state[main, 1] and _is_refittable(
+    if w.promoted >= 0:
+        _choose(w, main, 0)
+        _choose(w, main, 1)
+        _choose(w, w.demoted, 1)
+        _start_swap(w, w.state, w.promoted, w.demoted)
+    elif w.trial[main, 1] == w.state[main, 1] and _is_refittable(
         w, main, min(w.state[main, 0], w.trial[main, 0])
     ):
         _choose(w, main, 1)
@@ -101,7 +117,6 @@ def _light_moved(w: Walker) -> float:
 @inner
 def propose_refit(w: Walker, table: np.ndarray, rng: np.random.Generator) -> float:
     """Refit the trial. Returns ln of the Jacobian over the proposal's density, or `REFUSED`."""
-    w.resolved = w.host_light * 0.3 / math.sqrt(w.sharpness * w.n_stars)
     moved = _light_moved(w) or w.host_light  # A move of offsets alone counts as a large one.
     if moved < 6 * w.resolved:  # So small a move stays on the ridge by itself.
         w.refitting = False
@@ -126,9 +141,12 @@ def propose_refit(w: Walker, table: np.ndarray, rng: np.random.Generator) -> flo
             value = np.floor(value + 0.5)
             if not value <= w.max_count[row]:
                 return REFUSED
-        if slot == 0 and not _is_refittable(w, row, value):
-            return REFUSED
         w.trial[row, slot] = value
+        if row == w.n_bins and w.promoted >= 0:
+            if main_bin(w, w.trial) != w.promoted:
+                return REFUSED
+        elif slot == 0 and not _is_refittable(w, row, value):
+            return REFUSED
     log_jacobian = bend(w, w.shift)
     for k in range(w.n_bent):
         w.trial[w.bent[k, 0], w.bent[k, 1]] = w.bent_from[k] = w.bent_to[k]
@@ -143,6 +161,11 @@ def reverse_refit(w: Walker, table: np.ndarray, log_like: float, light: float) -
     for i in range(w.n_refitted):
         w.start[i] += w.shift[i]
         w.shift[i] = -w.shift[i]
+    if w.promoted >= 0:  # The reverse swap refits other values, from a start of its own.
+        _start_swap(w, w.proposal, w.demoted, w.promoted)
+        for i in range(w.n_bends, w.n_bends + 3):
+            row, slot = w.refitted[i, 0], w.refitted[i, 1]
+            w.start[i], w.shift[i] = w.trial[row, slot], w.state[row, slot] - w.trial[row, slot]
     found = search(w, table, log_like, light)
     copy_touched(w, w.proposal, w.trial)
     return log_density(w) if found else REFUSED

@@ -73,6 +73,7 @@ WALKER = np.dtype(
         ("refitting", "i8"),  # Whether the current move is followed by a refit.
         ("refit_share", "f8"),
         ("sharpness", "f8"),  # Steps are sized for the likelihood raised to this power.
+        ("resolved", "f8"),  # The stars say almost nothing of a galaxy with less light than this.
         ("state", "f8", (_ROWS, COLUMNS)),
         ("trial", "f8", (_ROWS, COLUMNS)),
         ("density", "f8", MAX_NODES),  # The state's summed MDF at each node.
@@ -85,8 +86,9 @@ WALKER = np.dtype(
         ("touched", "i8", _ROWS),  # The rows that the current move has edited.
         ("n_touched", "i8"),
         ("touched_mask", "i8"),  # The same rows, as bits.
+        ("promoted", "i8"),  # The bin that the new main progenitor comes from, or -1.
+        ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
-        ("resolved", "f8"),  # The stars say almost nothing of a galaxy with less light than this.
         ("n_bent", "i8"),  # From here to `bend_slope`, see `bend`.
         ("bent", "i8", (MAX_BENT, 2)),  # The row and slot of each bent galaxy.
         ("bent_from", "f8", MAX_BENT),  # Its offset before the bend, and after.
@@ -150,6 +152,7 @@ def copy_touched(w: Walker, source: np.ndarray, destination: np.ndarray) -> None
 def forget_edit(w: Walker) -> None:
     """Clear the record of which rows were edited, ready for the next move."""
     w.n_touched = w.touched_mask = 0
+    w.promoted = w.demoted = -1
 
 
 @inner

@@ -117,6 +117,7 @@ def walk(
     """
     w = walkers[0]
     floor, power, w.sharpness, w.refit_share = tuning
+    w.resolved = w.host_light * 0.3 / np.sqrt(w.sharpness * w.n_stars)
     for row in range(w.n_bins + 2):
         for column in range(COLUMNS):
             w.state[row, column] = w.trial[row, column] = start[row, column]
