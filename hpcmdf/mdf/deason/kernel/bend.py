@@ -1,6 +1,6 @@
 """The bend, by which a refit moves many galaxies' mean [Fe/H] with three coefficients.
 
-A galaxy whose mean is u moves by a + b u + c (u^2 - 1), in proportion to its light. That shifts,
+A galaxy whose mean is u moves by a + b u + c (u^2 - 1), times the root of its light. That shifts,
 stretches and skews the MDF, which is most of what the stars measure. Refitting each offset freely
 would add a random step along the ridge for each, and those steps leave the ridge where it curves.
 The walker `w` is defined in state.py.
@@ -23,7 +23,7 @@ def bend(w: Walker, by: np.ndarray) -> float:
     """
     jacobian = 1.0
     for k in range(w.n_bent):
-        give = w.bin_light[w.bent[k, 0]] / w.bin_light[w.bent[0, 0]]
+        give = math.sqrt(w.bin_light[w.bent[k, 0]] / w.bin_light[w.bent[0, 0]])
         a = give * by[0]
         b = give * by[1] / 2 if w.n_bends > 1 else 0.0
         c = give * by[2] if w.n_bends > 2 else 0.0

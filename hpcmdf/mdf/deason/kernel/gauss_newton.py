@@ -28,10 +28,10 @@ _CONVERGED_GAIN = 20.0
 """The search ends when a step is predicted to raise ln posterior by less than this."""
 _HOPELESS = 3.0
 """The search gives up if it expects to end this far below its goal, in ln posterior."""
-_CURVATURE = 0.25
+_CURVATURE = 0.1
 """Sets the damping of offsets.
 
-If the stars fix an offset to within 1/k, the ridge is straight for only about 1/sqrt(0.25 k).
+If the stars fix an offset to within 1/k, the ridge is straight for only about 1/sqrt(0.1 k).
 """
 _MAIN_DEX = 0.25
 """The change in log L that alters the MDF about as much as a unit of offset does."""
@@ -88,7 +88,7 @@ def _damping(w: Walker, i: int, precision: float) -> float:
         unit = 1.0 if w.refitted[i, 1] else 1 / _MAIN_DEX**2
     else:
         return _COUNT_DAMPING / w.start[i] ** 2
-    return 2.5 * unit + _CURVATURE * math.sqrt(precision * unit)
+    return 1.5 * unit + _CURVATURE * math.sqrt(precision * unit)
 
 
 @inner
