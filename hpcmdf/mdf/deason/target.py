@@ -4,7 +4,6 @@ It fills in the walker (see `kernel.state`), tabulates every galaxy's MDF at the
 calls the compiled code, which does the arithmetic.
 """
 
-import math
 from collections.abc import Callable, Collection
 from functools import lru_cache
 
@@ -15,7 +14,6 @@ from hpcmdf.inference.target import MONITORED
 from hpcmdf.mdf.deason.kernel import state as layout
 from hpcmdf.mdf.deason.kernel.likelihood import evaluate
 from hpcmdf.mdf.deason.kernel.prior import count_cdf, draw_prior, widen
-from hpcmdf.mdf.deason.kernel.simd import VECTOR
 from hpcmdf.mdf.deason.kernel.walk import MOVE_ODDS, walk
 from hpcmdf.mdf.deason.shapes import SPACING, Comb, galaxy_mdf
 from hpcmdf.mdf.progenitors import Progenitors
@@ -280,7 +278,7 @@ def tabulate(
     at_centres = mdfs[per_bin // 2 :: per_bin]
     wanted = [(mdf, 0.0) for mdf in mdfs] + [(mdf, model.relation.scatter**2) for mdf in at_centres]
     n_columns = len(nodes.feh) + len(variances)
-    table = np.ones((len(wanted), len(means), math.ceil(n_columns / VECTOR) * VECTOR))
+    table = np.ones((len(wanted), len(means), n_columns + -n_columns % layout.VECTOR))
     distinct = {key: _profile(*key, nodes, variances, model.window, means) for key in set(wanted)}
     for profile, key in zip(table, wanted, strict=True):
         profile[:, :n_columns] = distinct[key]

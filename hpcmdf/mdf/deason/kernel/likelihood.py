@@ -12,13 +12,14 @@ import math
 
 import numpy as np
 
+from hpcmdf.core import jit
 from hpcmdf.mdf.deason.kernel.prior import light_misfit, luminosity, total_light
-from hpcmdf.mdf.deason.kernel.simd import add_rows
 from hpcmdf.mdf.deason.kernel.state import (
     BIN_DEX,
     OWN,
     PROFILES_PER_BIN,
     REST,
+    VECTOR,
     Walker,
     bin_log_l,
     entry,
@@ -50,7 +51,7 @@ def blurred_profile(w: Walker, row: int) -> int:
     return PROFILES_PER_BIN * w.n_bins + 1 + row
 
 
-@inner
+@jit.inner(allocates=False, fast_math=True, forceinline=True)
 def add_profile(
     w: Walker, table: np.ndarray, out: np.ndarray, profile: int, mean: float, terms: tuple
 ) -> None:
@@ -65,7 +66,11 @@ def add_profile(
     down = 1 - up
     low = down * (0.5 * down * value - by_mean / SPACING)
     high = up * (0.5 * up * value + by_mean / SPACING)
-    add_rows(out, table, profile * table.shape[1] + k - 1, (low, value - low - high, high))
+    # Unsigned indices and a count of whole vectors spare tests that cost as much as the loop.
+    rows = table[np.uintp(profile)]
+    below, at, above = rows[np.uintp(k - 1)], rows[np.uintp(k)], rows[np.uintp(k + 1)]
+    for node in range(w.n_nodes & -VECTOR):
+        out[node] += low * below[node] + (value - low - high) * at[node] + high * above[node]
 
 
 @inner

@@ -31,6 +31,7 @@ REST = OWN + 1
 COLUMNS = REST + 1
 MAX_COUNT = 9999
 MAX_NODES = 520
+VECTOR = 8  # Nodes are padded to a multiple of this, so that loops use whole SIMD vectors.
 MAX_REFITTED = 16  # The most values that one refit adjusts.
 MAX_BENT = 16  # The most galaxies that it bends.
 BIN_DEX = 0.4  # The width of a bin in log L, which is 1 mag.
