@@ -103,12 +103,10 @@ def _factorise(w: Walker, first: bool) -> None:
             for node in range(w.n_nodes):
                 total += w.score[i, node] * w.score[j, node]
             total *= w.sharpness
-            if i == j:
-                if first:
-                    w.damping[i] = _damping(w, i, total)
-                total += w.damping[i]
-            total += w.light_slope[i] * w.light_slope[j]
-            w.cholesky[i, j] = total
+            w.cholesky[i, j] = total + w.light_slope[i] * w.light_slope[j]
+        if first:  # The last `total` is the diagonal's.
+            w.damping[i] = _damping(w, i, total)
+        w.cholesky[i, i] += w.damping[i]
     for j in range(w.n_refitted):  # Factorise in place.
         pivot = w.cholesky[j, j] = 1 / math.sqrt(w.cholesky[j, j])
         for i in range(j + 1, w.n_refitted):

@@ -127,12 +127,6 @@ def draw_prior(walkers: np.ndarray, rng: np.random.Generator, states: np.ndarray
 
 
 @inner
-def _log_tilt_of_offset(offset: float) -> float:
-    exponent = 0.5 * offset**2 * (1 - 1 / _WIDENING**2)
-    return -exponent - math.log((1 - _WIDE_SHARE) * math.exp(-exponent) + _WIDE_SHARE / _WIDENING)
-
-
-@inner
 def _bright_galaxies(w: Walker, state: np.ndarray, row: int) -> int:
     """Return how many of a row's offsets have the wide prior.
 
@@ -149,7 +143,9 @@ def log_tilt(w: Walker, state: np.ndarray) -> float:
     total = 0.0
     for row in range(w.first_bright_bin, w.n_bins + 1):
         for slot in range(1, _bright_galaxies(w, state, row) + 1):
-            total += _log_tilt_of_offset(state[row, slot])
+            exponent = 0.5 * state[row, slot] ** 2 * (1 - 1 / _WIDENING**2)
+            narrow = (1 - _WIDE_SHARE) * math.exp(-exponent)
+            total -= exponent + math.log(narrow + _WIDE_SHARE / _WIDENING)
     return total
 
 

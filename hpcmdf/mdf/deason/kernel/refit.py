@@ -5,9 +5,9 @@ With many stars the posterior is a thin curved ridge, and any move alone falls o
 there. The same search from the proposed state gives the density of the reverse move. So a poor
 search costs speed, but never biases the walk.
 
-It refits the coefficients of a `bend` of the brightest galaxies, the counts of populous bins, and a
-bright main progenitor. The choice is the same in both directions of a move, which keeps the walk
-reversible, and the bare numbers in it set only the speed. The walker `w` is defined in state.py.
+It refits a `bend` of the brightest galaxies, populous bins' counts, and a bright or swapped main
+progenitor. The choice is the same in both directions of a move, which keeps the walk reversible,
+and the bare numbers in it set only the speed. The walker `w` is defined in state.py.
 """
 
 import math
@@ -81,9 +81,16 @@ def _start_swap(w: Walker, before: np.ndarray, row: int, home: int) -> None:
 
 
 @inner
-def _choose_values(w: Walker, rng: np.random.Generator, moved: float) -> None:
-    """Choose what to refit. The more light has `moved`, the more galaxies share the bend."""
+def _choose_values(w: Walker, rng: np.random.Generator) -> bool:
+    """Choose what to refit. Returns False if the move is small enough to need no refit."""
     main, edited = w.n_bins, w.touched_mask
+    moved = abs(luminosity(w.trial[main, 0]) - luminosity(w.state[main, 0]))
+    for row in range(w.n_usable_bins):
+        moved += abs(w.trial[row, 0] - w.state[row, 0]) * w.bin_light[row]
+    moved = moved or w.host_light  # A move of offsets alone counts as a large one.
+    if moved < 6 * w.resolved:
+        return False
+    # The more light has moved, the more galaxies share the bend.
     _choose_bent(w, min(MAX_BENT, int(1 + 1.7 * math.log(moved / w.resolved))))
     if w.promoted >= 0:
         _choose(w, main, 0)
@@ -103,25 +110,15 @@ def _choose_values(w: Walker, rng: np.random.Generator, moved: float) -> None:
         is_free = w.bin_light[row] < coarsest and not edited >> row & 1
         if is_free and _is_refittable(w, row, w.state[row, 0]):
             _choose(w, row, 0)
-
-
-@inner
-def _light_moved(w: Walker) -> float:
-    """Return the light that the move adds, plus that which it removes."""
-    moved = abs(luminosity(w.trial[w.n_bins, 0]) - luminosity(w.state[w.n_bins, 0]))
-    for row in range(w.n_usable_bins):
-        moved += abs(w.trial[row, 0] - w.state[row, 0]) * w.bin_light[row]
-    return moved
+    return True
 
 
 @inner
 def propose_refit(w: Walker, table: np.ndarray, rng: np.random.Generator) -> float:
     """Refit the trial. Returns ln of the Jacobian over the proposal's density, or `REFUSED`."""
-    moved = _light_moved(w) or w.host_light  # A move of offsets alone counts as a large one.
-    if moved < 6 * w.resolved:  # So small a move stays on the ridge by itself.
-        w.refitting = False
+    w.refitting = _choose_values(w, rng)
+    if not w.refitting:
         return 0.0
-    _choose_values(w, rng, moved)
     for i in range(w.n_bends, w.n_refitted):
         row, slot = w.refitted[i, 0], w.refitted[i, 1]
         # A count is made a real number by a uniform jitter, and is rounded again below.

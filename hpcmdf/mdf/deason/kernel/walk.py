@@ -85,8 +85,7 @@ def _try_move(
     if not log_like + tilt > floor:
         return False
     log_ratio += power * (log_like - w.log_like)
-    if w.refitting:
-        log_ratio += reverse_refit(w, table, log_like, light)
+    log_ratio += reverse_refit(w, table, log_like, light) if w.refitting else 0.0
     if not log_ratio > 0:
         return False
     if w.refitting:  # The reverse search overwrote `trial_density`.
