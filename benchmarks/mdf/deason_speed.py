@@ -15,7 +15,7 @@ def fit(mock, m_v, n_stars):
 
 def ratios():
     fit(0, -8, 10)  # loads the kernels
-    for mock, m_v in [(41, -17.7), (42, -14)]:
+    for mock, m_v in [(41, -17.7), (42, -14), (101, -12.5), (102, -15), (103, -17)]:
         times = (seconds(partial(fit, mock, m_v, n_stars)) for n_stars in (1_000_000, 20_000))
         work = f"A million stars under `model: deason`, over 20,000: a host of M_V = {m_v}"
         yield Ratio(work, *times, at_most=5)
