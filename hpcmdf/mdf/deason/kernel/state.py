@@ -31,10 +31,12 @@ REST = OWN + 1
 COLUMNS = REST + 1
 MAX_COUNT = 9999
 MAX_NODES = 520
+VECTOR = 8  # Nodes are padded to a multiple of this, so that loops use whole SIMD vectors.
 MAX_REFITTED = 16  # The most values that one refit adjusts.
+MAX_BENT = 16  # The most galaxies that it bends.
 BIN_DEX = 0.4  # The width of a bin in log L, which is 1 mag.
 PROFILES_PER_BIN = 8  # The luminosities in each bin at which a galaxy's MDF is tabulated.
-N_MOVES = 8
+N_MOVES = 7
 BIN_CHOICES = 1024  # The length of the lists from which moves pick a bin.
 
 _ROWS = MAX_BINS + 2
@@ -72,6 +74,7 @@ WALKER = np.dtype(
         ("refitting", "i8"),  # Whether the current move is followed by a refit.
         ("refit_share", "f8"),
         ("sharpness", "f8"),  # Steps are sized for the likelihood raised to this power.
+        ("resolved", "f8"),  # The stars say almost nothing of a galaxy with less light than this.
         ("state", "f8", (_ROWS, COLUMNS)),
         ("trial", "f8", (_ROWS, COLUMNS)),
         ("density", "f8", MAX_NODES),  # The state's summed MDF at each node.
@@ -87,8 +90,13 @@ WALKER = np.dtype(
         ("promoted", "i8"),  # The bin that the new main progenitor comes from, or -1.
         ("demoted", "i8"),  # The bin that the old main progenitor goes to, or -1.
         # The refit
-        ("least_refitted", "f8"),  # A bin with less light than this is left alone.
-        ("n_surviving", "i8"),  # The values listed first, which exist before and after the move.
+        ("n_bent", "i8"),  # From here to `bend_slope`, see `bend`.
+        ("bent", "i8", (MAX_BENT, 2)),  # The row and slot of each bent galaxy.
+        ("bent_from", "f8", MAX_BENT),  # Its offset before the bend, and after.
+        ("bent_to", "f8", MAX_BENT),
+        ("bend_slope", "f8", (3, MAX_BENT)),  # That offset's derivative by each coefficient.
+        ("unbent_density", "f8", MAX_NODES),  # Those galaxies' part of `trial_density`.
+        ("n_bends", "i8"),  # The refitted values listed first are the bend's coefficients.
         ("n_refitted", "i8"),
         ("refitted", "i8", (MAX_REFITTED, 2)),  # The row and slot of each refitted value.
         ("start", "f8", MAX_REFITTED),  # The values from which the search begins.
