@@ -6,7 +6,8 @@ compiled walk. In `dynamic_run` it comes from dynesty's slice sampler.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import dynesty
@@ -31,8 +32,17 @@ def _quick_logsumexp(a: Any, **options: Any) -> Any:
     return logsumexp(a, **options)
 
 
-# At each iteration dynesty has SciPy subtract two numbers, which took most of a run's serial time.
-dynesty.utils.logsumexp = _quick_logsumexp
+@contextmanager
+def _quick_volumes() -> Iterator[None]:
+    """Spare dynesty a call of SciPy's `logsumexp` on two numbers, which is half of its own time.
+
+    Its function is put back afterwards, since the user may have runs of their own.
+    """
+    dynesty.utils.logsumexp = _quick_logsumexp
+    try:
+        yield
+    finally:
+        dynesty.utils.logsumexp = logsumexp
 
 
 class _Request(NamedTuple):
@@ -84,7 +94,7 @@ def nested_run(context: Context, target: Target, effort: Effort) -> Arrays:
 
     That is one state from the posterior (`start`) and the random generator's state (`generator`).
     """
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _quick_volumes():
         # dynesty warns of a plateau and stops. The verdict reports it, as walks that never moved.
         warnings.filterwarnings("ignore", message=".*plateau")
         sampler = context.restore() or _new_sampler(target, context.rng, effort)

@@ -70,7 +70,7 @@ def _generate(
 
 
 _READ = Step("mdf-stars", 3, _read)
-_GENERATE = Step("mdf-mock", 3, _generate)
+_GENERATE = Step("mdf-mock", 4, _generate)
 
 
 def _key_prefix(settings: MdfSettings) -> str:

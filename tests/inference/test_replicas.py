@@ -2,13 +2,15 @@
 
 import pickle
 
+import dynesty
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import hpcmdf
 from hpcmdf.core.work import unpack_json
 from hpcmdf.inference.chain import effective_draws
-from hpcmdf.inference.nested import nested_run
+from hpcmdf.inference.nested import _quick_volumes, nested_run
 from hpcmdf.inference.target import Effort
 from hpcmdf.inference.verdict import judge, verdict_arrays
 from hpcmdf.mdf.deason.rounds import REPLICA_STEPS
@@ -18,6 +20,14 @@ from hpcmdf.mdf.stars.compression import Nodes, compress, condense
 
 FEH = np.random.default_rng(0).normal(-2.3, 0.5, 20)
 SMALL = {"model": "deason", "m_v": -4.6, "m_v_err": 0.5, "bins": (-2, -6)}
+
+
+def test_the_quick_volume_is_scipys_and_is_taken_out_afterwards():
+    ends = {"a": [-3.0, -3.1], "b": [0.5, -0.5]}
+    with _quick_volumes():
+        assert dynesty.utils.logsumexp(**ends) == pytest.approx(logsumexp(**ends), rel=1e-14)
+        assert dynesty.utils.logsumexp([1.0, 2.0]) == logsumexp([1.0, 2.0])
+    assert dynesty.utils.logsumexp is logsumexp
 
 
 class Paused(Exception):

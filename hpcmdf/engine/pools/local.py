@@ -17,7 +17,7 @@ from hpcmdf.engine.pools.base import SILENT_SECONDS, Pool, WorkerDied, serve
 from hpcmdf.engine.stop import leave_signals_to_the_dispatcher
 
 SPIN_SECONDS = 2e-3
-"""An eager worker polls for this long before it sleeps, since waking takes longer than a job."""
+"""Between the short jobs of `map`, a worker polls for this long, since waking takes longer."""
 
 
 def local_pool(workers: int) -> Pool:
@@ -43,7 +43,7 @@ def _call_inherited(place: int) -> Any:
 class ProcessPool(Pool):
     """Worker processes. Unlike the pools of `multiprocessing`, it notices when one dies."""
 
-    # The dispatcher has no core of its own here, and using it saves waking two processes.
+    # In `map`, the dispatcher would only wait on a worker's core, so it takes that worker's share.
     dispatcher_shares_calls = True
 
     def __init__(self, size: int) -> None:

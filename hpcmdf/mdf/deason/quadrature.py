@@ -17,7 +17,7 @@ from hpcmdf.mdf.settings import FitSettings
 from hpcmdf.mdf.stars.compression import Nodes, broadening_of, compress, subset_rule, variance_of
 
 _SIZES = (15, 23, 31, 47, 63, 95, 127)
-"""Each is one short of a multiple of 8, so that the node for the normalisation needs no padding."""
+"""The kernel adds a node that normalises the MDF, and then works on 8 nodes at a time."""
 _IMPOSSIBLE = 14
 """A star is refused if it is this many standard deviations above the most metal-rich galaxy."""
 _PILOTS = 4
@@ -27,9 +27,9 @@ _PILOT_TOLERANCE = 0.03  # The most that a rule's error in ln L may scatter over
 def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
     """Return a rule that is accurate enough, and one twice as fine to check it by.
 
-    It is the smallest such rule whose size exceeds `above`, or else the largest there is. The two
-    rules are compared on states from short "pilot" walks that use the coarse one, because a walk is
-    drawn to wherever that rule overstates ln L.
+    `above` is the size of a rule that failed in an earlier round, or 0. The result is the smallest
+    accurate rule that is larger, or else the largest there is. The two rules are compared on states
+    from short "pilot" walks with the coarse one, which are drawn to wherever it overstates ln L.
     """
     stars = Nodes.of(context.inputs[0], "star")
     _refuse_impossible_stars(model, stars)
@@ -38,18 +38,20 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
 
     def pilot(rule: Nodes, draws: int) -> np.ndarray:
         target = target_for(model, rule)
-        seen.append(np.concatenate([target.anneal(context.rng, draws)[0] for _ in range(_PILOTS)]))
+        walks = [target.anneal(context.rng, draws) for _ in range(_PILOTS)]
+        seen.append(np.concatenate([states for states, _ in walks]))
         return seen[-1]
 
     def rule_of(size: int) -> Nodes:
         if not stars.errors_differ:
             return compress(stars, size)
-        # With unequal errors, a rule for polynomials alone would need too many nodes. So the rule
-        # is made to sum the model's own log densities, at the states seen so far.
+        # That rule is exact for polynomials in [Fe/H]. One for polynomials in the error too would
+        # be too large, so this one is exact for the model's log densities at the states seen.
         if not seen:
             pilot(subset_rule(stars), size)
         return subset_rule(stars, _principal_modes(model, stars, np.concatenate(seen), size))
 
+    # Larger samples need more nodes, so skip the sizes that would surely fail.
     fewest = max(above + 1, 15 if n_stars < 3e3 else 23 if n_stars < 3e5 else 31)
     for size in [size for size in _SIZES if size >= fewest] or _SIZES[-1:]:
         rule = rule_of(size)
@@ -65,6 +67,7 @@ def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:
     relation, log_l = model.relation, log_luminosity(model.m_v)
     mdf = galaxy_mdf(model.shape or "gaussian", relation.width_at(log_l))
     star = np.argmax(stars.feh - 5 * np.sqrt(stars.variance))  # The richest, given its error.
+    # The MDF is a sum of Gaussians of variance `blur`, at `offsets` dex from the galaxy's mean.
     variance = relation.scatter**2 + model.intercept_err**2 + mdf.blur + stars.variance[star]
     richest = max(relation.mean_at(log_l), relation.mean_at(log_luminosity(model.bin_edges[0])))
     beyond = stars.feh[star] - richest - mdf.offsets[mdf.weights > 1e-9].max()
@@ -85,7 +88,8 @@ def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size:
     """Return the functions that a rule must sum well, as (function, star).
 
     The first is the states' mean log density. The others are its principal components: the main
-    ways in which the states differ from it.
+    ways in which the states differ from it. A star's density depends on its [Fe/H], and on its
+    error through its "broadening" (see `broadening_of`).
     """
     from scipy.interpolate import make_interp_spline
 
@@ -96,8 +100,10 @@ def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size:
     feh = np.linspace(low, high, min(int((high - low) / step) + 2, MAX_NODES - 8))
     broadening = broadening_of(stars.variance)
     middle, half = (broadening.max() + broadening.min()) / 2, np.ptp(broadening) / 2
+    # More stars, or a wider range of errors, need a polynomial of higher degree.
     degree = int((0.5 + half) * np.log10(100 * stars.weight.sum())) + 2
     points = chebyshev.chebpts1(degree + 1)
+    # The log densities, by (state, broadening, [Fe/H]).
     logs = np.log(densities_on_grid(model, states, feh, variance_of(middle + half * points)))
     logs -= logs.mean(axis=(1, 2), keepdims=True)  # Any rule sums a constant exactly.
     mean = logs.mean(axis=0)
@@ -105,14 +111,14 @@ def _principal_modes(model: FitSettings, stars: Nodes, states: np.ndarray, size:
     # The components count each point of the grid by the number of stars near it.
     stars_near = np.histogram(stars.feh, len(feh), (low, high), weights=stars.weight)[0]
     weighted = ((logs - mean) * np.sqrt(stars_near)).reshape(len(states), -1)
-    mixtures, strengths, _ = np.linalg.svd(weighted, full_matrices=False)
-    mixtures = mixtures[:, strengths > 1e-10 * strengths[0]][:, : size - 1]
-    modes = np.concatenate([mean[None], np.tensordot(mixtures.T, logs - mean, 1)])
+    vectors, strengths, _ = np.linalg.svd(weighted, full_matrices=False)
+    vectors = vectors[:, strengths > 1e-10 * strengths[0]][:, : size - 1]
+    modes = np.concatenate([mean[None], np.tensordot(vectors.T, logs - mean, 1)])
 
     # Interpolate to the stars: by a polynomial in broadening, and a spline in [Fe/H].
     to_coefficients = np.linalg.inv(chebyshev.chebvander(points, degree))
-    shares = chebyshev.chebvander((broadening - middle) / half, degree) @ to_coefficients
+    weights = chebyshev.chebvander((broadening - middle) / half, degree) @ to_coefficients
     at_stars = np.zeros((len(modes), len(broadening)))
-    for share, values in zip(shares.T, modes.swapaxes(0, 1), strict=True):
-        at_stars += share * make_interp_spline(feh, values, k=5, axis=1)(stars.feh)
+    for weight, values in zip(weights.T, modes.swapaxes(0, 1), strict=True):
+        at_stars += weight * make_interp_spline(feh, values, k=5, axis=1)(stars.feh)
     return at_stars

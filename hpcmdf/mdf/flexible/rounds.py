@@ -47,8 +47,8 @@ def _join(context: Context, fit: FitSettings, names: tuple[str, ...], round_numb
 
 
 _HISTOGRAMS = Step("flexible-histograms", 1, _histograms)
-_JOIN = Step("flexible-join", 2, _join)
-REPLICA_STEPS = replica_steps("flexible", 2, _target)
+_JOIN = Step("flexible-join", 3, _join)
+REPLICA_STEPS = replica_steps("flexible", 3, _target)
 
 
 def histograms_unit(key_prefix: str, settings: FitSettings, samples: Samples) -> Unit:

@@ -133,9 +133,9 @@ def _join(context: Context, inputs: Inputs, round_number: int) -> Arrays:
     }
 
 
-TUNE = Step("tune a population's chain", 2, _tune)
+TUNE = Step("tune a population's chain", 3, _tune)
 REPLICA = replica_steps("population", 1, _tuned_target)
-JOIN = Step("join a population's replicas", 1, _join)
+JOIN = Step("join a population's replicas", 2, _join)
 
 
 def _inputs(settings: PopulationSettings) -> Inputs:

@@ -18,6 +18,7 @@ counts only once, as a satellite of the LMC does.
 SKY_CELLS = 256
 """The number of cells along a side of each hemisphere's square in `cell_directions`."""
 MAGNITUDE_STEP = 0.05
+"""The spacing of the rows of `Sky.efficiency`."""
 DISTANCE_CELLS = 256
 CELLS_PER_DEX = 100
 """Distance cells are even in log distance, and the last one ends at the outer radius."""
@@ -29,12 +30,12 @@ class Host(NamedTuple):
     tracers: np.ndarray
     """Rows of a direction from the observer, and log10 of the distance in kpc.
 
-    If the host is `isotropic`, the last column is instead the distance from the centre in kpc.
+    An `isotropic` host draws new directions each time, and the last column is kpc from its centre.
     """
     survival: np.ndarray
     """Each tracer's chance of surviving the disc. Empty if all survive."""
     fitted_radii: np.ndarray
-    """The radii in kpc that enclose the fractions (i / 256)^3 of the fitted profile."""
+    """For i from 0 to 256, the kpc that enclose (i / 256)^3 of the host's Einasto profile."""
     observer: np.ndarray
     """The observer's position, in kpc from the host's centre."""
     outer_radius: float
@@ -49,7 +50,7 @@ class Sky(NamedTuple):
     """
 
     cones: np.ndarray
-    """Rows of a survey's axis and the cosine of its radius, which is above 1 if it is no cone."""
+    """Rows of a survey's axis and the cosine of its radius. Above 1, `cells` has its shape."""
     cells: np.ndarray
     """A map with a bit for each survey whose footprint covers the cell. Empty if all are cones."""
     depth: np.ndarray
@@ -62,7 +63,8 @@ class Sky(NamedTuple):
     efficiency: np.ndarray
     """The chance of detection, with a row for each magnitude. Empty if all surveys are sharp.
 
-    A row has a cell that is always 0, and then each survey's `DISTANCE_CELLS`.
+    Column 0 holds a zero, for tracers outside every footprint. Survey s at distance cell d is in
+    column 1 + s * `DISTANCE_CELLS` + d.
     """
     brightest: float
     """The magnitude of the first row of `efficiency`."""
