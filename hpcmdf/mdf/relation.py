@@ -11,6 +11,8 @@ from hpcmdf.errors import did_you_mean
 
 SOLAR_M_V = 4.81
 NARROWEST_MDF = 0.1
+OUTLIER_SIGMAS = 3.5
+"""A galaxy that lies this many standard deviations from the relation is an outlier."""
 
 
 def log_luminosity[Number: (float, np.ndarray)](m_v: Number) -> Number:

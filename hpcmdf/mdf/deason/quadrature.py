@@ -59,7 +59,9 @@ def choose_rule(context: Context, model: FitSettings, above: int) -> Arrays:
         finer = rule_of(2 * size + 1)
         if np.std(rule_errors(model, rule, finer, states)) < _PILOT_TOLERANCE:
             break
-    return {"size": np.array(size), **rule.arrays("rule"), **finer.arrays("finer")}
+    offset = np.median(target_for(model, rule).largest_offsets(states))
+    nodes = rule.arrays("rule") | finer.arrays("finer")
+    return {"size": np.array(size), "largest_offset": offset, **nodes}
 
 
 def _refuse_impossible_stars(model: FitSettings, stars: Nodes) -> None:

@@ -5,6 +5,7 @@ effort, until the replicas agree. The steps import their work only when they are
 planning loads no numba or dynesty.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from hpcmdf.core.work import CONVERGED, Arrays, Context, RoundsOf, Step, Unit, u
 from hpcmdf.inference.replicas import ReplicaSteps, replica_steps, run_replicas
 from hpcmdf.inference.target import Effort
 from hpcmdf.inference.verdict import USUAL_CURE
+from hpcmdf.mdf.relation import OUTLIER_SIGMAS
 from hpcmdf.mdf.settings import FitOptions, FitSettings
 from hpcmdf.mdf.stars.compression import Nodes
 
@@ -52,7 +54,7 @@ def _join(context: Context, model: FitSettings, round_number: int, cure: str) ->
     return join_replicas(context, model, round_number, cure)
 
 
-_RULE = Step("mdf-rule", 3, _choose_rule)
+_RULE = Step("mdf-rule", 4, _choose_rule)
 _JOIN = Step("mdf-join", 5, _join)
 REPLICA_STEPS = {
     "default": replica_steps("mdf", 2, _target),
@@ -71,12 +73,16 @@ def fit_rounds(key_prefix: str, settings: FitSettings, prepared: Unit) -> Rounds
         (rule,) = yield [
             Unit(_RULE, f"{key_prefix}rule", (model, too_coarse), (prepared,), seconds=0.1)
         ]
-        key = f"{key_prefix}round-{number}"
+        key, effort = f"{key_prefix}round-{number}", _effort(settings, n_stars, number)
+        needs_outlier = abs(rule.arrays["largest_offset"]) > OUTLIER_SIGMAS
+        if needs_outlier and method == "default" and sampler.steps is None:
+            # Walks cross slowly from many dwarfs to one outlier, and a late crossing lowers ln Z.
+            effort = replace(effort, steps=3 * effort.steps)
         replicas = yield from run_replicas(
             REPLICA_STEPS[method],
             key,
             model,
-            _effort(settings, n_stars, number),
+            effort,
             (rule.unit,),
             sampler.replicas,
             replica_seconds(settings, n_stars, number),

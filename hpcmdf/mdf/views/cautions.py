@@ -4,13 +4,11 @@ import numpy as np
 
 from hpcmdf.core.counts import percentiles
 from hpcmdf.core.work import unpack_json
+from hpcmdf.mdf.relation import OUTLIER_SIGMAS
 from hpcmdf.mdf.result import POOR_FIT, FitResult
 
 MOST_SHIFT_SIGMAS = 2.0
 """A caution is given if the relation's zero point moves by this many of its standard errors."""
-
-MOST_OFFSET_SIGMAS = 3.5
-"""A caution is given if a bright galaxy lies this many standard deviations from the relation."""
 
 GAIN_IF_AS_GOOD = -3.0
 """Another shape of MDF fits the stars as well if its gain in mean ln L is above this."""
@@ -72,7 +70,7 @@ def _shifts_relation(fit: FitResult) -> str | None:
 
 def _rests_on_outlier(fit: FitResult) -> str | None:
     offset = fit.array("largest_offset").item() if "largest_offset" in fit.data else 0.0
-    if abs(offset) < MOST_OFFSET_SIGMAS:
+    if abs(offset) < OUTLIER_SIGMAS:
         return None
     return (
         f"The fit needs a bright galaxy whose mean [Fe/H] is {abs(offset):.1f} standard deviations "
