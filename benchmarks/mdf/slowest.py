@@ -10,7 +10,7 @@ from itertools import chain, count, islice
 import numpy as np
 
 import hpcmdf
-from benchmarks.mdf.coverage import halo, lone
+from benchmarks.mdf.intervals import halo, lone
 from benchmarks.timing import Ratio, seconds
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import hpcmdf
-from benchmarks.mdf.coverage import halo, lone, random_groups
+from benchmarks.mdf.intervals import halo, lone, random_groups
 from benchmarks.mdf.references import CASES, seconds_per_call
 from benchmarks.timing import Ratio, seconds
 

@@ -1,6 +1,6 @@
 """Do the default fit's intervals hold the truth, on galaxies that its model does not describe?
 
-    python -m benchmarks.mdf.coverage [STUDY...] [--mocks N] [--quick]
+    python -m benchmarks.mdf.intervals [STUDY...] [--mocks N] [--quick]
 
 It prints the tables of docs/mdf-validation.md. Some studies need HPCMDF_DATA.
 """
