@@ -41,8 +41,8 @@ def test_the_estimate_is_what_the_units_really_take(monkeypatch, unit_seconds, r
     assert sum(spent) - compiling < 25
 
 
-@pytest.mark.parametrize("hard", [1.5, 4.0])
-def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
+def seconds_if_first_task_differs(monkeypatch, first, rest, stated_unit, **campaign):
+    """The estimate for tasks of six units, each of which takes `first` or `rest` seconds."""
     spent, started = [], []
 
     def work(context, seconds):
@@ -51,31 +51,23 @@ def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
 
     def task_rounds(number):
         started.append(number)
-        seconds = hard if len(started) == 1 else 0.2
-        yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.2) for copy in range(6)]
+        seconds = first if len(started) == 1 else rest
+        yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=stated_unit) for copy in range(6)]
         return {}
 
     step = Step("work", 1, work)
-    workload, _ = trial(monkeypatch, spent, task_rounds, tasks=20, stated=1.2)
-    assert workload.seconds == pytest.approx(6 * hard + 19 * 1.2, rel=0.05)
+    return trial(monkeypatch, spent, task_rounds, **campaign)[0].seconds
+
+
+@pytest.mark.parametrize("hard", [1.5, 4.0])
+def test_one_hard_task_does_not_set_the_pace_of_the_rest(monkeypatch, hard):
+    seconds = seconds_if_first_task_differs(monkeypatch, hard, 0.2, 0.2, tasks=20, stated=1.2)
+    assert seconds == pytest.approx(6 * hard + 19 * 1.2, rel=0.05)
 
 
 def test_one_easy_task_does_not_set_the_pace_of_the_rest(monkeypatch):
-    spent, started = [], []
-
-    def work(context, seconds):
-        spent.append(seconds)
-        return {}
-
-    def task_rounds(number):
-        started.append(number)
-        seconds = 0.55 if len(started) == 1 else 1.3
-        yield [Unit(step, f"{number}/{copy}", (seconds,), seconds=0.5) for copy in range(6)]
-        return {}
-
-    step = Step("work", 1, work)
-    workload, _ = trial(monkeypatch, spent, task_rounds, tasks=3, stated=3.0)
-    assert workload.seconds == pytest.approx(6 * (0.55 + 2 * 1.3), rel=0.05)
+    seconds = seconds_if_first_task_differs(monkeypatch, 0.55, 1.3, 0.5, tasks=3, stated=3.0)
+    assert seconds == pytest.approx(6 * (0.55 + 2 * 1.3), rel=0.05)
 
 
 def test_a_join_of_many_units_is_timed_without_them(monkeypatch):
